@@ -1,0 +1,21 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl REQUIRED)
+find_package(Boost 1.74 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(simdjson REQUIRED)
+pkg_check_modules(system REQUIRED IMPORTED_TARGET libhwy libmd libutf8proc libxxhash libzstd re2 zlib)
+
+add_library(tailrace_dependencies INTERFACE)
+target_link_libraries(tailrace_dependencies INTERFACE
+  absl::btree absl::flat_hash_map absl::flat_hash_set absl::time Boost::headers FastFloat::fast_float fmt::fmt
+  simdjson::simdjson PkgConfig::system Threads::Threads)
+
+# The sanitizers bring allocators of their own.
+add_library(tailrace_allocator INTERFACE)
+if(NOT TAILRACE_SANITIZERS)
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(tailrace_allocator INTERFACE mimalloc)
+endif()

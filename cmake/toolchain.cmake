@@ -1,0 +1,27 @@
+# -O2: on the benchmark -O3 is no faster, and it takes longer to build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+
+# Fused multiply-add would make results depend on the processor.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+if(TAILRACE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(TAILRACE_SANITIZERS)
+  add_compile_options(-fsanitize=${TAILRACE_SANITIZERS} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TAILRACE_SANITIZERS})
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # With relative paths, a second checkout finds the objects of the first.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+endif()
+
+include(CheckLinkerFlag)
+check_linker_flag(CXX -fuse-ld=mold HAVE_MOLD)
+if(HAVE_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+add_link_options(LINKER:--as-needed)

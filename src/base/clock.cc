@@ -1,0 +1,64 @@
+#include "base/clock.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <ctime>
+#include <vector>
+
+#include "base/calendar.h"
+#include "base/error.h"
+
+namespace tailrace {
+namespace {
+
+std::atomic<bool> interrupt_requested{false};
+std::atomic<int> interrupt_event{-1};
+
+class RealClock final : public Clock {
+ public:
+  RealClock() { interrupt_event = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }
+
+  int64_t Now() override {
+    timespec now{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * kSecond + now.tv_nsec / 1000;
+  }
+
+  void Wait(std::span<const int> descriptors, int64_t deadline) override {
+    std::vector<pollfd> watched = {{interrupt_event, POLLIN, 0}};
+    for (const int descriptor : descriptors) watched.push_back({descriptor, POLLIN, 0});
+    const int64_t now = Now();
+    const int64_t left = std::max(deadline, now) - now;
+    const timespec timeout{left / kSecond, left % kSecond * 1000};
+    if (!interrupt_requested) ppoll(watched.data(), watched.size(), deadline == kNever ? nullptr : &timeout, nullptr);
+  }
+};
+
+}  // namespace
+
+Clock& SystemClock() {
+  static RealClock clock;
+  return clock;
+}
+
+void ManualClock::Wait(std::span<const int> descriptors, int64_t deadline) {
+  if (deadline == kNever) {
+    SystemClock().Wait(descriptors, kNever);
+  } else {
+    now_ = std::max(now_, deadline);
+  }
+}
+
+void RequestInterrupt() {
+  interrupt_requested = true;
+  eventfd_write(interrupt_event, 1);
+}
+
+void ThrowIfInterrupted() {
+  if (interrupt_requested) throw Error(sqlstate::kInterrupted, "interrupted");
+}
+
+}  // namespace tailrace

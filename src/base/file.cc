@@ -1,0 +1,183 @@
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+#include "base/calendar.h"
+#include "base/clock.h"
+#include "base/error.h"
+
+namespace tailrace {
+namespace {
+
+Error SystemError(std::string_view action, std::string_view path, int code = errno) {
+  return Error(code == ENOENT ? sqlstate::kUndefinedFile : sqlstate::kIo, "could not {} \"{}\": {}", action, path,
+               std::generic_category().message(code));
+}
+
+FileStatus ToStatus(const struct stat& status) {
+  return {{status.st_dev, status.st_ino}, static_cast<uint64_t>(status.st_size), S_ISREG(status.st_mode)};
+}
+
+class OwnedDescriptor {
+ public:
+  OwnedDescriptor(int descriptor, std::string_view action, std::string_view path) : descriptor_(descriptor) {
+    if (descriptor < 0) throw SystemError(action, path);
+  }
+  OwnedDescriptor(const OwnedDescriptor&) = delete;
+  OwnedDescriptor& operator=(const OwnedDescriptor&) = delete;
+  ~OwnedDescriptor() { close(descriptor_); }
+  int operator*() const { return descriptor_; }
+
+ private:
+  int descriptor_;
+};
+
+class LocalInput final : public InputFile {
+ public:
+  // O_NONBLOCK, so that opening a named pipe does not wait for its writer.
+  explicit LocalInput(const std::string& path)
+      : path_(path),
+        file_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), "open", path) {
+    // A pipe holds 64 KiB by default, which makes for small blocks. For other files this fails and does no harm.
+    fcntl(*file_, F_SETPIPE_SZ, 1 << 20);
+  }
+
+  FileStatus Status() const override {
+    struct stat status {};
+    if (fstat(*file_, &status) != 0) throw SystemError("examine", path_);
+    return ToStatus(status);
+  }
+
+  std::optional<size_t> Read(std::span<char> into) override {
+    pollfd ready{*file_, POLLIN, 0};
+    if (poll(&ready, 1, 0) <= 0) return std::nullopt;
+    const ssize_t size = read(*file_, into.data(), into.size());
+    if (size >= 0) return size;
+    if (errno == EAGAIN || errno == EINTR) return std::nullopt;
+    throw SystemError("read", path_);
+  }
+
+  size_t ReadAt(uint64_t offset, std::span<char> into) const override {
+    size_t done = 0;
+    while (done < into.size()) {
+      const ssize_t size = pread(*file_, into.data() + done, into.size() - done, static_cast<off_t>(offset + done));
+      if (size == 0) break;
+      if (size > 0) {
+        done += size;
+      } else if (errno != EINTR) {
+        throw SystemError("read", path_);
+      }
+    }
+    return done;
+  }
+
+  int Descriptor() const override { return *file_; }
+
+ private:
+  std::string path_;
+  OwnedDescriptor file_;
+};
+
+class LocalOutput final : public OutputFile {
+ public:
+  explicit LocalOutput(const std::string& path)
+      : path_(path == "-" ? "standard output" : path),
+        file_(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+              "create", path) {}
+
+  void Write(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t size = write(*file_, bytes.data(), bytes.size());
+      if (size >= 0) {
+        bytes.remove_prefix(size);
+      } else if (errno == EPIPE) {
+        throw Error(sqlstate::kInterrupted, "the reader of {} has gone", path_);
+      } else if (errno == EAGAIN) {
+        pollfd ready{*file_, POLLOUT, 0};
+        poll(&ready, 1, -1);
+      } else if (errno != EINTR) {
+        throw SystemError("write to", path_);
+      }
+    }
+  }
+
+ private:
+  std::string path_;
+  OwnedDescriptor file_;
+};
+
+class LocalWatch final : public FileWatch {
+ public:
+  void Add(const std::string& path) override {
+    const uint32_t changes = IN_MODIFY | IN_CREATE | IN_MOVED_TO | IN_MOVE_SELF;
+    if (inotify_add_watch(*events_, path.c_str(), changes) < 0 && errno != ENOENT) throw SystemError("watch", path);
+  }
+  void ForgetEvents() override {
+    std::array<char, 4096> events{};
+    while (read(*events_, events.data(), events.size()) > 0) {
+    }
+  }
+  int Descriptor() const override { return *events_; }
+
+ private:
+  OwnedDescriptor events_{inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "start", "inotify"};
+};
+
+class LocalFiles final : public FileSystem {
+ public:
+  std::unique_ptr<InputFile> Open(const std::string& path) override { return std::make_unique<LocalInput>(path); }
+  std::unique_ptr<OutputFile> Create(const std::string& path) override { return std::make_unique<LocalOutput>(path); }
+  std::unique_ptr<FileWatch> Watch() override { return std::make_unique<LocalWatch>(); }
+
+  std::optional<FileStatus> Status(const std::string& path) override {
+    struct stat status {};
+    if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) return std::nullopt;
+    return ToStatus(status);
+  }
+
+  std::vector<std::string> Match(const std::string& pattern) override {
+    if (Status(pattern)) return {pattern};  // A name with brackets in it is first of all a name.
+    glob_t found{};
+    std::vector<std::string> paths;
+    if (glob(pattern.c_str(), GLOB_NOSORT | GLOB_BRACE | GLOB_MARK, nullptr, &found) == 0) {
+      for (const std::string_view path : std::span(found.gl_pathv, found.gl_pathc)) {
+        if (!path.ends_with('/')) paths.emplace_back(path);
+      }
+    }
+    globfree(&found);
+    return paths;
+  }
+};
+
+}  // namespace
+
+FileSystem& LocalFileSystem() {
+  static LocalFiles files;
+  return files;
+}
+
+std::string ReadWholeFile(FileSystem& files, const std::string& path) {
+  const std::unique_ptr<InputFile> file = files.Open(path);
+  std::string content;
+  std::string piece(size_t{1} << 16, '\0');
+  for (std::optional<size_t> size = file->Read(piece); size != 0; size = file->Read(piece)) {
+    if (size) {
+      content.append(piece, 0, *size);
+    } else {
+      SystemClock().Wait(std::array{file->Descriptor()}, kNever);
+      ThrowIfInterrupted();
+    }
+  }
+  return content;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,100 @@
+#include "data/sort.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+// Sorts by the first key, then each run of ties by the next. Keys of 64 bits become unsigned numbers for a radix sort.
+namespace tailrace {
+namespace {
+
+struct Ranked {
+  uint64_t rank;
+  uint32_t row;
+};
+
+constexpr uint64_t kSignBit = uint64_t{1} << 63;
+
+uint64_t Rank(bool value) { return value ? 1 : 0; }
+uint64_t Rank(int64_t value) { return static_cast<uint64_t>(value) ^ kSignBit; }
+uint64_t Rank(double value) {
+  const auto bits = std::bit_cast<uint64_t>(Canonical(value));
+  return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
+}
+
+void SortByRank(std::vector<Ranked>& items) {
+  const auto by_rank = [](const Ranked& a, const Ranked& b) { return a.rank < b.rank; };
+  if (std::is_sorted(items.begin(), items.end(), by_rank)) return;
+  if (items.size() < 128) return std::stable_sort(items.begin(), items.end(), by_rank);
+
+  uint64_t varying = 0;
+  for (const Ranked& item : items) varying |= item.rank ^ items[0].rank;
+  std::vector<Ranked> other(items.size());
+  while (varying != 0) {
+    const int shift = std::countr_zero(varying);
+    varying &= ~(uint64_t{0xFF} << shift);
+    std::array<uint32_t, 257> starts{};
+    for (const Ranked& item : items) ++starts[((item.rank >> shift) & 0xFF) + 1];
+    for (size_t digit = 1; digit < starts.size(); ++digit) starts[digit] += starts[digit - 1];
+    for (const Ranked& item : items) other[starts[(item.rank >> shift) & 0xFF]++] = item;
+    items.swap(other);
+  }
+}
+
+using Run = std::span<uint32_t>;
+
+// Sorts rows that are not NULL, and notes the runs of ties.
+template <typename T>
+void SortValues(const T* values, bool descending, Run rows, std::vector<Run>& ties) {
+  if constexpr (sizeof(T) <= sizeof(uint64_t)) {
+    std::vector<Ranked> items(rows.size());
+    const uint64_t flip = descending ? ~uint64_t{0} : 0;
+    for (size_t i = 0; i < rows.size(); ++i) items[i] = {Rank(values[rows[i]]) ^ flip, rows[i]};
+    SortByRank(items);
+    for (size_t i = 0; i < rows.size(); ++i) rows[i] = items[i].row;
+  } else {
+    std::stable_sort(rows.begin(), rows.end(), [&](uint32_t a, uint32_t b) {
+      return descending ? values[b] < values[a] : values[a] < values[b];
+    });
+  }
+  for (size_t begin = 0, end = 1; begin < rows.size(); begin = end++) {
+    while (end < rows.size() && ValueEqual(values[rows[begin]], values[rows[end]])) ++end;
+    if (end - begin > 1) ties.push_back(rows.subspan(begin, end - begin));
+  }
+}
+
+void SortRun(const Column& column, const SortKey& key, Run rows, std::vector<Run>& ties) {
+  if (const bool* nulls = column.Nulls()) {
+    const auto middle =
+        std::stable_partition(rows.begin(), rows.end(), [&](uint32_t row) { return nulls[row] == key.nulls_first; });
+    const Run front(rows.begin(), middle);
+    const Run back(middle, rows.end());
+    const Run null_rows = key.nulls_first ? front : back;
+    if (null_rows.size() > 1) ties.push_back(null_rows);
+    rows = key.nulls_first ? back : front;
+  }
+  WithStorage(column.GetType(),
+              [&]<typename T>(std::type_identity<T>) { SortValues(column.Values<T>(), key.descending, rows, ties); });
+}
+
+}  // namespace
+
+std::vector<SortKey> LeadingColumns(size_t count) {
+  std::vector<SortKey> keys(count);
+  for (size_t i = 0; i < count; ++i) keys[i].column = i;
+  return keys;
+}
+
+RowList SortedRows(const Batch& batch, std::span<const SortKey> keys) {
+  const Selection all = AllRows(batch.rows);
+  RowList rows(all.begin(), all.end());
+  std::vector<Run> runs = {rows};
+  for (const SortKey& key : keys) {
+    std::vector<Run> ties;
+    for (const Run run : runs) SortRun(batch.columns[key.column], key, run, ties);
+    runs = std::move(ties);
+  }
+  return rows;
+}
+
+}  // namespace tailrace

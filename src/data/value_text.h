@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/time_zone.h"
+#include "data/batch.h"
+
+// A value of any type, to and from text.
+namespace tailrace {
+
+struct ParseRules {
+  TimeZone zone;  // Of a TIMESTAMPTZ that names none.
+  // A source converts a time with an offset to UTC for a TIMESTAMP column. A cast drops the offset.
+  bool offset_to_utc = false;
+};
+
+// Stores the value that `text` spells. Throws if it spells none of the column's type.
+void ParseValue(std::string_view text, const ParseRules& rules, Column& column, size_t row);
+std::optional<Int128> ParseUuid(std::string_view text);
+
+// The value is not NULL.
+void AppendValue(std::string& out, const Column& column, size_t row, const TimeZone& zone = {});
+std::string ValueText(const Column& column, size_t row, const TimeZone& zone = {});
+// As it would be written in SQL.
+std::string LiteralText(const Column& column, size_t row);
+// "name = literal, ..."
+std::string RowText(const Batch& batch, std::span<const std::string> names, size_t row);
+
+}  // namespace tailrace

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/time_zone.h"
+#include "data/column.h"
+
+namespace tailrace {
+
+// One function applied to the selected rows of a batch.
+struct KernelCall {
+  std::span<const Column> args;  // A column of one row is a constant.
+  Selection rows;                // For a strict function, no argument is NULL in these.
+  Column& result;                // Allocated. It may point into the text of the arguments.
+  const TimeZone& zone;          // The session's, when the query was written.
+  uint32_t row = 0;              // Kept up by the kernel: if it throws, this row has failed, and it is run on the rest.
+};
+
+using Kernel = void (*)(KernelCall&);
+// Chooses the result type, given the types of the arguments after their implicit casts.
+using ResultRule = Type (*)(std::span<const Type> args);
+
+// The manual's entry. A test runs the example, and the list of functions is made from these.
+struct FunctionDoc {
+  std::string_view about;
+  std::string_view example;
+  std::string_view gives;
+};
+
+// One signature of a scalar function or an operator.
+struct Overload {
+  std::string_view name;
+  // kBigInt also takes narrower integers as they are, kDouble a REAL, and kDecimal any precision and scale.
+  // kUnknown takes any type: all such arguments of a call are cast to their common type.
+  std::vector<TypeId> params;
+  Type result;  // kUnknown is that common type.
+  Kernel kernel = nullptr;
+  ResultRule result_rule = nullptr;  // Overrides `result`.
+  bool variadic = false;             // The last parameter may repeat.
+  bool strict = true;                // A NULL argument makes the result NULL.
+  bool casts_to_text = false;        // A text parameter takes a value of any type, as its text.
+  FunctionDoc doc;                   // On one overload of each name.
+
+  // For a kernel that serves several types with one storage.
+  Overload& Signature(std::vector<TypeId> param_types, Type result_type) {
+    params = std::move(param_types);
+    result = result_type;
+    return *this;
+  }
+  Overload& Returns(ResultRule rule) {
+    result_rule = rule;
+    return *this;
+  }
+};
+
+class FunctionRegistry {
+ public:
+  // Registers a function of one row's values: see functions/row_adapter.h.
+  template <auto kFunction>
+  Overload& Add(std::string_view name, FunctionDoc doc = {});
+  Overload& Add(Overload overload) { return overloads_.emplace_back(std::move(overload)); }
+  // Gives every overload that `name` has so far a second name.
+  void Alias(std::string_view alias, std::string_view name);
+
+  // In the order of registration, which decides between equally good matches.
+  const std::deque<Overload>& Overloads() const { return overloads_; }
+
+ private:
+  std::deque<Overload> overloads_;
+};
+
+const FunctionRegistry& BuiltinFunctions();
+
+// The families, one file each.
+void RegisterArithmetic(FunctionRegistry& registry);
+void RegisterComparisons(FunctionRegistry& registry);
+void RegisterMath(FunctionRegistry& registry);
+void RegisterText(FunctionRegistry& registry);
+void RegisterPatterns(FunctionRegistry& registry);
+void RegisterBinary(FunctionRegistry& registry);
+void RegisterDatetime(FunctionRegistry& registry);
+void RegisterDatetimeFormats(FunctionRegistry& registry);
+
+}  // namespace tailrace
