@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+
+#include "sql/ast.h"
+#include "sql/token_cursor.h"
+
+namespace tailrace {
+
+// Each starts at its keyword.
+ast::Create ParseCreate(TokenCursor& tokens);
+ast::Drop ParseDrop(TokenCursor& tokens);
+
+// STREAM, VIEW, MATERIALIZED VIEW or SINK, unless the word ends the statement and so is the object's name.
+std::optional<ast::ObjectKind> AcceptObjectKind(TokenCursor& tokens);
+
+}  // namespace tailrace

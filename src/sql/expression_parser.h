@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "sql/ast.h"
+#include "sql/token_cursor.h"
+
+namespace tailrace {
+
+// A Pratt parser. Operators are in expression_parser.cc, and what stands between them in operand_parser.cc.
+// Nodes are filled in where they will stay: one held by value in each frame would overflow the stack at 1,000 levels.
+class ExpressionParser {
+ public:
+  explicit ExpressionParser(TokenCursor& tokens) : tokens_(tokens) {}
+
+  void Parse(ast::Expr& out) { ParseAbove(Precedence::kNone, out); }
+
+ private:
+  // PostgreSQL's, from loosest to tightest.
+  enum class Precedence : uint8_t {
+    kNone,
+    kOr,
+    kAnd,
+    kNot,
+    kIs,
+    kComparison,
+    kMatch,  // BETWEEN, IN, LIKE
+    kOtherOperator,
+    kSum,
+    kProduct,
+    kPower,
+    kTimeZone,
+    kSign,
+    kCast,
+  };
+
+  // Takes in the operators that bind tighter than `floor`.
+  void ParseAbove(Precedence floor, ast::Expr& out);
+  // Parses one more argument of `parent`.
+  void AddArgument(ast::Expr& parent, Precedence floor = Precedence::kNone);
+  void AddArgumentList(ast::Expr& parent);
+  // Makes `node` the first argument of a new node, which takes its place.
+  static void Wrap(ast::Expr& node, ast::Expr::Kind kind, size_t offset, std::string_view text = {});
+  static void AddLiteral(ast::Expr& parent, ast::Expr::Kind kind, size_t offset, std::string_view text = {});
+  // Counts a level on top of all that has been parsed for the present node.
+  void Grow() { tokens_.CheckDepth(++height_); }
+  void Negate(ast::Expr& node);
+
+  Precedence NextPrecedence() const;
+  void ParsePrefixed(ast::Expr& out);
+  void ParseInfix(Precedence precedence, ast::Expr& left);
+  void ParseSymbol(Precedence precedence, ast::Expr& left);
+  void ParseIs(ast::Expr& left);
+  void ParseMatch(ast::Expr& left);
+
+  void ParseOperand(ast::Expr& out);
+  void RefuseSubquery() const;
+  bool AcceptLiteral(ast::Expr& out);
+  bool AcceptClock(ast::Expr& out);
+  void ParseColumn(ast::Expr& out);
+  void ParseCase(ast::Expr& out);
+  void ParseCastType(ast::Expr& cast);
+  void ParseCall(ast::Expr& call);
+  void RefuseFunction() const;
+  void ParsePlainArguments(ast::Expr& call);
+  void ParseExtract(ast::Expr& call);
+  void ParseSubstring(ast::Expr& call);
+  void ParseTrim(ast::Expr& call);
+  void ParseCallSuffix(ast::Expr& call);
+
+  TokenCursor& tokens_;
+  int ancestors_ = 0;  // Nodes known to be above the present one. Bounds the recursion.
+  int height_ = 0;  // Of the tallest argument of the present node. Bounds chains like a + b + c, which do not recurse.
+};
+
+inline ast::Expr ParseExpression(TokenCursor& tokens) {
+  ast::Expr expr;
+  ExpressionParser(tokens).Parse(expr);
+  return expr;
+}
+
+}  // namespace tailrace

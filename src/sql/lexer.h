@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tailrace {
+
+struct Token {
+  enum class Kind : uint8_t {
+    kWord,        // text: in lower case. A keyword or a name: only the parser can tell.
+    kQuotedName,  // text: the name
+    kString,      // text: the value
+    kNumber,
+    kOperator,     // text: with != as <>
+    kPunctuation,  // ( ) [ ] { } , ; . : :: => $name
+    kEnd,
+  };
+
+  Kind kind = Kind::kEnd;
+  std::string text;
+  size_t offset = 0;
+  std::string_view spelling;  // Points into the script.
+};
+
+// By PostgreSQL's rules, except that a name may also stand in backticks, as in Flink. The last token is kEnd.
+std::vector<Token> Tokenize(std::string_view script);
+
+}  // namespace tailrace

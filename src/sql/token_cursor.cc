@@ -1,0 +1,132 @@
+#include "sql/token_cursor.h"
+
+#include "sql/parser.h"
+
+namespace tailrace {
+namespace {
+
+using Kind = Token::Kind;
+
+// Few words are reserved, since real files have columns called time, user or offset. Both lists are sorted.
+constexpr std::string_view kReserved[] = {
+    "all",      "and",       "as",   "asc",    "case",  "cast",  "create", "default", "desc",
+    "distinct", "else",      "end",  "except", "false", "for",   "from",   "group",   "having",
+    "in",       "intersect", "into", "limit",  "not",   "null",  "on",     "or",      "order",
+    "select",   "table",     "then", "true",   "union", "using", "when",   "where",   "with"};
+// These may go on from an expression or a table, so they are aliases only after AS.
+constexpr std::string_view kNeedAs[] = {
+    "asof",    "between",   "cross", "emit",        "fetch",           "full",    "ilike",  "inner",
+    "is",      "join",      "left",  "like",        "match_recognize", "natural", "offset", "partition",
+    "qualify", "returning", "right", "tablesample", "window"};
+static_assert(std::ranges::is_sorted(kReserved) && std::ranges::is_sorted(kNeedAs));
+
+}  // namespace
+
+size_t TokenCursor::Match(std::string_view phrase, size_t ahead) const {
+  for (size_t count = 1;; ++count) {
+    const Token& token = Peek(ahead + count - 1);
+    const bool literal = token.kind == Kind::kString || token.kind == Kind::kQuotedName || token.kind == Kind::kEnd;
+    if (literal || !phrase.starts_with(token.text)) return 0;
+    if (phrase.size() == token.text.size()) return count;
+    if (phrase[token.text.size()] != ' ') return 0;
+    phrase.remove_prefix(token.text.size() + 1);
+  }
+}
+
+bool TokenCursor::AtAny(std::initializer_list<const char*> phrases, size_t ahead) const {
+  return std::ranges::any_of(phrases, [&](const char* phrase) { return At(phrase, ahead); });
+}
+
+bool TokenCursor::Accept(const char* phrase) {
+  const size_t count = Match(phrase, 0);
+  position_ += count;
+  return count > 0;
+}
+
+void TokenCursor::Expect(const char* phrase) {
+  if (!Accept(phrase)) Fail(IsLetter(phrase[0]) ? ToUpper(phrase) : Quoted(phrase, '"'));
+}
+
+std::string TokenCursor::ExpectString(std::string_view what) {
+  if (!At(Kind::kString)) Fail(fmt::format("{} in single quotes", what));
+  return Take().text;
+}
+
+bool TokenCursor::AtName() const {
+  return At(Kind::kQuotedName) || (At(Kind::kWord) && !std::ranges::binary_search(kReserved, Peek().text));
+}
+
+ast::Name TokenCursor::ExpectName() {
+  if (At(Kind::kWord) && !AtName()) {
+    throw SyntaxError().WithHint(fmt::format("Expected a name. {} is a reserved word; as a name, write \"{}\".",
+                                             ToUpper(Peek().text), Peek().spelling));
+  }
+  return ExpectLabel();
+}
+
+ast::Name TokenCursor::ExpectLabel() {
+  const bool quoted = At(Kind::kQuotedName);
+  if (!quoted && !At(Kind::kWord)) Fail("a name");
+  const Token& token = Take();
+  return {quoted ? token.text : std::string(token.spelling), quoted, token.offset};
+}
+
+std::vector<ast::Name> TokenCursor::AcceptNameList() {
+  std::vector<ast::Name> names;
+  if (!Accept("(")) return names;
+  do {
+    names.push_back(ExpectName());
+  } while (Accept(","));
+  Expect(")");
+  return names;
+}
+
+std::optional<ast::Name> TokenCursor::AcceptAlias() {
+  if (Accept("as")) return ExpectLabel();
+  if (!AtName() || (At(Kind::kWord) && std::ranges::binary_search(kNeedAs, Peek().text))) return std::nullopt;
+  return ExpectLabel();
+}
+
+Error TokenCursor::SyntaxError() const {
+  if (At(Kind::kEnd)) return Error(sqlstate::kSyntax, "syntax error at end of input").At(Offset());
+  return Error(sqlstate::kSyntax, "syntax error at or near {}", Excerpt(Peek().spelling, 40)).At(Offset());
+}
+
+void TokenCursor::Fail(std::string_view expected) const {
+  throw SyntaxError().WithHint(fmt::format("Expected {}.", expected));
+}
+
+void TokenCursor::FailWithKeywords(std::string_view expected, std::string_view keywords) const {
+  const std::vector<std::string_view> words = Split(keywords, ' ');
+  const std::vector<std::string> candidates(words.begin(), words.end());
+  // A misspelled clause keyword passes for an alias, so the slip may be one token back.
+  for (size_t back = 0; back <= std::min<size_t>(position_, 1); ++back) {
+    const Token& token = tokens_[position_ - back];
+    if (token.kind != Kind::kWord || token.text.size() < 3) continue;
+    const std::string word = ToUpper(token.text);
+    const std::string nearest = NearestName(word, candidates);
+    if (nearest.empty() || nearest == word || std::ranges::binary_search(kReserved, token.text)) continue;
+    throw SyntaxError().WithHint(back == 0 ? fmt::format("Did you mean {}?", nearest)
+                                           : fmt::format("Did you mean {} for \"{}\"?", nearest, token.spelling));
+  }
+  Fail(expected);
+}
+
+void TokenCursor::Unsupported(std::string_view what, std::string_view hint) const {
+  throw Error(sqlstate::kNotSupported, "{} is not supported yet", what).WithHint(std::string(hint)).At(Offset());
+}
+
+void TokenCursor::Refuse(std::initializer_list<const char*> phrases) const {
+  for (const char* phrase : phrases) {
+    if (!At(phrase)) continue;
+    const std::string_view words = phrase;
+    Unsupported(ToUpper(words.substr(0, words.find(" ("))));
+  }
+}
+
+void TokenCursor::CheckDepth(int depth) const {
+  if (depth <= kMaxNesting) return;
+  throw Error(sqlstate::kTooComplex, "the statement is nested more than {} levels deep", kMaxNesting).At(Offset());
+}
+
+}  // namespace tailrace
