@@ -1,0 +1,64 @@
+# Each target installs what it needs on Debian 12, and elsewhere names what is missing.
+
+PRESET ?= release
+JOBS ?= $(shell nproc)
+# Warnings are errors only with the compiler that the code is kept clean for.
+WERROR ?= $(if $(shell scripts/is_debian_12 && echo yes),ON,OFF)
+BENCH_FLAGS ?=
+
+BUILD := build/$(PRESET)
+TAILRACE := $(BUILD)/bin/tailrace
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tailrace
+LINT_VENV := $(CACHE)/lint-venv
+BENCH_VENV := $(CACHE)/bench-venv
+# The system's Python, since that is the one that sees python3-pytest.
+PYTEST := TAILRACE=$(abspath $(TAILRACE)) /usr/bin/python3 -m pytest
+
+.PHONY: all configure demo test test-oracle lint format bench clean
+.NOTPARALLEL:
+
+all: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target tailrace
+
+configure:
+	@scripts/install_packages build
+	cmake --preset $(PRESET) -DTAILRACE_WERROR=$(WERROR) --log-level=WARNING >/dev/null
+
+demo: all
+	$(TAILRACE) run examples/demo.sql
+
+test: all
+	@scripts/install_packages test
+	cmake --build $(BUILD) --parallel $(JOBS) --target tailrace_tests
+	$(BUILD)/bin/tailrace_tests --gtest_brief=1
+	$(PYTEST) tests --ignore=tests/oracle
+
+test-oracle: all
+	@scripts/install_packages test oracle
+	$(PYTEST) tests/oracle
+
+CXX_FILES = $(shell find src tests $(wildcard include) -name '*.cc' -o -name '*.h')
+
+lint: configure
+	@scripts/install_packages lint
+	@scripts/make_venv $(LINT_VENV) scripts/requirements-lint.txt
+	@echo clang-format && clang-format --dry-run --Werror $(CXX_FILES)
+	$(LINT_VENV)/bin/ruff check
+	$(LINT_VENV)/bin/ruff format --check
+	$(LINT_VENV)/bin/mypy
+	scripts/check_includes.py
+	scripts/clang_tidy.py --build $(BUILD) --cache $(CACHE)/clang-tidy --jobs $(JOBS)
+
+format:
+	@scripts/install_packages lint
+	@scripts/make_venv $(LINT_VENV) scripts/requirements-lint.txt
+	@echo clang-format && clang-format -i $(CXX_FILES)
+	$(LINT_VENV)/bin/ruff format
+
+bench: all
+	@scripts/install_packages bench
+	@scripts/make_venv $(BENCH_VENV) bench/requirements.txt
+	$(BENCH_VENV)/bin/python -m bench --binary $(TAILRACE) $(BENCH_FLAGS)
+
+clean:
+	rm -rf build
