@@ -1,0 +1,118 @@
+"""Runs Nexmark queries in Tailrace, Flink and DuckDB. Exits with 1 if their answers differ."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from bench import footprint, report
+from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
+from bench.duckdb_engine import DuckDb
+from bench.engine import Engine
+from bench.flink_engine import Flink
+from bench.measurement import Measurements, load, measure, save
+from bench.report import ONE_CORE, TWO_CORES, Results, Target
+from bench.tailrace_engine import Tailrace
+from bench.workload import CASES, Case
+
+FIGURES = ["throughput", "scaling", "latency", "idle", "start-up", "memory", "build"]
+
+
+def positive(text: str) -> int:
+    if int(text) <= 0:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+
+    def add_list(flag: str, choices: list[str], default: list[str]) -> None:
+        described = f"of {' '.join(choices)}; default: {'all' if default == choices else ' '.join(default)}"
+        parser.add_argument(flag, nargs="+", choices=choices, default=default, metavar="NAME", help=described)
+
+    names = [case.name for case in CASES]
+    add_list("--engines", list(report.ENGINES), list(report.ENGINES))
+    add_list("--queries", names, names)
+    add_list("--figures", FIGURES, [figure for figure in FIGURES if figure != "build"])
+    parser.add_argument("--events", type=positive, default=5_000_000, help="default: %(default)s")
+    parser.add_argument("--repeats", type=positive, default=3, help="timed runs of each; default: %(default)s")
+    parser.add_argument("--reuse-peers", action="store_true", help="take Flink's and DuckDB's last figures, if any")
+    parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the answers")
+    parser.add_argument("--binary", type=Path, default=footprint.ROOT / "build/release/bin/tailrace")
+    args = parser.parse_args()
+    args.binary = args.binary.resolve()
+    if not args.binary.is_file():
+        parser.error(f"{args.binary} does not exist; run make")
+    return args
+
+
+def run_engine(name: str, args: argparse.Namespace, dataset: Dataset, cases: list[Case]) -> Measurements:
+    makers: dict[str, Callable[[Dataset], Engine]] = {
+        "tailrace": partial(Tailrace, args.binary),
+        "duckdb": DuckDb,
+        "flink": Flink,
+    }
+    engine = cache(partial(makers[name], dataset))  # Not started if all its figures are reused.
+    record = dataset.root / f"{name}.json"
+    earlier = load(record) if args.reuse_peers and name != "tailrace" else {}
+    measurements = {}
+    for case in cases:
+        found = earlier.get(case.name)
+        if not found or found.sql != case.sql(name) or (args.check and not found.answer):
+            columns = DuckDb(dataset).columns(case) if args.check else None
+            found = measure(name, engine(), case, args.repeats, columns)
+            save(record, case, found)
+        measurements[case.name] = found
+    return measurements
+
+
+def run_engines(args: argparse.Namespace, dataset: Dataset, cases: list[Case]) -> Results:
+    def on_cores(name: str, cores: int) -> Measurements:
+        engine = Tailrace(args.binary, dataset, cores)
+        return {case.name: measure(name, engine, case, args.repeats, None) for case in cases}
+
+    results = {}
+    throughput = "throughput" in args.figures
+    if throughput and "tailrace" in args.engines:
+        results["tailrace"] = run_engine("tailrace", args, dataset, cases)
+    if "scaling" in args.figures and "tailrace" in args.engines and CORES >= 2:
+        results[ONE_CORE] = on_cores(ONE_CORE, 1)
+        results[TWO_CORES] = results["tailrace"] if throughput and CORES == 2 else on_cores(TWO_CORES, 2)
+    for peer in ("duckdb", "flink"):  # Flink is last, since its JVM stays until the end.
+        if throughput and peer in args.engines:
+            results[peer] = run_engine(peer, args, dataset, cases)
+    return results
+
+
+def footprint_targets(args: argparse.Namespace, dataset: Dataset) -> Iterator[Target]:
+    for figure, run in {
+        "latency": footprint.latency,
+        "idle": footprint.idle_cpu,
+        "start-up": footprint.start_up,
+    }.items():
+        if figure in args.figures:
+            yield run(args.binary)
+    if "memory" in args.figures:
+        yield from footprint.memory(args.binary, dataset)
+    if "build" in args.figures:
+        yield footprint.build_time()
+
+
+def main() -> int:
+    args = parse_arguments()
+    dataset = Dataset(args.binary, args.events)
+    cases = [case for case in CASES if case.name in args.queries]
+    targets = list(footprint_targets(args, dataset)) if "tailrace" in args.engines else []
+    results = run_engines(args, dataset, cases)
+    if results:
+        workload = f"{args.events:,} events, {EVENTS_PER_SECOND:,} to a second of event time"
+        print(f"\nNexmark: {workload}; {CORES} cores; best of {args.repeats}.")
+        report.print_throughput(results, cases, args.events)
+    report.print_targets([*report.throughput_targets(results), *targets])
+    return 1 if any(report.agreement(results, case).startswith("DIFFER") for case in cases) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,97 @@
+"""Flink SQL in streaming mode, on a local cluster inside one JVM that lives for the whole run."""
+
+import os
+import tempfile
+from importlib import metadata
+from pathlib import Path
+
+from pyflink.common import Configuration
+from pyflink.table import EnvironmentSettings, TableEnvironment
+
+from bench.answers import read_csv, read_json
+from bench.dataset import CACHE, CORES, Dataset
+from bench.engine import Columns
+from bench.workload import STEP_ROWS, Case
+
+SPEED = {
+    "parallelism.default": str(CORES),
+    "pipeline.object-reuse": "true",
+    "state.backend.type": "hashmap",
+    "table.exec.mini-batch.enabled": "true",
+    "table.exec.mini-batch.allow-latency": "2 s",
+    "table.exec.mini-batch.size": str(STEP_ROWS),
+    "table.optimizer.agg-phase-strategy": "AUTO",  # Two phases wherever the aggregate allows it.
+    "table.optimizer.distinct-agg.split.enabled": "false",  # Splitting makes q15 1.7 times slower on 2 cores.
+    "taskmanager.memory.managed.size": "512 mb",  # Windows pre-aggregate here.
+    "taskmanager.memory.network.min": "256 mb",
+    "taskmanager.memory.network.max": "256 mb",
+}
+LOOPBACK = dict.fromkeys(
+    [
+        "jobmanager.bind-host",
+        "jobmanager.rpc.address",
+        "rest.address",
+        "rest.bind-address",
+        "taskmanager.bind-host",
+        "taskmanager.host",
+    ],
+    "127.0.0.1",
+)
+ENVIRONMENT = {
+    "JVM_ARGS": "-Xms4g -Xmx4g -XX:+UseParallelGC",  # The collector with the best throughput.
+    "FLINK_LOG_DIR": str(CACHE / "flink-logs"),
+    "_python_worker_execution_mode": "process",  # Otherwise PyFlink listens for UDF calls on every interface.
+}
+
+
+class Flink:
+    def __init__(self, dataset: Dataset) -> None:
+        os.environ.update(ENVIRONMENT)
+        self.version = metadata.version("apache-flink")
+        self._dataset = dataset
+        # What a job takes with nothing to read is start-up, and is taken off every time.
+        with tempfile.TemporaryDirectory() as empty:
+            Path(empty, "bid.csv").touch()
+            self._start_up = min(_run(Case("q0"), Path(empty), "'connector' = 'blackhole'") for _ in range(3))
+
+    def time(self, case: Case) -> float:
+        seconds = _run(case, self._dataset.folder(case.format), "'connector' = 'blackhole'")
+        return max(seconds - self._start_up, 0.001)
+
+    def answer(self, case: Case, columns: Columns, scratch: Path) -> str:
+        sink_format = "debezium-json" if case.updating else "csv"
+        sink = f"'connector' = 'filesystem', 'path' = '{scratch}', 'format' = '{sink_format}'"
+        _run(case, self._dataset.folder(case.format), sink)
+        parts = f"{scratch}/part-*"
+        if not case.updating:
+            return f"SELECT 1 AS weight, * FROM {read_csv(parts, columns)}"
+        row = f"STRUCT({', '.join(f'{name} {type_name}' for name, type_name in columns.items())})"
+        changes = read_json(parts, {"op": "VARCHAR", "before": row, "after": row})
+        return f"SELECT if(op = 'd', -1, 1) AS weight, unnest(coalesce(after, before)) FROM {changes}"
+
+
+def _run(case: Case, source: Path, sink_options: str) -> float:
+    """The job's own run time, which leaves out planning and the cluster's start."""
+    configuration = Configuration()
+    for key, value in (SPEED | LOOPBACK).items():
+        configuration.set_string(key, value)
+    settings = EnvironmentSettings.new_instance().in_streaming_mode().with_configuration(configuration).build()
+    tables = TableEnvironment.create(settings)
+    source_options = f"'connector' = 'filesystem', 'path' = '{source}', {_format_options(case, source)}"
+    tables.execute_sql(_dialect(f"CREATE TABLE bid ({case.declarations()})") + f" WITH ({source_options})")
+    job = tables.execute_sql(f"CREATE TABLE sink WITH ({sink_options}) AS\n{_dialect(case.sql('flink'))}")
+    milliseconds: int = job.get_job_client().get_job_execution_result().result().get_net_runtime()
+    return milliseconds / 1000
+
+
+def _format_options(case: Case, source: Path) -> str:
+    if case.format == "csv":
+        return "'format' = 'csv'"
+    with min(source.iterdir()).open() as file:
+        iso = file.readline().partition('"dateTime"')[2].partition(",")[0].count("T") > 0
+    return f"'format' = 'json', 'json.timestamp-format.standard' = '{'ISO-8601' if iso else 'SQL'}'"
+
+
+def _dialect(sql: str) -> str:
+    """DATETIME is a reserved word, and an event time has at most three places."""
+    return sql.replace("dateTime TIMESTAMP", "dateTime TIMESTAMP(3)").replace("dateTime", "`dateTime`")

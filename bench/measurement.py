@@ -1,0 +1,50 @@
+"""Times the cases in one engine, and keeps the figures for later runs."""
+
+import json
+import sys
+import tempfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from bench.answers import Digest, digest
+from bench.engine import Columns, Engine
+from bench.workload import Case
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    answer: Digest | None  # None if it was not checked.
+    version: str
+    sql: str
+    reused: bool = False
+
+
+# By the name of the case.
+Measurements = dict[str, Measurement]
+
+
+def measure(name: str, engine: Engine, case: Case, repeats: int, columns: Columns | None) -> Measurement:
+    """The best of `repeats` runs, after an untimed one that warms up and, given `columns`, yields the answer."""
+    answer = None
+    if columns:
+        with tempfile.TemporaryDirectory(prefix="tailrace-bench-") as scratch:
+            answer = digest(engine.answer(case, columns, Path(scratch)), columns)
+    else:
+        engine.time(case)
+    times = [engine.time(case) for _ in range(repeats)]
+    print(f"{name} {case.name}: {' '.join(f'{seconds:.3f}' for seconds in times)} s", file=sys.stderr)
+    return Measurement(min(times), answer, engine.version, case.sql(name))
+
+
+def load(path: Path) -> Measurements:
+    saved = json.loads(path.read_text()) if path.exists() else {}
+    return {
+        name: Measurement(**fields | {"answer": fields["answer"] and Digest(**fields["answer"]), "reused": True})
+        for name, fields in saved.items()
+    }
+
+
+def save(path: Path, case: Case, measurement: Measurement) -> None:
+    measurements = load(path) | {case.name: measurement}
+    path.write_text(json.dumps({name: asdict(each) for name, each in measurements.items()}, indent=1))

@@ -1,0 +1,95 @@
+"""Prints the figures as Markdown tables, and judges them against the project's targets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import geometric_mean
+
+from bench.measurement import Measurements
+from bench.workload import CASES, Case
+
+ENGINES = {"tailrace": "Tailrace", "flink": "Flink", "duckdb": "DuckDB"}
+ONE_CORE, TWO_CORES = "tailrace on 1 core", "tailrace on 2 cores"
+# How many times as fast Tailrace must be on every query.
+EACH_QUERY = {("csv", "flink"): 8, ("csv", "duckdb"): 1.5, ("jsonl", "flink"): 6, ("jsonl", "duckdb"): 1}
+MEAN_OVER_DUCKDB = 2.5
+SECOND_CORE = 1.5
+
+# By the name of the engine.
+Results = dict[str, Measurements]
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    measured: str
+    wanted: str
+    holds: bool
+
+
+def print_table(header: list[str], rows: list[list[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    print()
+    for row in [header, ["-" * width for width in widths], *rows]:
+        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
+
+
+def print_targets(targets: list[Target]) -> None:
+    rows = [[target.what, target.measured, target.wanted, "holds" if target.holds else "MISSED"] for target in targets]
+    if rows:
+        print_table(["target", "measured", "wanted", "verdict"], rows)
+
+
+def print_throughput(results: Results, cases: list[Case], events: int) -> None:
+    engines = [engine for engine in ENGINES if engine in results]
+    ratios = {f"times {ENGINES[peer]}": _ratios(results, "tailrace", peer) for peer in ("flink", "duckdb")}
+    ratios["2 cores / 1"] = _ratios(results, TWO_CORES, ONE_CORE)
+    ratios = {title: column for title, column in ratios.items() if column}
+    rows = []
+    for case in cases:
+        measured = [results[engine][case.name] for engine in engines]
+        speeds = [f"{events / each.seconds / 1e6:.2f}{'*' if each.reused else ''}" for each in measured]
+        factors = [f"{column[case.name]:.2f}" for column in ratios.values()]
+        rows.append([case.name, *speeds, *factors, agreement(results, case)])
+    csv = [case.name for case in cases if case.format == "csv"]
+    if csv and ratios:
+        means = [f"{geometric_mean(column[name] for name in csv):.2f}" for column in ratios.values()]
+        rows.append(["CSV, geometric mean", *[""] * len(engines), *means, ""])
+    titles = [f"{ENGINES[engine]} {results[engine][cases[0].name].version}" for engine in engines]
+    print("\nMillions of events a second:")
+    print_table(["query", *titles, *ratios, "answers"], rows)
+    if any(each.reused for engine in engines for each in results[engine].values()):
+        print("\n* Reused from an earlier run: good for tuning, not for publishing.")
+
+
+def agreement(results: Results, case: Case) -> str:
+    measured = {engine: results[engine][case.name] for engine in ENGINES if engine in results}
+    answers = {engine: each.answer for engine, each in measured.items() if each.answer}
+    if len(answers) < 2:
+        return "not checked"
+    if len(set(answers.values())) > 1:
+        return "DIFFER: " + ", ".join(f"{e} {a.rows} rows #{a.checksum % 0xFFFF:04x}" for e, a in answers.items())
+    among = "" if len(answers) == len(measured) else f" in {' and '.join(answers)} only"
+    return f"agree{among}, rows: {next(iter(answers.values())).rows:,}"
+
+
+def throughput_targets(results: Results) -> Iterator[Target]:
+    for (file_format, peer), wanted in EACH_QUERY.items():
+        if ratios := _ratios(results, "tailrace", peer, file_format):
+            yield _lowest(f"times {ENGINES[peer]}, each query from {file_format}", ratios, wanted)
+    if ratios := _ratios(results, "tailrace", "duckdb", "csv"):
+        mean = geometric_mean(ratios.values())
+        what = f"times DuckDB, geometric mean of {len(ratios)} from csv"
+        yield Target(what, f"{mean:.2f}", f">= {MEAN_OVER_DUCKDB}", mean >= MEAN_OVER_DUCKDB)
+    if ratios := _ratios(results, TWO_CORES, ONE_CORE):
+        yield _lowest("two cores over one, each query", ratios, SECOND_CORE)
+
+
+def _lowest(what: str, ratios: dict[str, float], wanted: float) -> Target:
+    name = min(ratios, key=ratios.__getitem__)
+    return Target(what, f"lowest {ratios[name]:.2f} ({name})", f">= {wanted}", ratios[name] >= wanted)
+
+
+def _ratios(results: Results, fast: str, slow: str, file_format: str | None = None) -> dict[str, float]:
+    both = results.get(fast, {}).keys() & results.get(slow, {}).keys()
+    names = [case.name for case in CASES if case.name in both and file_format in (None, case.format)]
+    return {name: results[slow][name].seconds / results[fast][name].seconds for name in names}
