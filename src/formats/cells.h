@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "formats/decoder.h"
+
+// The step that all text formats share: from the cells of one column to its values.
+namespace tailrace {
+
+// The text of one value, inside a Block or from CellParser::Rewrite. A default-constructed one is NULL.
+using Cell = std::string_view;
+
+class CellParser {
+ public:
+  CellParser(const Block& block, const TimeZone& zone) : block_(block), zone_(zone) {}
+
+  // Room for the unescaped form of `raw`, which lies in the block and is at least as long.
+  char* Rewrite(std::string_view raw);
+  // Spares Parse from checking each text.
+  void AssumeValidUtf8(bool valid) { valid_utf8_ = valid; }
+
+  // Fills column number `column` of the result, and adds to its bad cells.
+  void Parse(std::span<const Cell> cells, Type type, size_t column, Decoded& decoded) const;
+
+ private:
+  const Block& block_;
+  TimeZone zone_;
+  bool valid_utf8_ = false;
+  // Laid out like the block, so that rewritten cells need no allocator and have the same padding.
+  std::shared_ptr<char[]> rewritten_;
+};
+
+// Notes where the rows of a block came from.
+class RowLocator {
+ public:
+  void Reserve(size_t rows) {
+    spans_.reserve(2 * rows);
+    lines_.reserve(rows);
+  }
+  void Add(size_t begin, size_t end, int64_t line) {
+    spans_.push_back(static_cast<uint32_t>(begin));
+    spans_.push_back(static_cast<uint32_t>(end));
+    lines_.push_back(line);
+  }
+  uint32_t Rows() const { return static_cast<uint32_t>(lines_.size()); }
+  // Also gives the batch its size, and its columns, none of which exists yet.
+  void Finish(size_t columns, Decoded& decoded);
+
+ private:
+  std::vector<uint32_t> spans_;
+  std::vector<int64_t> lines_;
+};
+
+// A copy of `bytes` with the padding that a decoder needs.
+Block PaddedCopy(std::string_view bytes);
+
+}  // namespace tailrace

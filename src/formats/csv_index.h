@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+namespace tailrace {
+
+// Where the fields and records of a block of CSV end.
+//
+//   bytes:   a,b\n"c\nd",e\n
+//   ends:    -1  1 3  9 11       field i lies between ends[i] and ends[i + 1]
+//   lines:   2  kQuoted  4       how many fields are complete after each line
+struct CsvIndex {
+  static constexpr uint32_t kQuoted = 0;  // The line ends inside a quoted field.
+
+  // A line whose quotes make no sense. It is indexed as one field.
+  struct BrokenLine {
+    uint32_t line;
+    bool never_closed;  // Otherwise there is text after a closing quote.
+  };
+
+  // A quote is special only at the start of a field. `bytes` is padded as a Block is. With `at_end`, a last line
+  // without a line end is indexed as if it had one.
+  void Build(std::string_view bytes, char delimiter, bool at_end);
+
+  // The two halves of Build, each for an index that has room. The first is some five times faster, and says false if a
+  // quote stands anywhere but around a field.
+  bool BuildWithSimd(std::string_view bytes, char delimiter);
+  void BuildByteByByte(std::string_view bytes, char delimiter, bool at_end);
+
+  std::unique_ptr<uint32_t[]> ends;
+  std::unique_ptr<uint32_t[]> lines;
+  size_t capacity = 0;
+  size_t field_count = 0;
+  size_t line_count = 0;
+  std::vector<BrokenLine> broken;
+  bool has_quotes = false;  // False only if there are none.
+  bool is_ascii = false;    // True only if it is.
+  bool ends_quoted = false;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,152 @@
+// Highway compiles this file once for each instruction set, and picks one at run time.
+#include <bit>
+
+#include "formats/csv_index.h"
+
+#ifndef HWY_DISABLED_TARGETS
+#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#endif
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "formats/csv_index_simd.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace tailrace::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr size_t kChunk = 64;
+using Bytes = hn::CappedTag<uint8_t, kChunk>;
+
+// One bit for each byte of a chunk.
+struct Chunk {
+  uint64_t delimiters = 0;
+  uint64_t newlines = 0;
+  uint64_t quotes = 0;
+};
+
+HWY_INLINE uint64_t Matches(hn::Vec<Bytes> bytes, char c) {
+  uint64_t bits = 0;
+  hn::StoreMaskBits(Bytes(), hn::Eq(bytes, hn::Set(Bytes(), static_cast<uint8_t>(c))),
+                    reinterpret_cast<uint8_t*>(&bits));
+  return bits;
+}
+
+HWY_INLINE Chunk Classify(const char* from, char delimiter, hn::Vec<Bytes>& seen) {
+  Chunk chunk;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kChunk; i += hn::MaxLanes(Bytes())) {
+    const hn::Vec<Bytes> bytes = hn::LoadU(Bytes(), reinterpret_cast<const uint8_t*>(from) + i);
+    seen = hn::Or(seen, bytes);
+    chunk.delimiters |= Matches(bytes, delimiter) << i;
+    chunk.newlines |= Matches(bytes, '\n') << i;
+    chunk.quotes |= Matches(bytes, '"') << i;
+  }
+  return chunk;
+}
+
+// Sets each bit that has an odd number of set bits at or below it.
+HWY_INLINE uint64_t PrefixXor(uint64_t bits) {
+#pragma GCC unroll 6
+  for (int shift = 1; shift < 64; shift *= 2) bits ^= bits << shift;
+  return bits;
+}
+
+// Takes every quote to open or close a quoted stretch, and checks that this is so.
+class QuoteTracker {
+ public:
+  bool Inside() const { return inside_ != 0; }
+  bool IsIdle() const { return (inside_ | just_closed_) == 0; }
+
+  // Gives the bytes between quotes. False if a quote is out of place.
+  HWY_INLINE bool Advance(const Chunk& chunk, std::string_view bytes, size_t base, char delimiter, uint64_t& quoted) {
+    quoted = PrefixXor(chunk.quotes) ^ inside_;
+    const uint64_t special = chunk.delimiters | chunk.newlines | chunk.quotes;
+    const bool starts_field = base == 0 || bytes[base - 1] == delimiter || bytes[base - 1] == '\n';
+    const uint64_t may_open = special << 1 | just_closed_ | (starts_field ? 1 : 0);
+    if ((chunk.quotes & quoted & ~may_open) != 0) return false;
+    const uint64_t closing = chunk.quotes & ~quoted;
+    for (uint64_t after = (closing << 1 | just_closed_) & ~special; after != 0; after &= after - 1) {
+      const size_t at = base + std::countr_zero(after);
+      if (at < bytes.size() && (bytes[at] != '\r' || (at + 1 < bytes.size() && bytes[at + 1] != '\n'))) return false;
+    }
+    inside_ = 0 - (quoted >> 63);
+    just_closed_ = closing >> 63;
+    return true;
+  }
+
+ private:
+  uint64_t inside_ = 0;  // All ones, or none.
+  uint64_t just_closed_ = 0;
+};
+
+HWY_INLINE void WriteFourPositions(uint64_t& bits, size_t base, uint32_t* to) {
+#pragma GCC unroll 4
+  for (int i = 0; i < 4; ++i) {
+    // Volatile, or the compiler gathers the four in a vector first, which is slower.
+    static_cast<volatile uint32_t*>(to)[i] = static_cast<uint32_t>(base + std::countr_zero(bits));
+    bits &= bits - 1;
+  }
+}
+
+bool IndexChunks(std::string_view bytes, char delimiter, CsvIndex& index) {
+  uint32_t* const ends = index.ends.get() + 1;
+  uint32_t* lines = index.lines.get();
+  size_t fields = 0;
+  hn::Vec<Bytes> seen = hn::Zero(Bytes());
+  QuoteTracker tracker;
+  bool has_quotes = false;
+  for (size_t base = 0; base < bytes.size(); base += kChunk) {
+    Chunk chunk = Classify(bytes.data() + base, delimiter, seen);
+    if (HWY_UNLIKELY(bytes.size() - base < kChunk)) {
+      const uint64_t real = (uint64_t{1} << (bytes.size() - base)) - 1;
+      chunk = {chunk.delimiters & real, chunk.newlines & real, chunk.quotes & real};
+    }
+    uint64_t quoted = 0;
+    if (chunk.quotes != 0 || !tracker.IsIdle()) {
+      has_quotes = true;
+      if (!tracker.Advance(chunk, bytes, base, delimiter, quoted)) return false;
+    }
+    // Both loops write before they know that there is anything to write: a wasted store is cheaper than a branch that
+    // cannot be predicted.
+    const uint64_t separators = (chunk.delimiters | chunk.newlines) & ~quoted;
+    uint64_t newlines = chunk.newlines;
+    do {
+      const auto complete = static_cast<uint32_t>(fields + std::popcount(separators & (newlines ^ (newlines - 1))));
+      *lines = (newlines & (0 - newlines) & quoted) != 0 ? CsvIndex::kQuoted : complete;
+      lines += newlines != 0 ? 1 : 0;
+      newlines &= newlines - 1;
+    } while (newlines != 0);
+    uint64_t left = separators;
+    uint32_t* to = ends + fields;
+    WriteFourPositions(left, base, to);
+    do {
+      WriteFourPositions(left, base, to += 4);
+    } while (left != 0);
+    fields += std::popcount(separators);
+  }
+  index.field_count = fields;
+  index.line_count = lines - index.lines.get();
+  index.has_quotes = has_quotes;
+  index.is_ascii = hn::AllFalse(Bytes(), hn::TestBit(seen, hn::Set(Bytes(), 0x80)));
+  index.ends_quoted = tracker.Inside();
+  return true;
+}
+
+}  // namespace
+}  // namespace tailrace::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tailrace {
+
+HWY_EXPORT(IndexChunks);
+
+bool CsvIndex::BuildWithSimd(std::string_view bytes, char delimiter) {
+  return HWY_DYNAMIC_DISPATCH(IndexChunks)(bytes, delimiter, *this);
+}
+
+}  // namespace tailrace
+#endif

@@ -1,0 +1,182 @@
+#include "formats/json_decoder.h"
+
+#include <unordered_map>
+
+#include "base/text.h"
+#include "formats/cells.h"
+#include "formats/inference.h"
+#include "formats/json_records.h"
+
+namespace tailrace {
+namespace {
+
+std::string Unescaped(std::string_view inner) {
+  std::string text(inner.size(), '\0');
+  text.resize(UnescapeJson(inner, text.data()).size());
+  return text;
+}
+
+std::string_view Inner(std::string_view quoted) { return quoted.substr(1, quoted.size() - 2); }
+
+// Finds the column of a key: the one with just that name, or else one that differs only in case.
+class KeyMap {
+ public:
+  static constexpr size_t kNone = SIZE_MAX;
+  struct Match {
+    size_t column = kNone;
+    bool exact = false;
+  };
+
+  void Add(const std::string& name, size_t column) {
+    exact_.emplace(name, column);
+    folded_.emplace(ToLower(name), column);
+  }
+
+  Match Find(const std::string& key) const {
+    if (const auto found = exact_.find(key); found != exact_.end()) return {found->second, true};
+    const auto found = folded_.find(ToLower(key));
+    return {found == folded_.end() ? kNone : found->second, false};
+  }
+
+ private:
+  std::unordered_map<std::string, size_t> exact_;
+  std::unordered_map<std::string, size_t> folded_;
+};
+
+// Records nearly always repeat the keys of those before, so a key is first compared with those that have stood in its
+// place.
+class KeyPredictor {
+ public:
+  explicit KeyPredictor(const KeyMap& map) : map_(map) {}
+
+  KeyMap::Match Find(std::string_view key, size_t place) {
+    if (place < places_.size() && places_[place].key == key) [[likely]] {
+      return places_[place].match;
+    }
+    const auto [known, is_new] = known_.try_emplace(key);
+    if (is_new) known->second = map_.Find(Unescaped(key));
+    if (place == places_.size()) places_.emplace_back();
+    places_[place] = {key, known->second};
+    return known->second;
+  }
+
+ private:
+  struct Place {
+    std::string_view key;
+    KeyMap::Match match;
+  };
+
+  const KeyMap& map_;
+  std::vector<Place> places_;
+  std::unordered_map<std::string_view, KeyMap::Match> known_;
+};
+
+class JsonDecoder final : public Decoder {
+ public:
+  JsonDecoder(Schema schema, const TimeZone& zone) : schema_(std::move(schema)), zone_(zone) {
+    for (size_t i = 0; i < schema_.size(); ++i) keys_.Add(schema_[i].name, i);
+  }
+
+  Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const override {
+    std::vector<Values> columns(schema_.size());
+    std::vector<Values*> in_use;
+    for (size_t i = 0; i < schema_.size(); ++i) {
+      columns[i].wanted = wanted[i];
+      if (wanted[i]) in_use.push_back(&columns[i]);
+    }
+    Decoded decoded;
+    RowLocator rows;
+    KeyPredictor predictor(keys_);
+    for (JsonRecords records(block.bytes, at_end, decoded); records.Next();) {
+      rows.Add(records.Begin(), records.End(), records.Line());
+      for (Values* values : in_use) values->cells.emplace_back();
+      size_t place = 0;
+      for (const JsonMember& member : records.Members()) {
+        const KeyMap::Match match = predictor.Find(member.key, place++);
+        if (match.column == KeyMap::kNone || !columns[match.column].wanted) continue;
+        Values& values = columns[match.column];
+        if (match.exact) values.last_exact_row = rows.Rows();
+        if (match.exact || values.last_exact_row != rows.Rows()) values.cells.back() = member.value;
+      }
+    }
+    rows.Finish(schema_.size(), decoded);
+
+    CellParser parser(block, zone_);
+    for (size_t i = 0; i < schema_.size(); ++i) {
+      if (!wanted[i]) continue;
+      parser.AssumeValidUtf8(Unquote(columns[i].cells, parser));
+      parser.Parse(columns[i].cells, schema_[i].type, i, decoded);
+    }
+    return decoded;
+  }
+
+ private:
+  struct Values {
+    bool wanted = false;
+    uint32_t last_exact_row = 0;  // From 1.
+    std::vector<Cell> cells;
+  };
+
+  // Turns values as written into cells. Says whether all are still valid UTF-8.
+  static bool Unquote(std::vector<Cell>& cells, CellParser& parser) {
+    bool valid = true;
+    for (Cell& cell : cells) {
+      if (cell.starts_with('n')) {
+        cell = Cell();
+      } else if (cell.starts_with('"')) {
+        cell = Inner(cell);
+        if (cell.find('\\') == Cell::npos) continue;
+        cell = UnescapeJson(cell, parser.Rewrite(cell));
+        valid = valid && IsValidUtf8(cell);
+      }
+    }
+    return valid;
+  }
+
+  Schema schema_;
+  TimeZone zone_;
+  KeyMap keys_;
+};
+
+void SeeValue(std::string_view value, TypeGuess& guess) {
+  if (value[0] == '"') {
+    guess.SeeString(Unescaped(Inner(value)));
+  } else if (value[0] == '{' || value[0] == '[') {
+    guess.SeeText();
+  } else if (value != "null") {
+    guess.SeeCell(value);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const Decoder> MakeJsonDecoder(Schema schema, const TimeZone& zone) {
+  return std::make_shared<JsonDecoder>(std::move(schema), zone);
+}
+
+std::optional<Schema> InferJsonSchema(const Block& head, bool at_end) {
+  // A name has to stay as it is for its key to be found, so keys that differ only in case each get a column.
+  Schema schema;
+  std::vector<TypeGuess> guesses;
+  std::unordered_map<std::string, size_t> columns;
+  Decoded decoded;
+  for (JsonRecords records(head.bytes, at_end, decoded); records.Next();) {
+    for (const JsonMember& member : records.Members()) {
+      const auto [column, is_new] = columns.try_emplace(Unescaped(member.key), schema.size());
+      if (is_new) {
+        schema.push_back({column->first, TypeId::kText});
+        guesses.emplace_back();
+      }
+      SeeValue(member.value, guesses[column->second]);
+    }
+  }
+  if (schema.empty()) {
+    if (!at_end) return std::nullopt;
+    if (decoded.bad_records.empty()) ThrowNoColumns();
+    throw decoded.bad_records[0].error.In(fmt::format("line {}", decoded.bad_records[0].line + 1));
+  }
+  for (size_t i = 0; i < schema.size(); ++i) schema[i].type = guesses[i].Result();
+  return schema;
+}
+
+}  // namespace tailrace
