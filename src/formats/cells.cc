@@ -26,19 +26,18 @@ class ColumnFiller {
     const std::span<const Cell> cells = cells_;
     T* values = column_.MutableValues<T>();
     for (size_t row = 0; row < cells.size(); ++row) {
-      if (cells[row].data() == nullptr) {
-        values[row] = T();
-        column_.SetNull(row);
-      } else if (!quick(cells[row], values[row])) [[unlikely]] {
-        values[row] = T();
+      T value = T();
+      const bool done = cells[row].data() != nullptr && quick(cells[row], value);
+      values[row] = value;
+      if (!done) [[unlikely]]
         FillSlowly(row);
-      }
     }
   }
 
  private:
-  void FillSlowly(size_t row) {
+  [[gnu::noinline]] void FillSlowly(size_t row) {
     const Cell cell = cells_[row];
+    if (cell.data() == nullptr) return column_.SetNull(row);
     if (!IsValidUtf8(cell)) {
       return Reject(row, Error(sqlstate::kBadEncoding, "invalid UTF-8 in {}", Excerpt(cell))
                              .WithHint("If the file has another encoding, convert it with iconv."));
@@ -118,10 +117,18 @@ void CellParser::Parse(std::span<const Cell> cells, Type type, size_t column, De
   }
 }
 
+void RowLocator::Resize(size_t capacity) {
+  Column lines(TypeId::kBigInt, capacity);
+  std::copy_n(lines_.Values<int64_t>(), rows_, lines.MutableValues<int64_t>());
+  lines_ = std::move(lines);
+  spans_.resize(2 * capacity);
+}
+
 void RowLocator::Finish(size_t columns, Decoded& decoded) {
-  decoded.batch.rows = lines_.size();
+  decoded.batch.rows = rows_;
   decoded.batch.columns.resize(columns);
-  decoded.batch.provenance.numbers = IntegerColumn(lines_);
+  decoded.batch.provenance.numbers = lines_.Slice(0, rows_);
+  spans_.resize(2 * rows_);
   decoded.spans = std::move(spans_);
 }
 

@@ -35,22 +35,25 @@ class CellParser {
 // Notes where the rows of a block came from.
 class RowLocator {
  public:
-  void Reserve(size_t rows) {
-    spans_.reserve(2 * rows);
-    lines_.reserve(rows);
-  }
+  explicit RowLocator(size_t expected_rows) { Resize(expected_rows); }
+
   void Add(size_t begin, size_t end, int64_t line) {
-    spans_.push_back(static_cast<uint32_t>(begin));
-    spans_.push_back(static_cast<uint32_t>(end));
-    lines_.push_back(line);
+    if (rows_ == lines_.Size()) [[unlikely]]
+      Resize(2 * rows_ + 16);
+    spans_[2 * rows_] = static_cast<uint32_t>(begin);
+    spans_[2 * rows_ + 1] = static_cast<uint32_t>(end);
+    lines_.MutableValues<int64_t>()[rows_++] = line;
   }
-  uint32_t Rows() const { return static_cast<uint32_t>(lines_.size()); }
+  uint32_t Rows() const { return static_cast<uint32_t>(rows_); }
   // Also gives the batch its size, and its columns, none of which exists yet.
   void Finish(size_t columns, Decoded& decoded);
 
  private:
+  void Resize(size_t capacity);
+
+  size_t rows_ = 0;
   std::vector<uint32_t> spans_;
-  std::vector<int64_t> lines_;
+  Column lines_;
 };
 
 // A copy of `bytes` with the padding that a decoder needs.

@@ -15,24 +15,25 @@ struct Record {
   uint32_t begin;
   uint32_t end;  // Before CR LF.
   uint32_t line;
-  const CsvIndex::BrokenLine* broken;
+  CsvIndex::Fault fault;
 };
 
 // Calls `visit` for each whole record while it says true. Sets how far it got.
 template <typename Visitor>
 void ForEachRecord(std::string_view bytes, const CsvIndex& index, size_t& consumed, int64_t& lines, Visitor visit) {
   const uint32_t* ends = index.ends.get();
-  auto broken = index.broken.begin();
+  const uint32_t* complete = index.lines.get();
+  const size_t line_count = index.line_count;
   uint32_t first_field = 0;
   uint32_t first_line = 0;
   bool more = true;
-  for (uint32_t line = 0; line < index.line_count && more; ++line) {
-    const uint32_t fields = index.lines[line];
+  for (uint32_t line = 0; line < line_count && more; ++line) {
+    const uint32_t fields = complete[line];
     if (fields == CsvIndex::kQuoted) continue;
-    Record record{first_field, fields - first_field, ends[first_field] + 1, ends[fields], first_line, nullptr};
-    if (record.end > record.begin && bytes[record.end - 1] == '\r') --record.end;
-    if (broken != index.broken.end() && broken->line == line) record.broken = &*broken++;
-    more = visit(record);
+    const uint32_t begin = ends[first_field] + 1;
+    uint32_t end = ends[fields];
+    if (end > begin && bytes[end - 1] == '\r') --end;
+    more = visit(Record{first_field, fields - first_field, begin, end, first_line, index.FaultOf(line)});
     first_field = fields;
     first_line = line + 1;
   }
@@ -48,12 +49,11 @@ std::string_view Unescape(std::string_view inner, char* to) {
   return {to, size};
 }
 
-Error Complaint(const Record& record, size_t expected) {
-  if (record.broken == nullptr) {
-    return Error(sqlstate::kBadRecord, "expected {} field{} but found {}", expected, expected == 1 ? "" : "s",
-                 record.field_count);
+Error Complaint(CsvIndex::Fault fault, size_t found, size_t expected) {
+  if (fault == CsvIndex::Fault::kNone) {
+    return Error(sqlstate::kBadRecord, "expected {} field{} but found {}", expected, expected == 1 ? "" : "s", found);
   }
-  if (record.broken->never_closed) return Error(sqlstate::kBadRecord, "a quote is never closed");
+  if (fault == CsvIndex::Fault::kNeverClosed) return Error(sqlstate::kBadRecord, "a quote is never closed");
   return Error(sqlstate::kBadRecord, "a quoted field has text after its closing quote")
       .WithHint("A quote inside a quoted field is written twice.");
 }
@@ -92,20 +92,20 @@ class CsvDecoder final : public Decoder {
     std::vector<Cell> cells;
   };
 
-  void FindRows(std::string_view bytes, Scratch& scratch, Decoded& decoded) const {
-    RowLocator rows;
-    rows.Reserve(scratch.index.line_count);
-    scratch.first_fields.clear();
-    ForEachRecord(bytes, scratch.index, decoded.consumed, decoded.lines, [&](const Record& record) {
+  [[gnu::noinline]] void FindRows(std::string_view bytes, Scratch& scratch, Decoded& decoded) const {
+    RowLocator rows(scratch.index.line_count);
+    scratch.first_fields.resize(scratch.index.line_count);
+    uint32_t* first_field = scratch.first_fields.data();
+    ForEachRecord(bytes, scratch.index, decoded.consumed, decoded.lines, [&](Record record) {
       if (record.begin == record.end && shape_.field_count > 1) return true;
       const bool fits = record.field_count == shape_.field_count || record.field_count == shape_.other_field_count;
-      if (fits && record.broken == nullptr) [[likely]] {
+      if (fits && record.fault == CsvIndex::Fault::kNone) [[likely]] {
         rows.Add(record.begin, record.end, record.line);
-        scratch.first_fields.push_back(record.first_field);
+        *first_field++ = record.first_field;
       } else {
         decoded.bad_records.push_back({rows.Rows(), record.line,
                                        std::string(bytes.substr(record.begin, record.end - record.begin)),
-                                       Complaint(record, shape_.field_count)});
+                                       Complaint(record.fault, record.field_count, shape_.field_count)});
       }
       return true;
     });
@@ -168,10 +168,10 @@ std::optional<FirstCsvRecord> ReadFirstCsvRecord(const Block& block, char delimi
   CsvIndex index;
   index.Build(block.bytes, delimiter, at_end);
   FirstCsvRecord first;
-  ForEachRecord(block.bytes, index, first.end, first.lines, [&](const Record& record) {
+  ForEachRecord(block.bytes, index, first.end, first.lines, [&](Record record) {
     if (record.begin == record.end) return true;
     first.text = block.bytes.substr(record.begin, record.end - record.begin);
-    if (record.broken != nullptr) return false;
+    if (record.fault != CsvIndex::Fault::kNone) return false;
     for (uint32_t i = record.first_field; i < record.first_field + record.field_count; ++i) {
       const uint32_t begin = index.ends[i] + 1;
       const std::string_view raw = block.bytes.substr(begin, std::min(index.ends[i + 1], record.end) - begin);

@@ -28,7 +28,9 @@ class RecordScanner {
       }
       at_ = std::min(bytes_.find('\n', begin), bytes_.size());
       if (at_ == bytes_.size() && !at_end_) return;
-      index_.broken.push_back({static_cast<uint32_t>(lines), outcome == Outcome::kNeverClosed});
+      index_.faults.resize(lines);
+      index_.faults.push_back(outcome == Outcome::kNeverClosed ? CsvIndex::Fault::kNeverClosed
+                                                               : CsvIndex::Fault::kTextAfterQuote);
       EndField();
       EndRecord();
     }
@@ -97,7 +99,7 @@ void CsvIndex::Build(std::string_view bytes, char delimiter, bool at_end) {
     lines = std::make_unique_for_overwrite<uint32_t[]>(capacity);
   }
   ends[0] = UINT32_MAX;
-  broken.clear();
+  faults.clear();
   if (!BuildWithSimd(bytes, delimiter) || (at_end && ends_quoted)) return BuildByteByByte(bytes, delimiter, at_end);
   if (at_end && !bytes.empty() && bytes.back() != '\n') {
     ends[++field_count] = static_cast<uint32_t>(bytes.size());

@@ -15,17 +15,15 @@ namespace tailrace {
 struct CsvIndex {
   static constexpr uint32_t kQuoted = 0;  // The line ends inside a quoted field.
 
-  // A line whose quotes make no sense. It is indexed as one field.
-  struct BrokenLine {
-    uint32_t line;
-    bool never_closed;  // Otherwise there is text after a closing quote.
-  };
+  // A line whose quotes make no sense is indexed as one field.
+  enum class Fault : uint8_t { kNone, kNeverClosed, kTextAfterQuote };
+  Fault FaultOf(size_t line) const { return line < faults.size() ? faults[line] : Fault::kNone; }
 
   // A quote is special only at the start of a field. `bytes` is padded as a Block is. With `at_end`, a last line
   // without a line end is indexed as if it had one.
   void Build(std::string_view bytes, char delimiter, bool at_end);
 
-  // The two halves of Build, each for an index that has room. The first is some five times faster, and says false if a
+  // The two halves of Build, each for an index that has room. The first is the fast one, and says false if a
   // quote stands anywhere but around a field.
   bool BuildWithSimd(std::string_view bytes, char delimiter);
   void BuildByteByByte(std::string_view bytes, char delimiter, bool at_end);
@@ -35,9 +33,9 @@ struct CsvIndex {
   size_t capacity = 0;
   size_t field_count = 0;
   size_t line_count = 0;
-  std::vector<BrokenLine> broken;
-  bool has_quotes = false;  // False only if there are none.
-  bool is_ascii = false;    // True only if it is.
+  std::vector<Fault> faults;  // For each line, up to the last that has one.
+  bool has_quotes = false;    // False only if there are none.
+  bool is_ascii = false;      // True only if it is.
   bool ends_quoted = false;
 };
 

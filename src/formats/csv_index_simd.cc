@@ -82,10 +82,12 @@ class QuoteTracker {
   uint64_t just_closed_ = 0;
 };
 
-HWY_INLINE void WriteFourPositions(uint64_t& bits, size_t base, uint32_t* to) {
-#pragma GCC unroll 4
-  for (int i = 0; i < 4; ++i) {
-    // Volatile, or the compiler gathers the four in a vector first, which is slower.
+constexpr int kPositions = 6;
+
+HWY_INLINE void WritePositions(uint64_t& bits, size_t base, uint32_t* to) {
+#pragma GCC unroll 6
+  for (int i = 0; i < kPositions; ++i) {
+    // Volatile, or the compiler gathers them in a vector first, which is slower.
     static_cast<volatile uint32_t*>(to)[i] = static_cast<uint32_t>(base + std::countr_zero(bits));
     bits &= bits - 1;
   }
@@ -121,9 +123,9 @@ bool IndexChunks(std::string_view bytes, char delimiter, CsvIndex& index) {
     } while (newlines != 0);
     uint64_t left = separators;
     uint32_t* to = ends + fields;
-    WriteFourPositions(left, base, to);
     do {
-      WriteFourPositions(left, base, to += 4);
+      WritePositions(left, base, to);
+      to += kPositions;
     } while (left != 0);
     fields += std::popcount(separators);
   }

@@ -51,9 +51,13 @@ class QuickInteger {
  public:
   explicit QuickInteger(Type type) : max_(type.IntegerMax()) {}
 
-  bool operator()(std::string_view text, int64_t& value) const {
-    const bool negative = TakeMinus(text);
+  [[gnu::always_inline]] bool operator()(std::string_view text, int64_t& value) const {
     uint64_t magnitude = 0;
+    if (text.size() - 1 < 8 && ReadDigits(text, magnitude)) [[likely]] {
+      value = static_cast<int64_t>(magnitude);
+      return magnitude <= max_;
+    }
+    const bool negative = TakeMinus(text);
     if (!ReadDigits(text, magnitude) || magnitude > max_) return false;
     value = static_cast<int64_t>(negative ? -magnitude : magnitude);
     return true;
@@ -68,7 +72,7 @@ class QuickDecimal {
  public:
   explicit QuickDecimal(Type type) : scale_(type.scale), whole_limit_(kPowersOfTen[type.precision - type.scale]) {}
 
-  bool operator()(std::string_view text, Int128& value) const {
+  [[gnu::always_inline]] bool operator()(std::string_view text, Int128& value) const {
     const bool negative = TakeMinus(text);
     size_t places = scale_;
     if (places >= text.size() || text[text.size() - places - 1] != '.') {
@@ -96,20 +100,23 @@ class QuickDecimal {
 class QuickTime {
  public:
   QuickTime(Type type, const TimeZone& zone)
-      : max_size_(type.id == TypeId::kDate ? kDateSize : SIZE_MAX),
-        zone_(type.id == TypeId::kTimestampTz ? zone : TimeZone()) {}
+      : has_time_(type.id != TypeId::kDate), zone_(type.id == TypeId::kTimestampTz ? zone : TimeZone()) {}
 
   [[gnu::always_inline]] bool operator()(std::string_view text, int64_t& value) {
-    if (text.size() < kDateSize || text.size() > max_size_) return false;
-    // Neighbouring events are nearly always of one day.
-    if (std::memcmp(text.data(), date_.data(), kDateSize) != 0 && !ReadDate(text)) return false;
-    value = midnight_;
-    if (text.size() > kDateSize) {
-      if (text.size() < kDateTimeSize || (text[kDateSize] != ' ' && text[kDateSize] != 'T')) return false;
-      if (!AddTime(text.data() + kDateSize + 1, value)) return false;
+    if (text.size() >= kDateTimeSize && has_time_) {
+      // Neighbouring events are nearly always of one minute.
+      if (LoadUnaligned<UInt128>(text.data()) != minute_text_ && !ReadMinute(text)) return false;
+      const unsigned tens = static_cast<unsigned char>(text[17] - '0');
+      const unsigned ones = static_cast<unsigned char>(text[18] - '0');
+      if (text[16] != ':' || tens > 5 || ones > 9) return false;
+      value = minute_ + (tens * 10 + ones) * kSecond;
       text.remove_prefix(kDateTimeSize);
       if (text.starts_with('.') && !AddFraction(text, value)) return false;
       if (!text.empty()) return text == "Z" || SubtractOffset(text, value);
+    } else if (text.size() == kDateSize && ReadDate(text)) {
+      value = midnight_;
+    } else {
+      return false;
     }
     if (!zone_.IsUtc()) value = zone_.ToInstant(value);
     return true;
@@ -120,6 +127,7 @@ class QuickTime {
   static constexpr size_t kDateTimeSize = 19;
 
   bool ReadDate(std::string_view text) {
+    if (std::memcmp(text.data(), date_text_.data(), kDateSize) == 0) return true;
     uint64_t year = 0;
     uint64_t month = 0;
     uint64_t day = 0;
@@ -131,24 +139,25 @@ class QuickTime {
     if (year == 0 || month == 0 || month > 12 || day == 0 || date.day > DaysInMonth(date.year, date.month)) {
       return false;
     }
-    text.copy(date_.data(), kDateSize);
+    text.copy(date_text_.data(), kDateSize);
     midnight_ = Midnight(date);
     return true;
   }
 
-  static bool AddTime(const char* text, int64_t& value) {
-    constexpr uint64_t kColons = 0x0000FF0000FF0000;
-    const uint64_t digits = LoadUnaligned<uint64_t>(text) ^ LoadUnaligned<uint64_t>("00:00:00");
-    const uint64_t pairs = digits * 10 + (digits >> 8);
-    const uint64_t hour = pairs & 0xFF;
-    const uint64_t minute = pairs >> 24 & 0xFF;
-    const uint64_t second = pairs >> 48 & 0xFF;
-    value += static_cast<int64_t>((hour * 60 + minute) * 60 + second) * kSecond;
-    return EachByteIsBelowTen(digits) && (digits & kColons) == 0 && hour < 24 && minute < 60 && second < 60;
+  [[gnu::noinline]] bool ReadMinute(std::string_view text) {
+    uint64_t hour = 0;
+    uint64_t minute = 0;
+    if (!ReadDate(text) || (text[kDateSize] != ' ' && text[kDateSize] != 'T') || text[13] != ':' ||
+        !ReadDigits(text.substr(11, 2), hour) || !ReadDigits(text.substr(14, 2), minute) || hour > 23 || minute > 59) {
+      return false;
+    }
+    minute_text_ = LoadUnaligned<UInt128>(text.data());
+    minute_ = midnight_ + static_cast<int64_t>(hour * 60 + minute) * kMinute;
+    return true;
   }
 
   // Removes the point and the digits.
-  static bool AddFraction(std::string_view& text, int64_t& value) {
+  [[gnu::always_inline]] static bool AddFraction(std::string_view& text, int64_t& value) {
     constexpr size_t kPlaces = 6;
     size_t places = text.size() - 1;
     uint64_t fraction = 0;
@@ -171,10 +180,13 @@ class QuickTime {
     return hours <= 15 && minutes < 60;
   }
 
-  size_t max_size_;
+  bool has_time_;
   TimeZone zone_;
-  std::array<char, kDateSize + 1> date_{"1970-01-01"};
+  // The last date and the last minute that were read.
+  std::array<char, kDateSize + 1> date_text_{"1970-01-01"};
   int64_t midnight_ = 0;
+  UInt128 minute_text_ = LoadUnaligned<UInt128>("1970-01-01 00:00");
+  int64_t minute_ = 0;
 };
 
 }  // namespace tailrace

@@ -1,5 +1,6 @@
 #include "formats/json_decoder.h"
 
+#include <bit>
 #include <unordered_map>
 
 #include "base/text.h"
@@ -50,9 +51,24 @@ class KeyPredictor {
   explicit KeyPredictor(const KeyMap& map) : map_(map) {}
 
   KeyMap::Match Find(std::string_view key, size_t place) {
-    if (place < places_.size() && places_[place].key == key) [[likely]] {
+    if (place < places_.size() && SameKey(places_[place].key, key)) [[likely]] {
       return places_[place].match;
     }
+    return Learn(key, place);
+  }
+
+ private:
+  // Twice as fast as memcmp on short keys, which have padding after them.
+  static bool SameKey(std::string_view a, std::string_view b) {
+    if (a.size() != b.size()) return false;
+    for (size_t at = 0; at < a.size(); at += 8) {
+      const uint64_t difference = LoadUnaligned<uint64_t>(&a[at]) ^ LoadUnaligned<uint64_t>(&b[at]);
+      if (difference != 0) return at + std::countr_zero(difference) / 8 >= a.size();
+    }
+    return true;
+  }
+
+  [[gnu::noinline]] KeyMap::Match Learn(std::string_view key, size_t place) {
     const auto [known, is_new] = known_.try_emplace(key);
     if (is_new) known->second = map_.Find(Unescaped(key));
     if (place == places_.size()) places_.emplace_back();
@@ -60,7 +76,6 @@ class KeyPredictor {
     return known->second;
   }
 
- private:
   struct Place {
     std::string_view key;
     KeyMap::Match match;
@@ -79,13 +94,14 @@ class JsonDecoder final : public Decoder {
 
   Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const override {
     std::vector<Values> columns(schema_.size());
+    const size_t expected_rows = block.bytes.size() / 128;
     std::vector<Values*> in_use;
     for (size_t i = 0; i < schema_.size(); ++i) {
       columns[i].wanted = wanted[i];
-      if (wanted[i]) in_use.push_back(&columns[i]);
+      if (wanted[i]) in_use.emplace_back(&columns[i])->cells.reserve(expected_rows);
     }
     Decoded decoded;
-    RowLocator rows;
+    RowLocator rows(expected_rows);
     KeyPredictor predictor(keys_);
     for (JsonRecords records(block.bytes, at_end, decoded); records.Next();) {
       rows.Add(records.Begin(), records.End(), records.Line());
@@ -102,9 +118,10 @@ class JsonDecoder final : public Decoder {
     rows.Finish(schema_.size(), decoded);
 
     CellParser parser(block, zone_);
+    const bool has_escapes = block.bytes.find('\\') != std::string_view::npos;
     for (size_t i = 0; i < schema_.size(); ++i) {
       if (!wanted[i]) continue;
-      parser.AssumeValidUtf8(Unquote(columns[i].cells, parser));
+      parser.AssumeValidUtf8(Unquote(columns[i].cells, has_escapes, parser));
       parser.Parse(columns[i].cells, schema_[i].type, i, decoded);
     }
     return decoded;
@@ -118,14 +135,14 @@ class JsonDecoder final : public Decoder {
   };
 
   // Turns values as written into cells. Says whether all are still valid UTF-8.
-  static bool Unquote(std::vector<Cell>& cells, CellParser& parser) {
+  static bool Unquote(std::vector<Cell>& cells, bool has_escapes, CellParser& parser) {
     bool valid = true;
     for (Cell& cell : cells) {
       if (cell.starts_with('n')) {
         cell = Cell();
       } else if (cell.starts_with('"')) {
         cell = Inner(cell);
-        if (cell.find('\\') == Cell::npos) continue;
+        if (!has_escapes || cell.find('\\') == Cell::npos) continue;
         cell = UnescapeJson(cell, parser.Rewrite(cell));
         valid = valid && IsValidUtf8(cell);
       }

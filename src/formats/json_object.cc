@@ -5,6 +5,7 @@
 #include <simdjson.h>
 
 #include "formats/decoder.h"
+#include "formats/fixed_layout.h"
 #include "formats/json_syntax.h"
 
 namespace tailrace {
@@ -16,7 +17,7 @@ static_assert(Block::kPadding >= simdjson::SIMDJSON_PADDING);
 
 // simdjson checks the encoding, the strings' ends and the punctuation of the object itself. It does not look into
 // values that are not converted, so they are checked here.
-bool ReadValue(std::string_view object, ondemand::value& value, std::string_view& text) {
+[[gnu::always_inline]] inline bool ReadValue(std::string_view object, ondemand::value& value, std::string_view& text) {
   text = value.raw_json_token();
   if (text.empty()) return false;
   if (text[0] == '{' || text[0] == '[') {
@@ -28,7 +29,9 @@ bool ReadValue(std::string_view object, ondemand::value& value, std::string_view
   }
   while (IsJsonSpace(text.back())) text.remove_suffix(1);
   // A string that is left unread would be skipped as a key if a colon followed it.
-  return text[0] == '"' ? value.get_raw_json_string().error() == simdjson::SUCCESS : IsJsonAtom(text);
+  if (text[0] == '"') return value.get_raw_json_string().error() == simdjson::SUCCESS;
+  uint64_t ignored = 0;
+  return (text[0] != '0' && ReadDigits(text, ignored)) || IsJsonAtom(text);
 }
 
 // The key that starts at `begin` and belongs to the value at `value`.

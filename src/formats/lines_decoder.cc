@@ -13,7 +13,7 @@ class LinesDecoder final : public Decoder {
   Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const override {
     const std::string_view bytes = block.bytes;
     Decoded decoded;
-    RowLocator rows;
+    RowLocator rows(bytes.size() / 64);
     std::vector<Cell> cells;
     while (decoded.consumed < bytes.size()) {
       const size_t begin = decoded.consumed;
