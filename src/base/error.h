@@ -12,8 +12,10 @@ namespace tailrace {
 
 // PostgreSQL's five-character error codes.
 struct SqlState {
-  std::string_view code;
+  static constexpr SqlState Of(std::string_view text) { return {{text[0], text[1], text[2], text[3], text[4]}}; }
   bool operator==(const SqlState&) const = default;
+
+  char code[6];
 };
 
 namespace sqlstate {
@@ -29,6 +31,7 @@ inline constexpr SqlState kDivisionByZero{"22012"};
 inline constexpr SqlState kBadRegex{"2201B"};
 inline constexpr SqlState kBadLogarithm{"2201E"};
 inline constexpr SqlState kBadPower{"2201F"};
+inline constexpr SqlState kBadBucket{"2201G"};
 inline constexpr SqlState kBadEncoding{"22021"};
 inline constexpr SqlState kBadParameter{"22023"};
 inline constexpr SqlState kBadEscape{"22025"};

@@ -10,11 +10,6 @@
 namespace tailrace {
 namespace {
 
-constexpr int kMonthBits = 24;
-constexpr int kDayBits = 30;
-constexpr int64_t kMonthBias = int64_t{1} << (kMonthBits - 1);
-constexpr int64_t kDayBias = int64_t{1} << (kDayBits - 1);
-
 struct Unit {
   std::string_view names;
   Interval length;
@@ -131,21 +126,13 @@ Int128 Interval::Pack() const {
   return Span() << (kMonthBits + kDayBits) | (months + kMonthBias) << kDayBits | (days + kDayBias);
 }
 
-Interval Interval::Unpack(Int128 packed) {
-  Interval interval;
-  interval.days = static_cast<int64_t>(packed & (2 * kDayBias - 1)) - kDayBias;
-  interval.months = static_cast<int64_t>((packed >> kDayBits) & (2 * kMonthBias - 1)) - kMonthBias;
-  interval.micros = static_cast<int64_t>((packed >> (kMonthBits + kDayBits)) - interval.Span());
-  return interval;
-}
-
 Interval Interval::FromFractions(long double months, long double days, long double micros) {
   const auto whole = [](long double value) {
     if (!(std::abs(value) < 9.2e18L)) ThrowOutOfRange(TypeId::kInterval);
     return static_cast<int64_t>(value);
   };
   // A third of a month is ten days, though the arithmetic may come out a hair below that.
-  const long double spilled = std::round((months - whole(months)) * 30 * 1e9L) / 1e9L;
+  const long double spilled = std::round((months - whole(months)) * 30 * 1e6L) / 1e6L;
   long double fraction = std::round(((days - whole(days)) + (spilled - whole(spilled))) * kDay);
   const int64_t carried = whole(fraction / kDay);
   fraction -= carried * kDay;

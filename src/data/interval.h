@@ -20,9 +20,21 @@ struct Interval {
 
   // The span goes in the high bits, so that stored intervals sort as plain integers. Throws if a field is too large.
   Int128 Pack() const;
-  static Interval Unpack(Int128 packed);
+  static Interval Unpack(Int128 packed) {
+    Interval interval;
+    interval.days = static_cast<int64_t>(packed & (2 * kDayBias - 1)) - kDayBias;
+    interval.months = static_cast<int64_t>((packed >> kDayBits) & (2 * kMonthBias - 1)) - kMonthBias;
+    interval.micros = static_cast<int64_t>((packed >> (kMonthBits + kDayBits)) - interval.Span());
+    return interval;
+  }
   // From fields that may have fractions, which spill into the smaller fields. Throws if one is too large.
   static Interval FromFractions(long double months, long double days, long double micros);
+
+ private:
+  static constexpr int kMonthBits = 24;
+  static constexpr int kDayBits = 30;
+  static constexpr int64_t kMonthBias = int64_t{1} << (kMonthBits - 1);
+  static constexpr int64_t kDayBias = int64_t{1} << (kDayBits - 1);
 };
 
 // One of the unit that `name` spells, such as "min" or "Hours".

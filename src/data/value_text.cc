@@ -21,29 +21,10 @@ constexpr UInt128 kUuidFlip = UInt128{1} << 127;
               type.Name(), Excerpt(text));
 }
 
-// \x and hexadecimal digits, or bytes with \\ and \ooo escapes.
 std::optional<std::string> ParseBytea(std::string_view text) {
   std::string bytes;
-  if (text.starts_with("\\x")) {
-    for (text = Trim(text.substr(2)); !text.empty(); text = Trim(text.substr(2))) {
-      if (text.size() < 2 || HexValue(text[0]) < 0 || HexValue(text[1]) < 0) return std::nullopt;
-      bytes += static_cast<char>(HexValue(text[0]) * 16 + HexValue(text[1]));
-    }
-    return bytes;
-  }
-  while (!text.empty()) {
-    const auto octal = [&](size_t i) { return i < text.size() && text[i] >= '0' && text[i] <= (i == 1 ? '3' : '7'); };
-    if (text[0] != '\\' || text.starts_with("\\\\")) {
-      bytes += text[0];
-      text.remove_prefix(text[0] == '\\' ? 2 : 1);
-    } else if (octal(1) && octal(2) && octal(3)) {
-      bytes += static_cast<char>((text[1] - '0') * 64 + (text[2] - '0') * 8 + (text[3] - '0'));
-      text.remove_prefix(4);
-    } else {
-      return std::nullopt;
-    }
-  }
-  return bytes;
+  if (text.starts_with("\\x") ? ReadHexBytes(text.substr(2), bytes) : ReadEscapedBytes(text, bytes)) return bytes;
+  return std::nullopt;
 }
 
 std::optional<int64_t> ParsePointInTime(std::string_view text, TypeId type, const ParseRules& rules) {
@@ -64,6 +45,30 @@ void AppendUuid(std::string& out, Int128 stored) {
 }
 
 }  // namespace
+
+bool ReadHexBytes(std::string_view text, std::string& out) {
+  for (text = Trim(text); !text.empty(); text = Trim(text.substr(2))) {
+    if (text.size() < 2 || HexValue(text[0]) < 0 || HexValue(text[1]) < 0) return false;
+    out += static_cast<char>(HexValue(text[0]) * 16 + HexValue(text[1]));
+  }
+  return true;
+}
+
+bool ReadEscapedBytes(std::string_view text, std::string& out) {
+  while (!text.empty()) {
+    const auto octal = [&](size_t i) { return i < text.size() && text[i] >= '0' && text[i] <= (i == 1 ? '3' : '7'); };
+    if (text[0] != '\\' || text.starts_with("\\\\")) {
+      out += text[0];
+      text.remove_prefix(text[0] == '\\' ? 2 : 1);
+    } else if (octal(1) && octal(2) && octal(3)) {
+      out += static_cast<char>((text[1] - '0') * 64 + (text[2] - '0') * 8 + (text[3] - '0'));
+      text.remove_prefix(4);
+    } else {
+      return false;
+    }
+  }
+  return true;
+}
 
 std::optional<Int128> ParseUuid(std::string_view text) {
   if (text.starts_with('{') && text.ends_with('}')) text = text.substr(1, text.size() - 2);
@@ -175,7 +180,8 @@ std::string LiteralText(const Column& column, size_t row) {
 std::string RowText(const Batch& batch, std::span<const std::string> names, size_t row) {
   std::vector<std::string> cells;
   for (size_t i = 0; i < batch.columns.size(); ++i) {
-    if (batch.columns[i].Exists()) cells.push_back(fmt::format("{} = {}", names[i], LiteralText(batch.columns[i], row)));
+    if (batch.columns[i].Exists())
+      cells.push_back(fmt::format("{} = {}", names[i], LiteralText(batch.columns[i], row)));
   }
   return Join(cells, ", ");
 }

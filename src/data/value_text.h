@@ -19,6 +19,9 @@ struct ParseRules {
 // Stores the value that `text` spells. Throws if it spells none of the column's type.
 void ParseValue(std::string_view text, const ParseRules& rules, Column& column, size_t row);
 std::optional<Int128> ParseUuid(std::string_view text);
+// The two spellings of a BYTEA: pairs of hexadecimal digits, and bytes with \\ and \ooo escapes. False if malformed.
+bool ReadHexBytes(std::string_view text, std::string& out);
+bool ReadEscapedBytes(std::string_view text, std::string& out);
 
 // The value is not NULL.
 void AppendValue(std::string& out, const Column& column, size_t row, const TimeZone& zone = {});

@@ -23,6 +23,13 @@ using Kernel = void (*)(KernelCall&);
 // Chooses the result type, given the types of the arguments after their implicit casts.
 using ResultRule = Type (*)(std::span<const Type> args);
 
+// Runs a kernel with its two arguments exchanged.
+void RunSwapped(Kernel kernel, KernelCall& call);
+template <Kernel kKernel>
+void Swapped(KernelCall& call) {
+  RunSwapped(kKernel, call);
+}
+
 // The manual's entry. A test runs the example, and the list of functions is made from these.
 struct FunctionDoc {
   std::string_view about;
@@ -45,11 +52,7 @@ struct Overload {
   FunctionDoc doc;                   // On one overload of each name.
 
   // For a kernel that serves several types with one storage.
-  Overload& Signature(std::vector<TypeId> param_types, Type result_type) {
-    params = std::move(param_types);
-    result = result_type;
-    return *this;
-  }
+  Overload& Signature(std::initializer_list<TypeId> param_types, Type result_type);
   Overload& Returns(ResultRule rule) {
     result_rule = rule;
     return *this;
@@ -61,7 +64,7 @@ class FunctionRegistry {
   // Registers a function of one row's values: see functions/row_adapter.h.
   template <auto kFunction>
   Overload& Add(std::string_view name, FunctionDoc doc = {});
-  Overload& Add(Overload overload) { return overloads_.emplace_back(std::move(overload)); }
+  Overload& Add(Overload overload);
   // Gives every overload that `name` has so far a second name.
   void Alias(std::string_view alias, std::string_view name);
 
@@ -69,6 +72,10 @@ class FunctionRegistry {
   const std::deque<Overload>& Overloads() const { return overloads_; }
 
  private:
+  // One overload for each number of arguments from `required` up. Gives the longest, which has the doc.
+  Overload& AddArities(std::string_view name, const FunctionDoc& doc, Kernel kernel, std::span<const TypeId> params,
+                       size_t required, TypeId result);
+
   std::deque<Overload> overloads_;
 };
 
@@ -78,10 +85,16 @@ const FunctionRegistry& BuiltinFunctions();
 void RegisterArithmetic(FunctionRegistry& registry);
 void RegisterComparisons(FunctionRegistry& registry);
 void RegisterMath(FunctionRegistry& registry);
+void RegisterRounding(FunctionRegistry& registry);
 void RegisterText(FunctionRegistry& registry);
+void RegisterTextSearch(FunctionRegistry& registry);
+void RegisterTextAssembly(FunctionRegistry& registry);
+void RegisterLike(FunctionRegistry& registry);
 void RegisterPatterns(FunctionRegistry& registry);
 void RegisterBinary(FunctionRegistry& registry);
 void RegisterDatetime(FunctionRegistry& registry);
+void RegisterDatetimeArithmetic(FunctionRegistry& registry);
+void RegisterDatetimeFields(FunctionRegistry& registry);
 void RegisterDatetimeFormats(FunctionRegistry& registry);
 
 }  // namespace tailrace

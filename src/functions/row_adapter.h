@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <optional>
 #include <string>
-#include <tuple>
+#include <utility>
 
 #include "base/calendar.h"
 #include "data/decimal.h"
@@ -18,7 +19,7 @@
 // The adapter owns the loop, the NULLs and the check that a result fits its type. A function fails its row by
 // throwing an Error, gives NULL by returning an empty std::optional, and may take a KernelCall& first, for the zone,
 // the result type and the result's arena. A returned std::string is copied; a std::string_view must point into an
-// argument, that arena or a literal.
+// argument, that arena or a literal. Trailing std::optional parameters may be left out of a call.
 namespace tailrace {
 
 template <TypeId kId>
@@ -112,8 +113,10 @@ namespace row_adapter {
 template <typename T>
 class Reader {
  public:
-  explicit Reader(const Column& column)
-      : values_(column.Values<typename SqlValue<T>::Stored>()), mask_(column.RowMask()), type_(column.GetType()) {}
+  Reader(std::span<const Column> args, size_t index)
+      : values_(args[index].Values<typename SqlValue<T>::Stored>()),
+        mask_(args[index].RowMask()),
+        type_(args[index].GetType()) {}
   T operator()(uint32_t row) const { return SqlValue<T>::Load(values_[row & mask_], type_); }
 
  private:
@@ -122,12 +125,32 @@ class Reader {
   Type type_;
 };
 
+template <typename T>
+class Reader<std::optional<T>> {
+ public:
+  Reader(std::span<const Column> args, size_t index) {
+    if (index < args.size()) given_.emplace(args, index);
+  }
+  std::optional<T> operator()(uint32_t row) { return given_ ? std::optional<T>((*given_)(row)) : std::nullopt; }
+
+ private:
+  std::optional<Reader<T>> given_;
+};
+
+template <typename T>
+inline constexpr bool kIsOptional = false;
+template <typename T>
+inline constexpr bool kIsOptional<std::optional<T>> = true;
+
 template <auto kFunction, typename Result, typename... Params>
 struct Adapter {
+  static constexpr std::array<TypeId, sizeof...(Params)> kParams{SqlValue<Params>::kType...};
+  static constexpr size_t kRequired = (0 + ... + !kIsOptional<Params>);
+  static constexpr TypeId kResult = SqlValue<Result>::kType;
+
   static void Run(KernelCall& call) {
-    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
-      Loop(call, Reader<Params>(call.args[kIndex])...);
-    }(std::index_sequence_for<Params...>());
+    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) { Loop(call, Reader<Params>(call.args, kIndex)...); }
+    (std::index_sequence_for<Params...>());
   }
 
   static void Loop(KernelCall& call, Reader<Params>... read) {
@@ -137,7 +160,7 @@ struct Adapter {
     for (const uint32_t row : call.rows) {
       call.row = row;
       const Result value = Invoke(call, read(row)...);
-      if constexpr (!requires { value.has_value(); }) {
+      if constexpr (!kIsOptional<Result>) {
         results[row] = Out::Store(value, type, call.result);
       } else if (value) {
         results[row] = Out::Store(*value, type, call.result);
@@ -154,10 +177,6 @@ struct Adapter {
       return kFunction(args...);
     }
   }
-
-  static Overload Describe() {
-    return {.params = {SqlValue<Params>::kType...}, .result = SqlValue<Result>::kType, .kernel = Run};
-  }
 };
 
 template <auto kFunction, typename Result, typename... Params>
@@ -172,10 +191,8 @@ using RowAdapter = decltype(row_adapter::Deduce<kFunction>(kFunction));
 
 template <auto kFunction>
 Overload& FunctionRegistry::Add(std::string_view name, FunctionDoc doc) {
-  Overload& overload = Add(RowAdapter<kFunction>::Describe());
-  overload.name = name;
-  overload.doc = doc;
-  return overload;
+  using Adapter = RowAdapter<kFunction>;
+  return AddArities(name, doc, Adapter::Run, Adapter::kParams, Adapter::kRequired, Adapter::kResult);
 }
 
 }  // namespace tailrace
