@@ -110,6 +110,11 @@ void RegisterDatetimeArithmetic(FunctionRegistry& registry) {
   using enum TypeId;
   registry.Add<AddIntervals>("+");
   AddCommutative<AddToTimestamp>(registry, "+");
+  registry.Add<AddToTimestamp>("+").Signature({kDate, kInterval}, kTimestamp);
+  registry.Add({.name = "+",
+                .params = {kInterval, kDate},
+                .result = kTimestamp,
+                .kernel = Swapped<RowAdapter<AddToTimestamp>::Run>});
   AddCommutative<AddToInstant>(registry, "+");
   AddCommutative<AddToTime>(registry, "+");
   AddCommutative<AddTimeToDate>(registry, "+");
@@ -117,6 +122,7 @@ void RegisterDatetimeArithmetic(FunctionRegistry& registry) {
   registry.Add<Negate>("-");
   registry.Add<SubtractIntervals>("-");
   registry.Add<SubtractFromTimestamp>("-");
+  registry.Add<SubtractFromTimestamp>("-").Signature({kDate, kInterval}, kTimestamp);
   registry.Add<SubtractFromInstant>("-");
   registry.Add<SubtractFromTime>("-");
   registry.Add<SubtractDays>("-");

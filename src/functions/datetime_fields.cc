@@ -124,6 +124,8 @@ inline Decimal OfTimestamp(KernelCall& /*call*/, Prepared<Unit> unit, Timestamp 
   return unit->field == Field::kEpoch ? Decimal{time.micros, 6} : CalendarField(unit->field, time.micros);
 }
 
+Decimal OfDate(KernelCall& call, Prepared<Unit> unit, Date date) { return OfTimestamp(call, unit, {date.micros}); }
+
 Decimal OfInstant(KernelCall& call, Prepared<Unit> unit, TimestampTz time) {
   if (unit->field == Field::kEpoch) return {time.micros, 6};
   const int64_t offset = call.zone.OffsetAt(time.micros);
@@ -243,6 +245,7 @@ void RegisterDatetimeFields(FunctionRegistry& registry) {
       {"A field as a DOUBLE PRECISION. The fields are those of `extract`.", "date_part('dow', DATE '2001-02-16')",
        "5"});
   AddExtraction<TimestampTz, OfInstant>(registry);
+  AddExtraction<Date, OfDate>(registry);
   AddExtraction<Time, OfTime>(registry);
   AddExtraction<Interval, OfInterval>(registry);
   registry.Add<TruncateTimestamp>("date_trunc",

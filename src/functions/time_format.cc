@@ -188,15 +188,13 @@ std::vector<TimeFormatItem> ParseTimeFormat(std::string_view format) {
 }
 
 std::span<const std::string_view> WordsOf(const TimeFormatItem& item) {
-  static constexpr std::string_view kMonths[] = {"January", "February", "March",     "April",   "May",      "June",
-                                                 "July",    "August",   "September", "October", "November", "December"};
   static constexpr std::string_view kWeekdays[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                                    "Friday", "Saturday", "Sunday"};
   static constexpr std::string_view kEras[] = {"AD", "BC", "A.D.", "B.C."};
   static constexpr std::string_view kMeridiems[] = {"AM", "PM", "A.M.", "P.M."};
   switch (item.part) {
     case TimePart::kMonthName:
-      return kMonths;
+      return kMonthNames;
     case TimePart::kWeekdayName:
       return kWeekdays;
     case TimePart::kEra:

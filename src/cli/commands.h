@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/runtime.h"
+
+// The commands. Each gives the exit status.
+namespace tailrace {
+
+inline constexpr int kExitDone = 0;
+inline constexpr int kExitError = 1;
+inline constexpr int kExitUsage = 2;
+
+struct Script {
+  std::string name;  // Empty for one given on the command line.
+  std::string text;
+};
+
+enum class OutputFormat : uint8_t { kTable, kCsv, kJsonl, kNone };
+
+int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, OutputFormat format);
+int CheckCommand(const std::vector<Script>& scripts, EngineOptions options);
+int TestCommand(const std::vector<Script>& files, EngineOptions options);
+
+}  // namespace tailrace

@@ -1,0 +1,101 @@
+#include "connectors/byte_stream.h"
+
+namespace tailrace {
+
+Block AllocateBlock(size_t size, std::span<char>& bytes) {
+  // One size for nearly all blocks, so that the allocator hands the same warm memory back.
+  const size_t capacity = size > kBlockBytes / 2 ? std::max(size, kBlockBytes + kBlockBytes / 16) : size;
+  const auto memory = std::make_shared_for_overwrite<char[]>(capacity + 2 * Block::kPadding);
+  bytes = {memory.get() + Block::kPadding, size};
+  std::fill_n(memory.get(), Block::kPadding, 0);
+  std::fill_n(bytes.data() + size, Block::kPadding, 0);
+  return {{bytes.data(), size}, memory};
+}
+
+Block CopyBlock(std::string_view bytes) {
+  std::span<char> copy;
+  Block block = AllocateBlock(bytes.size(), copy);
+  bytes.copy(copy.data(), copy.size());
+  return block;
+}
+
+std::optional<size_t> ByteStream::ReadFile(std::span<char> into) {
+  const std::optional<size_t> size = file_ended_ ? 0 : file_->Read(into);
+  if (size == 0 && follow_ && IsPlain()) return std::nullopt;
+  file_ended_ = size == 0;
+  file_bytes_ += size.value_or(0);
+  return size;
+}
+
+bool ByteStream::RefillRaw() {
+  constexpr size_t kRawBytes = size_t{64} << 10;
+  raw_.erase(0, std::exchange(raw_used_, 0));
+  const size_t kept = raw_.size();
+  raw_.resize(kept + kRawBytes);
+  raw_.resize(kept + ReadFile(std::span(raw_).subspan(kept)).value_or(0));
+  return raw_.size() > kept;
+}
+
+void ByteStream::Produce(std::span<char>& into) {
+  while (!compression_) {
+    if (!RefillRaw() && !file_ended_) return;
+    compression_ = DetectCompression(raw_, file_ended_);
+    if (compression_) decompressor_ = Decompressor::For(*compression_);
+  }
+  while (!into.empty()) {
+    std::string_view raw = std::string_view(raw_).substr(raw_used_);
+    if (decompressor_) {
+      const size_t room = into.size();
+      try {
+        decompressor_->Run(raw, into);
+      } catch (const Error& error) {
+        damage_ = error;
+        break;
+      }
+      raw_used_ = raw_.size() - raw.size();
+      if (into.size() < room || !raw.empty() || RefillRaw()) continue;
+      if (file_ended_ && !decompressor_->AtBoundary()) {
+        damage_ = Error(sqlstate::kBadRecord, "the {} file is truncated: it ends in the middle of its data",
+                        compression_ == Compression::kGzip ? "gzip" : "zstd");
+      }
+      break;
+    }
+    const size_t size = raw.empty() ? ReadFile(into).value_or(0) : raw.copy(into.data(), into.size());
+    if (size == 0) break;
+    if (!raw.empty()) raw_used_ += size;
+    into = into.subspan(size);
+  }
+  ended_ = damage_ || (file_ended_ && !into.empty());
+}
+
+size_t ByteStream::Read(std::span<char> into) {
+  const size_t room = into.size();
+  if (!ended_) Produce(into);
+  return room - into.size();
+}
+
+bool ByteStream::Fill(size_t size) {
+  const size_t kept = buffer_.size();
+  if (ended_ || kept >= size) return false;
+  buffer_.resize(size);
+  buffer_.resize(kept + Read(std::span(buffer_).subspan(kept)));
+  return buffer_.size() > kept || ended_;
+}
+
+Block ByteStream::TakeBlock() {
+  if (!spare_.owner) spare_ = AllocateBlock(kBlockBytes, spare_bytes_);
+  size_t size = buffer_.copy(spare_bytes_.data(), kBlockBytes);
+  buffer_.erase(0, size);
+  if (size < kBlockBytes) size += Read(spare_bytes_.subspan(size));
+
+  std::string_view bytes = spare_.bytes.substr(0, size);
+  const size_t line_end = bytes.rfind('\n');
+  if (line_end != std::string_view::npos && !(ended_ && buffer_.empty())) {
+    buffer_.insert(0, bytes.substr(line_end + 1));
+    bytes = bytes.substr(0, line_end + 1);
+  }
+  if (bytes.size() < kBlockBytes / 2) return CopyBlock(bytes);
+  return {bytes, std::exchange(spare_, {}).owner};
+}
+
+}  // namespace tailrace

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "connectors/options.h"
+#include "formats/decoder.h"
+#include "runtime/worker_pool.h"
+
+// A source connector is a transport and a format. It hands the engine chunks of decoded rows, in order.
+namespace tailrace {
+
+// What a connector may use of the world.
+struct World {
+  FileSystem& files;
+  Clock& clock;
+  WorkerPool& workers;
+};
+
+// What the queries on a stream need of its records.
+struct Demand {
+  std::vector<bool> wanted;                // By field of the schema.
+  std::function<void(Decoded&)> complete;  // Run on whichever thread decoded the chunk.
+};
+using DemandPtr = std::shared_ptr<const Demand>;
+
+struct Chunk {
+  // Decodes it for another demand. The rows are the same.
+  void Decode(const DemandPtr& new_demand) {
+    demand = new_demand;
+    decoded = decode(demand->wanted);
+    demand->complete(decoded);
+  }
+
+  std::function<Decoded(const std::vector<bool>& wanted)> decode;
+  DemandPtr demand;
+  Decoded decoded;
+  Block block;                              // What `decoded.spans` refers to, if there are any.
+  std::shared_ptr<const std::string> unit;  // See Provenance.
+  int64_t first = 0;
+  std::optional<BadRecord> last_words;  // A bad record after all the others, found by the transport.
+};
+
+// A step takes at most this many chunks, and about as many are read ahead.
+inline constexpr size_t kChunksPerStep = 32;
+
+// One pass over the input.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+  // Never waits for the outside world. Gives nothing at the end, and when there is nothing for now.
+  virtual std::optional<Chunk> Next() = 0;
+  // The next two are for after Next gave nothing.
+  virtual bool Ended() const = 0;
+  virtual std::optional<int> WaitDescriptor() const { return std::nullopt; }
+};
+
+enum class Extent : uint8_t {
+  kBounded,
+  kPipe,  // Expected to end, but nobody knows when.
+  kEndless,
+};
+
+class Connector {
+ public:
+  virtual ~Connector() = default;
+  virtual Extent GetExtent() const = 0;
+  // Whether a second pass would see the same rows.
+  virtual bool CanReread() const { return true; }
+  virtual bool Reads(const FileStatus& /*file*/) const { return false; }
+  // For a stream that declares no columns. It may read the start of the input, and wait for that.
+  virtual Schema InferColumns() = 0;
+  // Throws if it cannot deliver these.
+  virtual void CheckColumns(const Schema& /*schema*/) const {}
+  // Chunks are decoded for `demand` ahead of time. The engine decodes them again if it has changed.
+  virtual std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) = 0;
+};
+
+struct ConnectorKind {
+  std::string name;
+  std::vector<std::string> options;
+  std::unique_ptr<Connector> (*make)(const Options& options, const World& world, const TimeZone& zone);
+};
+
+// Null if the options name no connector.
+const ConnectorKind* FindConnector(const Options& options);
+
+// The connectors, one file each.
+ConnectorKind FileConnector();
+ConnectorKind NexmarkConnector();
+
+}  // namespace tailrace

@@ -1,0 +1,107 @@
+#include "connectors/file_reader.h"
+
+#include "base/text.h"
+
+namespace tailrace {
+namespace {
+
+Chunk DecodeBlock(const FileInfo& file, const Block& block, bool at_end, const DemandPtr& demand) {
+  Chunk chunk{.block = block, .unit = file.unit};
+  chunk.decode = [decoder = file.layout.decoder, block, at_end](const std::vector<bool>& wanted) {
+    return decoder->Decode(block, wanted, at_end);
+  };
+  chunk.Decode(demand);
+  return chunk;
+}
+
+}  // namespace
+
+FileReader::FileReader(BlockSource blocks, DemandPtr demand, WorkerPool& workers)
+    : blocks_(std::move(blocks)),
+      demand_(std::move(demand)),
+      guesses_(workers, kChunksPerStep + 2 * workers.Threads(), [this] { return Claim(); }) {}
+
+std::optional<ReadAhead<FileReader::Guess>::Claim> FileReader::Claim() {
+  std::optional<BlockTicket> ticket = blocks_.Next();
+  if (!ticket) return std::nullopt;
+  const bool large = ticket->large;
+  auto work = [ticket = std::move(*ticket), demand = demand_] {
+    return Guess{ticket, DecodeBlock(*ticket.file, ticket.load(), ticket.last && !ticket.damage, demand)};
+  };
+  return {{std::move(work), large}};
+}
+
+std::optional<Chunk> FileReader::Next() {
+  for (;;) {
+    // Trying again only when there is twice as much keeps a long record linear.
+    const bool grown = rest_.size() > rest_tried_;
+    if ((grown && (rest_.size() >= 2 * rest_tried_ || rest_.size() > kMaxRecordBytes)) || (open_ && current_.last)) {
+      return DecodeRest();
+    }
+    std::optional<Guess> guess = guesses_.Take();
+    if (!guess) return grown && rest_.size() <= 4 * kBlockBytes ? std::optional(DecodeRest()) : std::nullopt;
+    current_ = std::move(guess->ticket);
+    if (!std::exchange(open_, true)) line_ = 1 + current_.file->layout.preamble_lines;
+
+    const std::string_view bytes = guess->chunk.block.bytes;
+    if (!rest_.empty() || skipping_line_) {
+      AppendToRest(bytes);
+      continue;
+    }
+    rest_ = bytes.substr(guess->chunk.decoded.consumed);
+    rest_tried_ = rest_.size();
+    return Number(std::move(guess->chunk));
+  }
+}
+
+void FileReader::AppendToRest(std::string_view bytes) {
+  if (skipping_line_) {
+    const size_t line_end = bytes.find('\n');
+    if (line_end == std::string_view::npos) return;
+    bytes.remove_prefix(line_end + 1);
+    skipping_line_ = false;
+    ++line_;
+  }
+  rest_ += bytes;
+}
+
+Chunk FileReader::DecodeRest() {
+  constexpr size_t kLongestWithLineEnd = kMaxRecordBytes + 2;
+  const bool whole = rest_.size() <= kLongestWithLineEnd;
+  const bool at_end = whole && current_.last;
+  const Block block = CopyBlock(std::string_view(rest_).substr(0, kLongestWithLineEnd));
+  Chunk chunk = Number(DecodeBlock(*current_.file, block, at_end && !current_.damage, demand_));
+  rest_.erase(0, chunk.decoded.consumed);
+  rest_tried_ = whole ? rest_.size() : 0;
+
+  const auto give_up = [&](std::string_view text, const Error& error) {
+    chunk.last_words = {static_cast<uint32_t>(chunk.decoded.batch.rows), chunk.decoded.lines, std::string(text), error};
+  };
+  if (!whole && chunk.decoded.consumed == 0) {
+    const std::string rest = std::exchange(rest_, {});
+    give_up(std::string_view(rest).substr(0, std::min(rest.find('\n'), kBlockBytes)),
+            Error(sqlstate::kLimitExceeded, "the record is longer than 64 MiB, or has a quote that never closes"));
+    skipping_line_ = true;
+    AppendToRest(rest);
+  } else if (at_end) {
+    if (current_.damage) {
+      give_up(rest_, *current_.damage);
+    } else if (bracket_depth_ != 0) {
+      give_up("", Error(sqlstate::kBadRecord, "{}",
+                        bracket_depth_ > 0 ? "the file ends before its JSON array does, so it may be truncated"
+                                           : "the file has a ] that closes no JSON array"));
+    }
+    rest_ = {};
+    rest_tried_ = bracket_depth_ = 0;
+    open_ = skipping_line_ = false;
+  }
+  return chunk;
+}
+
+Chunk FileReader::Number(Chunk chunk) {
+  chunk.first = std::exchange(line_, line_ + chunk.decoded.lines);
+  bracket_depth_ += chunk.decoded.bracket_depth;
+  return chunk;
+}
+
+}  // namespace tailrace

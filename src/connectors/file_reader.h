@@ -1,0 +1,45 @@
+#pragma once
+
+#include "connectors/block_source.h"
+#include "connectors/connector.h"
+#include "runtime/read_ahead.h"
+
+namespace tailrace {
+
+// Decodes blocks on all cores, each on the guess that it starts with a record, and then checks the guesses in order.
+// A guess is wrong if the block before it ended inside a record, as with a line end between quotes. Then the rest of
+// that block is joined to this one and decoded again.
+class FileReader final : public Reader {
+ public:
+  FileReader(BlockSource blocks, DemandPtr demand, WorkerPool& workers);
+
+  std::optional<Chunk> Next() override;
+  bool Ended() const override { return blocks_.Ended(); }
+  std::optional<int> WaitDescriptor() const override { return blocks_.WaitDescriptor(); }
+
+ private:
+  struct Guess {
+    BlockTicket ticket;
+    Chunk chunk;
+  };
+
+  std::optional<ReadAhead<Guess>::Claim> Claim();
+  void AppendToRest(std::string_view bytes);
+  Chunk DecodeRest();
+  Chunk Number(Chunk chunk);
+
+  BlockSource blocks_;
+  DemandPtr demand_;
+
+  BlockTicket current_;   // The latest block, whose file is being read.
+  bool open_ = false;     // The end of that file is still to be reported.
+  int64_t line_ = 1;
+  int bracket_depth_ = 0;
+  std::string rest_;      // Bytes from the start of a record that was not complete.
+  size_t rest_tried_ = 0;  // How many of them were found not to be enough.
+  bool skipping_line_ = false;
+
+  ReadAhead<Guess> guesses_;  // Last, since its claims use the members above.
+};
+
+}  // namespace tailrace

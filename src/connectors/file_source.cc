@@ -1,0 +1,111 @@
+#include <algorithm>
+#include <array>
+
+#include "base/calendar.h"
+#include "connectors/file_reader.h"
+
+namespace tailrace {
+namespace {
+
+constexpr size_t kSampleBytes = size_t{1} << 20;
+// How long inference waits for more of a pipe's rows once it has some.
+constexpr int64_t kSamplePatience = 20 * kMillisecond;
+
+class FileSource final : public Connector {
+ public:
+  FileSource(const Options& options, const World& world, const TimeZone& zone)
+      : world_(world), path_(options.Text("path").value_or("")) {
+    if (path_.empty()) throw Error(sqlstate::kBadParameter, "a file source needs the option \"path\"");
+    const std::optional<FileStatus> status = world_.files.Status(path_);
+    is_pipe_ = path_ == "-" || (status && !status->regular);
+    follow_ = options.Boolean("follow").value_or(false) && !is_pipe_;
+    if (const auto name = options.OneOf("format", {"csv", "jsonl", "json", "lines"})) {
+      format_.format = *name == "csv" ? Format::kCsv : *name == "lines" ? Format::kLines : Format::kJson;
+    }
+    format_.delimiter = options.Delimiter();
+    format_.options = {.header = options.Boolean("header"), .null = options.Text("null"), .zone = zone};
+  }
+
+  Extent GetExtent() const override {
+    if (follow_) return Extent::kEndless;
+    const std::optional<FileStatus> status = world_.files.Status(path_);
+    return is_pipe_ && !(status && status->regular) ? Extent::kPipe : Extent::kBounded;
+  }
+  bool CanReread() const override { return !is_pipe_; }
+
+  bool Reads(const FileStatus& file) const override {
+    return std::ranges::any_of(world_.files.Match(path_), [&](const std::string& path) {
+      return world_.files.Status(path).value_or(FileStatus()).identity == file.identity;
+    });
+  }
+
+  Schema InferColumns() override {
+    const std::vector<std::string> paths = ListFiles(world_.files, path_);
+    if (paths.empty()) throw NoFileMatches(path_);
+    const auto has_content = [&](const std::string& path) {
+      return world_.files.Status(path).value_or(FileStatus()).size > 0;
+    };
+    const auto found = std::ranges::find_if(paths, has_content);
+    const std::string& path = found == paths.end() ? paths[0] : *found;
+    auto stream = std::make_unique<ByteStream>(path, world_.files.Open(path), /*follow=*/false);
+    try {
+      Schema schema = Sample(*stream);
+      if (is_pipe_) sampled_ = std::move(stream);
+      return schema;
+    } catch (const Error& error) {
+      throw stream->Damage().value_or(error).In(path == "-" ? "stdin" : path);
+    }
+  }
+
+  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {
+    BlockSource blocks(FileList(world_.files, path_, follow_, std::move(sampled_)), format_, schema);
+    return std::make_unique<FileReader>(std::move(blocks), std::move(demand), world_.workers);
+  }
+
+ private:
+  Schema Sample(ByteStream& stream) {
+    std::optional<int64_t> deadline;
+    for (size_t wanted = kSampleBytes;;) {
+      stream.Fill(wanted);
+      const std::string_view head = stream.Buffered();
+      std::optional<FormatOptions> options = format_.For(stream.Path(), head, stream.Ended());
+      const bool whole = stream.Ended() && !stream.Damage();
+      const std::optional<Schema> schema = options ? InferSchema(head, whole, *options) : std::nullopt;
+      const bool enough = stream.Ended() || head.size() >= wanted;
+      if (schema && !deadline) deadline = world_.clock.Now() + kSamplePatience;
+      if (schema && (enough || world_.clock.Now() >= *deadline)) {
+        format_.format = options->format;
+        format_.options.header = options->header;
+        return *schema;
+      }
+      if (stream.Ended() || head.size() > kMaxRecordBytes) {
+        throw Error(sqlstate::kLimitExceeded, "the first record is longer than 64 MiB, or has a quote that never closes");
+      }
+      if (enough) {
+        wanted = std::min(wanted * 4, kMaxRecordBytes + 1);
+      } else {
+        world_.clock.Wait(std::array{stream.File()->Descriptor()}, deadline.value_or(kNever));
+        ThrowIfInterrupted();
+      }
+    }
+  }
+
+  World world_;
+  std::string path_;
+  bool is_pipe_;
+  bool follow_;
+  FileFormat format_;
+  std::unique_ptr<ByteStream> sampled_;  // A pipe, with the bytes that inference took from it.
+};
+
+}  // namespace
+
+ConnectorKind FileConnector() {
+  return {"file",
+          {"path", "format", "header", "delimiter", "null", "follow"},
+          [](const Options& options, const World& world, const TimeZone& zone) -> std::unique_ptr<Connector> {
+            return std::make_unique<FileSource>(options, world, zone);
+          }};
+}
+
+}  // namespace tailrace

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/file.h"
+#include "base/parallel.h"
+#include "connectors/compression.h"
+#include "connectors/options.h"
+#include "formats/encoder.h"
+
+namespace tailrace {
+
+// Where the rows of a result or a sink go. They have no weights.
+class RowWriter {
+ public:
+  virtual ~RowWriter() = default;
+  virtual void Write(const Wave& wave) = 0;
+  virtual void EndStep() {}
+  // The engine is about to wait, or to stop: nothing may be held back.
+  virtual void Release() {}
+  virtual void End() {}
+};
+
+// Keeps the rows in `into`.
+std::unique_ptr<RowWriter> MakeCollectingWriter(std::shared_ptr<Wave> into);
+
+std::unique_ptr<RowWriter> MakeEncodingWriter(std::unique_ptr<Encoder> encoder, std::unique_ptr<OutputFile> file,
+                                              Compression compression, Parallel& workers);
+
+// The options of a file sink, checked, so that a slip is found before the file is emptied.
+struct FileSink {
+  static std::vector<std::string> OptionNames();
+  FileSink(const Options& options, const TimeZone& zone);
+  std::unique_ptr<RowWriter> Open(const Schema& schema, FileSystem& files, Parallel& workers) const;
+
+  std::string path;
+  bool json;
+  Compression compression;
+  EncoderOptions encoding;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+#include <absl/container/flat_hash_map.h>
+
+#include <bit>
+#include <string>
+
+#include "base/hash.h"
+#include "data/entry.h"
+#include "data/type.h"
+
+// Multisets of values, one per entry. Counts may be negative, since a bag can also hold a change.
+namespace tailrace {
+
+// The type that keeps a copy of a stored value.
+template <typename T>
+using Kept = std::conditional_t<std::is_same_v<T, std::string_view>, std::string, T>;
+
+template <typename T>
+struct ValueTraits {
+  struct Less {
+    using is_transparent = void;
+    bool operator()(const T& a, const T& b) const { return ValueLess(a, b); }
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(const T& a, const T& b) const { return ValueEqual(a, b); }
+  };
+  struct Hash {
+    using is_transparent = void;
+    size_t operator()(const T& value) const {
+      if constexpr (sizeof(T) == sizeof(uint64_t)) {
+        return HashCombine(kHashSeed, std::bit_cast<uint64_t>(value));
+      } else if constexpr (std::is_same_v<T, std::string_view>) {
+        return HashBytes(value);
+      } else {
+        return HashBytes({reinterpret_cast<const char*>(&value), sizeof value});
+      }
+    }
+  };
+};
+
+template <typename T, typename Map>
+class Bag final : public OwnedValue {
+ public:
+  // Gives the count from before.
+  int64_t Add(const T& value, int64_t count) {
+    const auto found = counts_.find(value);
+    if (found == counts_.end()) {
+      if (count != 0) counts_.emplace(Kept<T>(value), count);
+      return 0;
+    }
+    const int64_t before = found->second;
+    if ((found->second += count) == 0) counts_.erase(found);
+    return before;
+  }
+  const Map& Counts() const { return counts_; }
+
+  void Save(ByteWriter& out) const override {
+    out.Put<uint64_t>(counts_.size());
+    for (const auto& [value, count] : counts_) {
+      out.Put(value);
+      out.Put(count);
+    }
+  }
+  void Restore(ByteReader& in) override {
+    for (auto left = in.Get<uint64_t>(); left > 0; --left) {
+      const T value = in.Get<T>();
+      Add(value, in.Get<int64_t>());
+    }
+  }
+
+ private:
+  Map counts_;
+};
+
+template <typename T>
+using HashBag =
+    Bag<T, absl::flat_hash_map<Kept<T>, int64_t, typename ValueTraits<T>::Hash, typename ValueTraits<T>::Equal>>;
+
+template <typename T>
+using OrderedBag = Bag<T, absl::btree_map<Kept<T>, int64_t, typename ValueTraits<T>::Less>>;
+
+}  // namespace tailrace

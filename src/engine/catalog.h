@@ -1,0 +1,52 @@
+#pragma once
+
+#include <list>
+#include <set>
+
+#include "engine/dataflow.h"
+#include "sql/ast.h"
+
+namespace tailrace {
+
+// "stream", "materialized view" and so on.
+std::string_view KindName(ast::ObjectKind kind);
+
+struct CatalogEntry {
+  ast::ObjectKind kind;
+  std::string name;
+  std::string definition;  // The CREATE statement as written.
+  std::set<std::string> reads;
+
+  PlanPtr plan;                        // What its name stands for in a query. Null for a sink.
+  PlanPtr running_plan;                // Of a materialized view or a sink.
+  std::shared_ptr<Dataflow> dataflow;  // Likewise, unless the script is only checked.
+  std::string sink_path;
+  bool sink_has_diff = false;
+  std::shared_ptr<Wave> sink_rows;  // What a sink has written to memory, in a test.
+};
+
+// The named objects. All kinds share one namespace.
+class Catalog {
+ public:
+  Catalog() = default;
+  Catalog(const Catalog&) = delete;
+  Catalog& operator=(const Catalog&) = delete;
+  ~Catalog();
+
+  CatalogEntry* Find(const ast::Name& name);
+  CatalogEntry& Get(const ast::Name& name);
+  CatalogEntry& Get(const ast::Name& name, ast::ObjectKind kind);
+  // In the order of their creation.
+  const std::list<CatalogEntry>& Entries() const { return entries_; }
+
+  void Add(CatalogEntry entry) { entries_.push_back(std::move(entry)); }
+  // Throws if others depend on it.
+  void CheckUnused(const CatalogEntry& entry, const std::set<std::string>& except = {}) const;
+  // With all that depends on them. Gives the names of those.
+  std::vector<std::string> Remove(std::set<std::string> names);
+
+ private:
+  std::list<CatalogEntry> entries_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,62 @@
+#include "engine/chunk_cursor.h"
+
+#include "data/value_text.h"
+
+namespace tailrace {
+
+void ChunkCursor::Prepare() {
+  Decoded& decoded = chunk_.decoded;
+  decoded.batch.provenance.unit = chunk_.unit;
+  decoded.batch.provenance.first = chunk_.first;
+  if (chunk_.last_words) decoded.bad_records.push_back(*chunk_.last_words);
+  for (cell_ = 0; cell_ < decoded.bad_cells.size() && decoded.bad_cells[cell_].row < row_;) ++cell_;
+}
+
+void ChunkCursor::Meet(const DemandPtr& demand) {
+  if (chunk_.demand == demand || !chunk_.decode) return;
+  chunk_.Decode(demand);
+  Prepare();
+}
+
+std::optional<size_t> ChunkCursor::RowsBeforeProblem(const std::vector<bool>& columns) const {
+  const Decoded& decoded = chunk_.decoded;
+  size_t row = record_ < decoded.bad_records.size() ? decoded.bad_records[record_].before_row : SIZE_MAX;
+  for (size_t i = cell_; i < decoded.bad_cells.size() && decoded.bad_cells[i].row < row; ++i) {
+    if (columns[decoded.bad_cells[i].column]) row = decoded.bad_cells[i].row;
+  }
+  return row == SIZE_MAX ? std::nullopt : std::optional(row - row_);
+}
+
+ChunkCursor::Piece ChunkCursor::TakeRows(size_t count) {
+  Decoded& decoded = chunk_.decoded;
+  Piece piece{decoded.batch.Slice(row_, count), row_};
+  row_ += count;
+  for (; cell_ < decoded.bad_cells.size() && decoded.bad_cells[cell_].row < row_; ++cell_) {
+    piece.bad_cells.push_back(std::move(decoded.bad_cells[cell_]));
+  }
+  return piece;
+}
+
+std::vector<Rejection> ChunkCursor::TakeBadRecords() {
+  std::vector<Rejection> rejections;
+  for (auto& records = chunk_.decoded.bad_records; record_ < records.size() && records[record_].before_row <= row_;) {
+    BadRecord& record = records[record_++];
+    rejections.push_back({Rejection::Reason::kDecode, fmt::format("{} {}", *chunk_.unit, chunk_.first + record.line),
+                          std::move(record.error), std::move(record.text)});
+  }
+  return rejections;
+}
+
+Rejection ChunkCursor::RejectRow(size_t row, Rejection::Reason reason, const Error& error,
+                                 std::span<const std::string> names) const {
+  const Decoded& decoded = chunk_.decoded;
+  Rejection rejection{reason, decoded.batch.provenance.Describe(row), error};
+  if (decoded.spans.empty()) {
+    rejection.record = RowText(decoded.batch, names, row);
+  } else {
+    rejection.record = chunk_.block.bytes.substr(decoded.spans[2 * row], decoded.spans[2 * row + 1] - decoded.spans[2 * row]);
+  }
+  return rejection;
+}
+
+}  // namespace tailrace

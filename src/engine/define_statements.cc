@@ -1,0 +1,134 @@
+#include <algorithm>
+
+#include "engine/materialized_view.h"
+#include "engine/session.h"
+#include "engine/stream.h"
+
+// CREATE and DROP.
+namespace tailrace {
+namespace {
+
+PlanPtr BindDefinition(const ast::Create& create, CatalogEntry& entry, Session& session) {
+  Resolver resolver(session);
+  PlanPtr plan = Rename(BindQuery(*create.query, resolver), create.column_aliases);
+  entry.reads = resolver.reads;
+  if (const CatalogEntry* old = session.catalog.Find(create.name); old != nullptr && entry.reads.contains(old->name)) {
+    throw Error(sqlstate::kBadDefinition, "\"{}\" cannot be defined in terms of itself", old->name);
+  }
+  std::set<std::string> names;
+  for (const PlanColumn& column : plan->columns) {
+    if (names.insert(column.name).second) continue;
+    throw Error(sqlstate::kDuplicateColumn, "column \"{}\" specified more than once", column.name)
+        .WithHint("Give one of them another name with AS.");
+  }
+  return plan;
+}
+
+void CreateStream(const ast::Create& create, CatalogEntry& entry, Session& session) {
+  if (session.connecting && Options(create.options).Text("path") == "-") {
+    ClaimStandardInput(session, fmt::format("stream \"{}\"", entry.name));
+  }
+  StreamDefinition definition = DefineStream(create, session.runtime, session.zone, session.connecting);
+  entry.plan = MakeScan(std::make_shared<Stream>(std::move(definition), session.runtime));
+}
+
+void CreateView(const ast::Create& create, CatalogEntry& entry, Session& session) {
+  Options(create.options).Allow({});
+  if (create.emit_final) throw Error(sqlstate::kSyntax, "EMIT belongs on a materialized view, a sink or a query");
+  entry.plan = BindDefinition(create, entry, session);
+}
+
+void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Session& session) {
+  Options(create.options).Allow({});
+  const auto view = std::make_shared<MaterializedView>(entry.name, BindDefinition(create, entry, session),
+                                                       create.emit_final ? Emit::kFinalRows : Emit::kChanges);
+  entry.plan = MakeScan(view);
+  entry.running_plan = view->GetPlan();
+  CheckStanding(*entry.running_plan, entry.name, session);
+  view->SetFeed(FeedOf(*entry.running_plan));
+  if (!session.OnlyChecks()) entry.dataflow = session.scheduler.Start(entry.name, entry.running_plan, view);
+}
+
+// Opening a sink empties its file.
+void CheckNotInUse(const std::string& path, const CatalogEntry& sink, Session& session) {
+  FileSystem& files = session.runtime.world.files;
+  const std::optional<FileStatus> file = files.Status(path);
+  if (path == "-" || !file || !file->regular) return;
+  const auto check = [&](const CatalogEntry& entry) {
+    const PlanPtr& plan = entry.running_plan ? entry.running_plan : entry.plan;
+    const auto* stream = dynamic_cast<const Stream*>(SourceOf(*plan));
+    if (stream != nullptr && stream->Definition().connector && stream->Definition().connector->Reads(*file)) {
+      throw Error(sqlstate::kBadDefinition, "sink \"{}\" would overwrite \"{}\", which is an input", sink.name, path);
+    }
+    const std::optional<FileStatus> other = entry.sink_path.empty() ? std::nullopt : files.Status(entry.sink_path);
+    if (other && other->identity == file->identity && !EqualsIgnoringCase(entry.name, sink.name)) {
+      throw Error(sqlstate::kBadDefinition, "sink \"{}\" writes to \"{}\" already", entry.name, path);
+    }
+  };
+  check(sink);
+  std::ranges::for_each(session.catalog.Entries(), check);
+}
+
+void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session) {
+  const Options options(create.options, /*read_environment=*/!session.IsTest());
+  std::vector<std::string> known = FileSink::OptionNames();
+  known.emplace_back("envelope");
+  if (session.connecting) options.Allow(known);
+  entry.sink_has_diff = options.OneOf("envelope", {"append", "changes"}) == "changes";
+  const Envelope envelope = entry.sink_has_diff ? Envelope::kChanges : Envelope::kAppend;
+  const Emit emit = entry.sink_has_diff && !create.emit_final ? Emit::kChanges : Emit::kFinalRows;
+  entry.running_plan = Optimize(BindDefinition(create, entry, session), emit);
+  CheckStanding(*entry.running_plan, entry.name, session);
+
+  std::unique_ptr<RowWriter> writer;
+  if (session.IsTest()) {
+    entry.sink_rows = std::make_shared<Wave>();
+    writer = MakeCollectingWriter(entry.sink_rows);
+  } else {
+    const FileSink sink(options, session.zone);
+    CheckNotInUse(sink.path, entry, session);
+    entry.sink_path = sink.path;
+    if (session.OnlyChecks()) return;
+    writer = sink.Open(EnvelopeSchema(*entry.running_plan, envelope), session.runtime.world.files, session.workers);
+  }
+  entry.dataflow = session.scheduler.Start(
+      entry.name, entry.running_plan, MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime));
+}
+
+}  // namespace
+
+void Execute(const ast::Create& create, const std::string& text, Session& session) {
+  const CatalogEntry* old = session.catalog.Find(create.name);
+  if (old != nullptr && create.if_not_exists) {
+    return session.client.Notice(fmt::format("relation \"{}\" already exists, skipping", old->name));
+  }
+  if (old != nullptr && !create.or_replace) {
+    throw Error(sqlstate::kDuplicateTable, "relation \"{}\" already exists", old->name).At(create.name.offset);
+  }
+  if (old != nullptr) session.catalog.CheckUnused(session.catalog.Get(create.name, create.kind));
+
+  constexpr std::array kCreators = {CreateStream, CreateView, CreateMaterializedView, CreateSink};
+  CatalogEntry entry{create.kind, create.name.text, text};
+  kCreators[static_cast<size_t>(create.kind)](create, entry, session);
+  if (old != nullptr) session.catalog.Remove({old->name});
+  session.catalog.Add(std::move(entry));
+}
+
+void Execute(const ast::Drop& drop, Session& session) {
+  std::set<std::string> names;
+  for (const ast::Name& name : drop.names) {
+    if (drop.if_exists && session.catalog.Find(name) == nullptr) {
+      session.client.Notice(fmt::format("{} \"{}\" does not exist, skipping", KindName(drop.kind), name.text));
+    } else {
+      names.insert(session.catalog.Get(name, drop.kind).name);
+    }
+  }
+  for (const CatalogEntry& entry : session.catalog.Entries()) {
+    if (!drop.cascade && names.contains(entry.name)) session.catalog.CheckUnused(entry, names);
+  }
+  for (const std::string& name : session.catalog.Remove(names)) {
+    session.client.Notice(fmt::format("drop cascades to \"{}\"", name));
+  }
+}
+
+}  // namespace tailrace

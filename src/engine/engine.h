@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "connectors/row_writer.h"
+#include "engine/runtime.h"
+#include "sql/ast.h"
+
+namespace tailrace {
+
+// Whoever the results and the notices are for.
+class Client {
+ public:
+  virtual ~Client() = default;
+  virtual std::unique_ptr<RowWriter> OpenResult(const Schema& schema, const TimeZone& zone, Parallel& workers) = 0;
+  virtual void Notice(const std::string& text) = 0;
+};
+
+struct Session;
+
+// Runs the statements of a script, in order.
+class Engine {
+ public:
+  Engine(const EngineOptions& options, FileSystem& files, Clock& clock, Client& client);
+  ~Engine();
+
+  // A query returns when its bounded input is drained; on other input it stays, and runs along with later statements.
+  void Execute(const ast::Statement& statement);
+  // The script has ended: runs until all inputs have.
+  void RunToEnd();
+  // After an error or an interrupt too: writes what is buffered and says how many rows were rejected.
+  void Shutdown();
+
+  // The rest is for `tailrace test`.
+
+  // While this is off, new streams get no connector and are fed by Insert.
+  void SetConnecting(bool connect);
+  // Inserts CSV records, without a header, as if a connector had read them.
+  void Feed(const ast::Name& stream, std::string_view csv);
+  // Runs a step in which only time has passed.
+  void Tick();
+  // Builds all operators anew from their saved state.
+  void Restart();
+  struct Look {
+    Schema schema;
+    Wave rows;     // All that a sink has written, or the contents of a materialized view, perhaps with weights.
+    bool changes;  // Whether rows can be retracted. For a sink, each then has its diff as its weight.
+  };
+  Look LookAt(const ast::Name& name);
+
+ private:
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,248 @@
+#include "engine/feed.h"
+
+#include <cmath>
+
+#include "data/time_text.h"
+#include "engine/dataflow.h"
+#include "engine/rejected.h"
+
+namespace tailrace {
+namespace {
+
+// How often the watermark of an idle stream moves on.
+constexpr int64_t kIdleTick = 100 * kMillisecond;
+
+Error InColumn(const BadCell& cell, const PlanColumns& columns) {
+  return cell.error.In(fmt::format("column \"{}\"", columns[cell.column].name));
+}
+
+// Without the rows that have a bad cell in one of the columns that a query reads.
+Batch UsableRows(const ChunkCursor::Piece& piece, const std::vector<bool>& reads) {
+  RowList dropped;
+  for (const BadCell& cell : piece.bad_cells) {
+    if (reads[cell.column]) dropped.push_back(cell.row - piece.first_row);
+  }
+  return piece.batch.Without(dropped);
+}
+
+}  // namespace
+
+Feed::Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime)
+    : stream_(std::move(stream)),
+      runtime_(runtime),
+      names_(NamesOf(SchemaOf(stream_->columns))),
+      started_(!stream_->connector),
+      watermark_(stream_->delay, stream_->max_skew) {
+  UpdateDemand();
+}
+
+void Feed::Add(Dataflow& dataflow) {
+  const size_t late_mark = stream_->columns.size();
+  std::vector<bool> reads(late_mark + 1);
+  for (const size_t column : dataflow.Scan().columns) reads[column] = true;
+  if (dataflow.Scan().on_time || reads[late_mark]) reads[*stream_->event_time] = reads[late_mark] = true;
+  readers_.push_back({&dataflow, stream_->WithDependencies(reads)});
+  UpdateDemand();
+  dataflow.Advance(CurrentProgress());
+}
+
+void Feed::Remove(Dataflow& dataflow) {
+  std::erase_if(readers_, [&](const Subscriber& reader) { return reader.dataflow == &dataflow; });
+  UpdateDemand();
+  if (!readers_.empty() || !started_ || !stream_->connector || !stream_->connector->CanReread()) return;
+  ended_ = true;  // The next query gets a pass of its own.
+  cursor_.reset();
+  reader_.reset();
+}
+
+void Feed::UpdateDemand() {
+  read_.assign(stream_->columns.size() + 1, !stream_->connector);
+  for (const Subscriber& reader : readers_) {
+    for (size_t i = 0; i < read_.size(); ++i) read_[i] = read_[i] || reader.reads[i];
+  }
+  tracks_time_ = stream_->event_time && read_.back();
+
+  // Chunks that were read ahead serve as long as they have every column that is read.
+  const auto covers = [](bool decoded, bool read) { return decoded || !read; };
+  if (demand_ && reader_ && std::ranges::equal(decoded_, read_, covers)) return;
+  decoded_ = read_;
+  Demand demand{.complete = [stream = stream_, wanted = read_](Decoded& decoded) { stream->Complete(decoded, wanted); }};
+  for (size_t i = 0; i < stream_->rules.size(); ++i) {
+    if (stream_->rules[i].field) demand.wanted.push_back(read_[i]);
+  }
+  demand_ = std::make_shared<const Demand>(std::move(demand));
+}
+
+void Feed::Insert(const Wave& records) {
+  std::deque<Chunk> chunks;
+  int64_t position = rows_ + 1;
+  const auto unit = std::make_shared<std::string>(stream_->name + " row");
+  for (const Batch& batch : records) {
+    Chunk& chunk = chunks.emplace_back(Chunk{.decoded = {batch}, .unit = unit, .first = position});
+    const Selection rows = AllRows(batch.rows);
+    chunk.decoded.batch.provenance.numbers = IntegerColumn(std::vector<int64_t>(rows.begin(), rows.end()));
+    demand_->complete(chunk.decoded);
+    if (!chunk.decoded.bad_cells.empty()) throw InColumn(chunk.decoded.bad_cells[0], stream_->columns);
+    position += static_cast<int64_t>(batch.rows);
+  }
+  cursor_.reset();  // What is left of an INSERT that failed half-way.
+  inserted_ = std::move(chunks);
+}
+
+void Feed::Insert(Chunk chunk) {
+  chunk.Decode(demand_);
+  cursor_.reset();
+  inserted_ = {std::move(chunk)};
+}
+
+void Feed::AdvanceTo(int64_t time) { watermark_.AdvanceTo(time); }
+
+bool Feed::FetchChunk() {
+  if (cursor_) return true;
+  std::optional<Chunk> chunk;
+  if (stream_->connector) {
+    if (!reader_) reader_ = stream_->connector->Open(stream_->fields, demand_);
+    chunk = reader_->Next();
+    if (!chunk) ended_ = reader_->Ended();
+  } else if (inserted_.empty()) {
+    ended_ = closed_;
+  } else {
+    chunk = std::move(inserted_.front());
+    inserted_.pop_front();
+  }
+  quiet_ = !chunk;
+  if (chunk) cursor_.emplace(std::move(*chunk));
+  return cursor_.has_value();
+}
+
+size_t Feed::RowBudget() const {
+  const auto most = static_cast<double>(runtime_.options.batch_rows);
+  if (!stream_->rate) return runtime_.options.batch_rows;
+  const double due = std::floor(static_cast<double>(runtime_.now - *first_step_at_) / kSecond * *stream_->rate) + 1;
+  return static_cast<size_t>(std::clamp(due - static_cast<double>(rows_), 0.0, most));
+}
+
+std::vector<ChunkCursor::Piece> Feed::Gather() {
+  std::vector<ChunkCursor::Piece> pieces;
+  size_t budget = RowBudget();
+  for (size_t chunks = 0; chunks < kChunksPerStep && FetchChunk(); ++chunks) {
+    cursor_->Meet(demand_);
+    size_t rows = std::min(budget, cursor_->RowsLeft());
+    if (const auto clean = stream_->on_error == OnError::kFail ? cursor_->RowsBeforeProblem(read_) : std::nullopt) {
+      // The rows before it get a step of their own, so that the run gets equally far at any batch size.
+      if (*clean > 0 || !pieces.empty()) {
+        rows = std::min(rows, *clean);
+        if (rows > 0) pieces.push_back(TakePiece(rows));
+        break;
+      }
+      for (const Rejection& rejection : cursor_->TakeBadRecords()) Reject(rejection);
+    }
+    if (rows > 0) pieces.push_back(TakePiece(rows));
+    if (stream_->on_error == OnError::kSkip) {
+      for (const Rejection& rejection : cursor_->TakeBadRecords()) Reject(rejection);
+    }
+    budget -= rows;
+    if (!cursor_->Done()) break;
+    cursor_.reset();
+  }
+  return pieces;
+}
+
+ChunkCursor::Piece Feed::TakePiece(size_t rows) {
+  ChunkCursor::Piece piece = cursor_->TakeRows(rows);
+  rows_ += static_cast<int64_t>(rows);
+  std::optional<uint32_t> reported;
+  for (const BadCell& cell : piece.bad_cells) {
+    if (!read_[cell.column] || std::exchange(reported, cell.row) == cell.row) continue;
+    Reject(cursor_->RejectRow(cell.row, Rejection::Reason::kDecode, InColumn(cell, stream_->columns), names_));
+  }
+  for (size_t i = 0; i < stream_->rules.size(); ++i) {
+    if (!read_[i] || !stream_->rules[i].IsArrivalTime()) continue;
+    piece.batch.columns[i] = IntegerColumn(runtime_.now, rows).As(stream_->columns[i].type);
+  }
+  if (tracks_time_) piece.batch.columns.push_back(MarkLateRows(piece));
+  return piece;
+}
+
+Column Feed::MarkLateRows(const ChunkCursor::Piece& piece) {
+  const Column& column = piece.batch.columns[*stream_->event_time];
+  const auto* times = column.Values<int64_t>();
+  const bool* nulls = column.Nulls();
+  Column marks(TypeId::kBoolean, piece.batch.rows);
+  bool* late = marks.MutableValues<bool>();
+  std::fill_n(late, marks.Size(), false);
+  for (size_t row = 0, rows = marks.Size(); row < rows; ++row) {
+    if (nulls != nullptr && nulls[row]) continue;
+    const WatermarkTracker::Verdict verdict = watermark_.Observe(times[row], runtime_.now);
+    if (verdict == WatermarkTracker::Verdict::kOnTime) continue;
+    late[row] = true;
+    if (reliance_ > 0) RejectLate(piece.first_row + row, times[row], verdict);
+  }
+  return marks;
+}
+
+void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict) {
+  const bool ahead = verdict == WatermarkTracker::Verdict::kTooFarAhead;
+  std::string problem = "the event time ";
+  AppendTimestamp(problem, time);
+  problem += ahead ? " is more than max_skew ahead" : " is late: the watermark is at ";
+  if (!ahead) AppendTimestamp(problem, watermark_.Watermark());
+  const Rejection rejection =
+      cursor_->RejectRow(row, Rejection::Reason::kLate, Error(sqlstate::kDataException, "{}", problem), names_);
+  if (ahead) return runtime_.rejected.Add(stream_->name, rejection);
+  if (stream_->fail_on_late) ThrowRejection(stream_->name, rejection);
+  runtime_.rejected.AddLate(stream_->name, rejection, watermark_.DelayToKeep(time));
+}
+
+void Feed::Reject(const Rejection& rejection) {
+  if (stream_->on_error == OnError::kFail) ThrowRejection(stream_->name, rejection);
+  runtime_.rejected.Add(stream_->name, rejection);
+}
+
+void Feed::FollowIdleness(bool got_rows) {
+  if (got_rows || !quiet_) {
+    last_row_at_ = runtime_.now;
+    watermark_at_last_row_ = watermark_.Watermark();
+  } else if (watermark_at_last_row_ != kDawn && runtime_.now - last_row_at_ >= *stream_->idle_timeout) {
+    watermark_.AdvanceTo(watermark_at_last_row_ + (runtime_.now - last_row_at_));
+  }
+}
+
+Progress Feed::CurrentProgress() const {
+  Progress progress{std::vector<int64_t>(stream_->columns.size(), runtime_.now), ended_};
+  if (stream_->event_time) progress.watermarks[*stream_->event_time] = watermark_.Watermark();
+  return progress;
+}
+
+bool Feed::Step(bool tick) {
+  if (!first_step_at_) first_step_at_ = runtime_.now;
+  std::vector<ChunkCursor::Piece> pieces = Gather();
+  if (stream_->idle_timeout) FollowIdleness(!pieces.empty());
+  if (pieces.empty() && !ended_ && !tick && watermark_.Watermark() == announced_) return false;
+
+  announced_ = watermark_.Watermark();
+  const Progress progress = CurrentProgress();
+  for (const Subscriber& reader : readers_) {
+    Wave wave;
+    for (const ChunkCursor::Piece& piece : pieces) wave.push_back(UsableRows(piece, reader.reads));
+    if (&reader == &readers_.back()) pieces.clear();  // So that blocks are freed as soon as they are used.
+    reader.dataflow->Consume(std::move(wave));
+    reader.dataflow->Advance(progress);
+  }
+  if (ended_) reader_.reset();
+  return true;
+}
+
+std::optional<int> Feed::WaitDescriptor() const { return quiet_ && reader_ ? reader_->WaitDescriptor() : std::nullopt; }
+
+int64_t Feed::WakeTime() const {
+  if (!quiet_ && !stream_->rate) return runtime_.now;
+  if (!quiet_) {
+    const double due = std::ceil(static_cast<double>(rows_) / *stream_->rate * kSecond);
+    return first_step_at_.value_or(runtime_.now) + static_cast<int64_t>(std::min<double>(due, kMaxTime));
+  }
+  if (!stream_->idle_timeout || watermark_at_last_row_ == kDawn) return kNever;
+  return std::max(last_row_at_ + *stream_->idle_timeout, runtime_.now + kIdleTick);
+}
+
+}  // namespace tailrace

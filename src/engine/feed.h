@@ -1,0 +1,90 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/chunk_cursor.h"
+#include "engine/stream_definition.h"
+#include "engine/watermark.h"
+
+namespace tailrace {
+
+class Dataflow;
+
+// One pass over a stream, shared by the dataflows that were there when it started. It is the ordered stage after
+// parallel decoding: it cuts chunks into steps, decides which rows are late, and sets bad ones aside.
+class Feed {
+ public:
+  Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime);
+
+  const StreamDefinition& Stream() const { return *stream_; }
+  OnError ErrorPolicy() const { return stream_->on_error; }
+
+  void Add(Dataflow& dataflow);
+  void Remove(Dataflow& dataflow);
+  // Late rows are reported only while some query relies on event time.
+  void CountReliance(int change) { reliance_ += change; }
+
+  void Start() { started_ = true; }
+  bool Started() const { return started_; }
+  int64_t RowsTaken() const { return rows_; }
+  bool HasWork() const { return started_ && !ended_ && (!readers_.empty() || !stream_->connector); }
+
+  // For a stream without a connector. The batch has the fields of a record. Throws if a row is bad, and takes none.
+  void Insert(const Wave& records);
+  // Likewise, but bad rows are treated as those of a connector.
+  void Insert(Chunk chunk);
+  bool HasInserts() const { return cursor_ || !inserted_.empty(); }
+  void AdvanceTo(int64_t time);
+  void Close() { closed_ = true; }
+
+  // Does its part of a step. False if there was nothing to do. With `tick`, time has passed for somebody.
+  bool Step(bool tick);
+  // For after a step that found nothing to do.
+  std::optional<int> WaitDescriptor() const;
+  int64_t WakeTime() const;
+
+ private:
+  struct Subscriber {
+    Dataflow* dataflow;
+    std::vector<bool> reads;
+  };
+
+  void UpdateDemand();
+  // False at the end of the input, or of what there is for now.
+  bool FetchChunk();
+  size_t RowBudget() const;
+  std::vector<ChunkCursor::Piece> Gather();
+  ChunkCursor::Piece TakePiece(size_t rows);
+  Column MarkLateRows(const ChunkCursor::Piece& piece);
+  void RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict);
+  void Reject(const Rejection& rejection);
+  void FollowIdleness(bool got_rows);
+  Progress CurrentProgress() const;
+
+  std::shared_ptr<const StreamDefinition> stream_;
+  Runtime& runtime_;
+  std::vector<std::string> names_;
+  std::vector<Subscriber> readers_;
+  std::vector<bool> read_;  // By any of them.
+  std::vector<bool> decoded_;
+  DemandPtr demand_;
+  bool tracks_time_ = false;
+  int reliance_ = 0;
+
+  std::unique_ptr<Reader> reader_;
+  std::deque<Chunk> inserted_;
+  std::optional<ChunkCursor> cursor_;
+  bool started_ = false;
+  bool quiet_ = false;  // The input had nothing when it was last asked.
+  bool closed_ = false;
+  bool ended_ = false;
+
+  WatermarkTracker watermark_;
+  int64_t announced_ = kDawn;
+  int64_t rows_ = 0;
+  std::optional<int64_t> first_step_at_;
+  int64_t last_row_at_ = kDawn;
+  int64_t watermark_at_last_row_ = kDawn;
+};
+
+}  // namespace tailrace

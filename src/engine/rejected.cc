@@ -1,0 +1,100 @@
+#include "engine/rejected.h"
+
+#include "base/text.h"
+#include "data/interval.h"
+
+namespace tailrace {
+namespace {
+
+constexpr size_t kKeptRows = 100'000;
+constexpr size_t kKeptRecordBytes = 4096;
+constexpr std::array kColumns = {"object", "position", "reason", "detail", "record"};
+constexpr std::array kReasons = {"decode", "expression", "late"};
+constexpr std::array kReasonPhrases = {"could not be decoded", "failed in an expression", "came late"};
+
+std::vector<std::string> ToRow(const std::string& object, const Rejection& rejection) {
+  return {EscapeInvalidUtf8(object), EscapeInvalidUtf8(rejection.position), kReasons[static_cast<size_t>(rejection.reason)],
+          EscapeInvalidUtf8(rejection.error.message), EscapeInvalidUtf8(rejection.record)};
+}
+
+}  // namespace
+
+void ThrowRejection(const std::string& object, const Rejection& rejection) {
+  Error error = rejection.error.In(rejection.position.empty() ? object : rejection.position);
+  if (!rejection.record.empty()) {
+    const bool decoded = rejection.reason == Rejection::Reason::kExpression;
+    error.detail = fmt::format("The {} is {}.", decoded ? "row" : "record", Excerpt(rejection.record, 200));
+  }
+  if (!error.hint.empty()) error.hint += ' ';
+  error.hint += rejection.reason == Rejection::Reason::kLate
+                    ? "Lengthen the watermark's delay, or leave out on_late = 'fail'."
+                    : "To set such rows aside in tailrace.rejected, use --on-error skip or on_error = 'skip'.";
+  throw Error(error);
+}
+
+RejectedLog::RejectedLog(ProvisionalErrors provisional) : provisional_(std::move(provisional)), readers_(kColumns.size()) {
+  name = "tailrace.rejected";
+  for (const char* column : kColumns) columns.push_back({column, TypeId::kText});
+}
+
+void RejectedLog::Add(const std::string& object, const Rejection& rejection, bool publish) {
+  Tally& tally = tallies_[{object, rejection.reason}];
+  if (tally.rows++ == 0) tally.first = rejection.position + (rejection.position.empty() ? "" : ": ") + rejection.error.message;
+  tallies_changed_ = true;
+
+  Row row = ToRow(object, rejection);
+  if (publish && readers_.HasReaders()) unpublished_.push_back(row);
+  if (std::string& record = row.back(); record.size() > kKeptRecordBytes) {
+    record = record.substr(0, CharacterStart(record, kKeptRecordBytes)) + "...";
+  }
+  if (newest_.size() == kKeptRows) newest_.pop_front();
+  newest_.push_back(std::move(row));
+}
+
+void RejectedLog::AddLate(const std::string& object, const Rejection& rejection, int64_t delay) {
+  Add(object, rejection);
+  std::optional<int64_t>& longest = tallies_[{object, rejection.reason}].delay;
+  longest = std::max(longest.value_or(delay), delay);
+}
+
+Batch RejectedLog::ToBatch(std::span<const Row> rows) const {
+  Batch batch = TextBatch(columns.size(), rows);
+  for (size_t row = 0; row < rows.size(); ++row) {
+    if (rows[row][1].empty()) batch.columns[1].SetNull(row);
+  }
+  return batch;
+}
+
+bool RejectedLog::Publish(bool ended) {
+  if (unpublished_.empty() && !ended) return false;
+  readers_.Consume({ToBatch(std::exchange(unpublished_, {}))});
+  readers_.Advance({std::vector<int64_t>(columns.size(), kDawn), ended});
+  return true;
+}
+
+void RejectedLog::Attach(Dataflow& dataflow) {
+  Publish();
+  readers_.Add(dataflow, {ToBatch(std::vector(newest_.begin(), newest_.end()))});
+}
+
+std::optional<Wave> RejectedLog::Contents() {
+  std::vector<Row> rows(newest_.begin(), newest_.end());
+  for (const auto& [object, rejection] : provisional_()) rows.push_back(ToRow(object, rejection));
+  return Wave{ToBatch(rows)};
+}
+
+std::vector<std::string> RejectedLog::TakeSummary() {
+  std::vector<std::string> lines;
+  if (!std::exchange(tallies_changed_, false)) return lines;
+  for (const auto& [key, tally] : tallies_) {
+    const std::string more =
+        tally.delay ? fmt::format("a watermark delay of {} would have kept them all",
+                                  IntervalText({0, *tally.delay / kDay, *tally.delay % kDay}))
+                    : "the first was " + tally.first;
+    lines.push_back(fmt::format("{}: {} {} {} and went to tailrace.rejected; {}", key.first, tally.rows,
+                                tally.rows == 1 ? "row" : "rows", kReasonPhrases[static_cast<size_t>(key.second)], more));
+  }
+  return lines;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <map>
+
+#include "engine/source.h"
+
+namespace tailrace {
+
+// Stops the run at a row, saying where it is and how to skip it.
+[[noreturn]] void ThrowRejection(const std::string& object, const Rejection& rejection);
+
+// tailrace.rejected. Read as a table, it has the newest rows and the errors that may yet be taken back. Its
+// subscribers get every row, once it is final.
+class RejectedLog final : public Source {
+ public:
+  using ProvisionalErrors = std::function<std::vector<std::pair<std::string, Rejection>>()>;
+  explicit RejectedLog(ProvisionalErrors provisional);
+
+  void Add(const std::string& object, const Rejection& rejection, bool publish = true);
+  // `delay` would have kept the row.
+  void AddLate(const std::string& object, const Rejection& rejection, int64_t delay);
+  // Ends a step. False if there was nothing to tell.
+  bool Publish(bool ended = false);
+
+  // The counts so far, a line for each object and reason. Empty if they have not changed since the last call.
+  std::vector<std::string> TakeSummary();
+
+  void Attach(Dataflow& dataflow) override;
+  void Detach(Dataflow& dataflow) override { readers_.Remove(dataflow); }
+  std::optional<Wave> Contents() override;
+
+ private:
+  using Row = std::vector<std::string>;
+  struct Tally {
+    int64_t rows = 0;
+    std::string first;
+    std::optional<int64_t> delay;
+  };
+
+  Batch ToBatch(std::span<const Row> rows) const;
+
+  ProvisionalErrors provisional_;
+  std::deque<Row> newest_;
+  std::vector<Row> unpublished_;
+  Publisher readers_;
+  std::map<std::pair<std::string, Rejection::Reason>, Tally> tallies_;
+  bool tallies_changed_ = false;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "connectors/connector.h"
+
+namespace tailrace {
+
+enum class OnError : uint8_t { kFail, kSkip };
+
+struct EngineOptions {
+  size_t threads = 1;
+  size_t batch_rows = 65536;        // The most rows that a step takes from one source.
+  std::optional<OnError> on_error;  // For the streams that do not say.
+
+  enum class Mode : uint8_t {
+    kRun,
+    kCheck,  // Statements are bound and planned, but nothing runs.
+    kTest,   // Sinks are memory, a query ends with its statement, and even tiny steps use all threads.
+  };
+  Mode mode = Mode::kRun;
+  // Throws all operators away after each step and builds them again from their saved state.
+  bool restart_every_step = false;
+};
+
+class RejectedLog;
+
+// What the parts of one engine share.
+struct Runtime {
+  EngineOptions options;
+  World world;
+  RejectedLog& rejected;
+  std::function<void(const std::string&)> notice;
+
+  int64_t step = 0;  // The number of the step in progress, or else of the last one.
+  int64_t now = 0;   // The clock's reading for that step. It never goes back.
+};
+
+}  // namespace tailrace

@@ -1,0 +1,82 @@
+#include "engine/session.h"
+
+#include <algorithm>
+
+#include "engine/stream.h"
+
+namespace tailrace {
+
+Session::Session(const EngineOptions& options, FileSystem& files, Clock& clock, Client& session_client)
+    : client(session_client),
+      workers(options.threads),
+      rejected(std::make_shared<RejectedLog>([this] {
+        std::vector<std::pair<std::string, Rejection>> errors;
+        for (const auto& dataflow : scheduler.Dataflows()) {
+          for (Rejection& error : dataflow->ProvisionalErrors()) errors.emplace_back(dataflow->Name(), std::move(error));
+        }
+        return errors;
+      })),
+      runtime{options, {files, clock, workers}, *rejected, [this](const std::string& text) { client.Notice(text); }},
+      scheduler(runtime) {
+  if (IsTest()) workers.ShareEveryJob();
+}
+
+PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
+  if (table.schema && table.schema->Matches("tailrace")) {
+    if (table.name.Matches("rejected")) return MakeScan(session_.rejected);
+    if (table.name.Matches("functions")) return FunctionsTable();
+    throw Error(sqlstate::kUndefinedTable, "relation \"tailrace.{}\" does not exist", table.name.text)
+        .WithHint("The system tables are tailrace.rejected and tailrace.functions.");
+  }
+  if (table.schema && !table.schema->Matches("public")) {
+    throw Error(sqlstate::kUndefinedTable, "relation \"{}.{}\" does not exist", table.schema->text, table.name.text)
+        .WithHint("The name of a file goes in single quotes.");
+  }
+  const auto is_named = [&](const std::string& name) { return table.name.Matches(name); };
+  if (std::ranges::any_of(session_.unknown, is_named)) throw ColumnsUnknown();
+  const CatalogEntry& entry = session_.catalog.Get(table.name);
+  if (!entry.plan) throw Error(sqlstate::kWrongObjectType, "\"{}\" is a sink, which cannot be read", entry.name);
+  reads.insert(entry.name);
+  return entry.plan;
+}
+
+PlanPtr Resolver::Resolve(const ast::FileTable& file) {
+  if (file.path == "-") ClaimStandardInput(session_, "an earlier query");
+  return MakeScan(std::make_shared<Stream>(DefineStream(file, session_.runtime, session_.zone), session_.runtime));
+}
+
+void ClaimStandardInput(Session& session, const std::string& reader) {
+  if (session.stdin_reader.empty()) {
+    session.stdin_reader = reader;
+    return;
+  }
+  throw Error(sqlstate::kBadDefinition, "standard input is read by {} already", session.stdin_reader)
+      .WithHint("Declare one stream on it, and any number of views and sinks on that.");
+}
+
+std::shared_ptr<Feed> FeedOf(const Plan& plan) {
+  Source* source = SourceOf(plan);
+  return source != nullptr ? source->CurrentFeed() : nullptr;
+}
+
+PlanPtr FunctionsTable() {
+  std::vector<std::vector<std::string>> rows;
+  for (const Overload& overload : BuiltinFunctions().Overloads()) {
+    if (overload.doc.about.empty()) continue;
+    std::vector<std::string> signatures;
+    for (const Overload& sibling : BuiltinFunctions().Overloads()) {
+      if (sibling.name != overload.name) continue;
+      std::vector<std::string> params;
+      for (const Type param : sibling.params) params.push_back(param == Type() ? "any" : param.Name());
+      signatures.push_back(fmt::format("({}{})", Join(params, ", "), sibling.variadic ? ", ..." : ""));
+    }
+    rows.push_back({std::string(overload.name), Join(signatures, " "), std::string(overload.doc.about),
+                    std::string(overload.doc.example), std::string(overload.doc.gives)});
+  }
+  ValuesNode values;
+  for (const char* name : {"name", "signature", "about", "example", "gives"}) values.schema.push_back({name, TypeId::kText});
+  values.rows = TextBatch(values.schema.size(), rows);
+  return MakePlan(std::move(values));
+}
+
+}  // namespace tailrace

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "engine/catalog.h"
+#include "engine/engine.h"
+#include "engine/outputs.h"
+#include "engine/rejected.h"
+#include "engine/scheduler.h"
+#include "plan/binder.h"
+#include "plan/optimize.h"
+
+namespace tailrace {
+
+// Everything that statements act on.
+struct Session {
+  Session(const EngineOptions& options, FileSystem& files, Clock& clock, Client& session_client);
+
+  bool OnlyChecks() const { return runtime.options.mode == EngineOptions::Mode::kCheck; }
+  bool IsTest() const { return runtime.options.mode == EngineOptions::Mode::kTest; }
+
+  Client& client;
+  WorkerPool workers;
+  std::shared_ptr<RejectedLog> rejected;
+  Runtime runtime;
+  Scheduler scheduler;
+  Catalog catalog;
+  std::vector<std::shared_ptr<Dataflow>> background_queries;
+
+  TimeZone zone;
+  bool connecting = true;
+  std::string stdin_reader;          // The stream that has standard input.
+  std::vector<std::string> unknown;  // Objects whose columns a check could not learn.
+};
+
+// Resolves the names of one statement, and notes the objects that it reads.
+class Resolver final : public BindContext {
+ public:
+  explicit Resolver(Session& session) : session_(session) {}
+
+  PlanPtr Resolve(const ast::NamedTable& table) override;
+  PlanPtr Resolve(const ast::FileTable& file) override;
+  TimeZone Zone() const override { return session_.zone; }
+  int64_t Now() const override { return session_.runtime.now; }
+
+  std::set<std::string> reads;
+
+ private:
+  Session& session_;
+};
+
+// Two readers of standard input would each miss the other's rows.
+void ClaimStandardInput(Session& session, const std::string& reader);
+
+// The input that a plan's rows come from, directly or through materialized views. Null if there is none.
+std::shared_ptr<Feed> FeedOf(const Plan& plan);
+// Refuses a plan that cannot run as a standing query, and warns of one that will fill the memory.
+void CheckStanding(const Plan& plan, const std::string& name, Session& session);
+// Runs a plan for final rows until it ends, or if its input goes on, leaves it running.
+void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session);
+
+// tailrace.functions
+PlanPtr FunctionsTable();
+
+// The statements, in a file for each kind.
+void Execute(const ast::Create& create, const std::string& text, Session& session);
+void Execute(const ast::Drop& drop, Session& session);
+void Execute(const ast::Insert& insert, Session& session);
+void Execute(const ast::Advance& advance, Session& session);
+void Execute(const ast::Run& run, Session& session);
+void Execute(const ast::ExplainObject& explain, Session& session);
+void Execute(const ast::Describe& describe, Session& session);
+void Execute(const ast::ShowObjects& show, Session& session);
+void Execute(const ast::ShowCreate& show, Session& session);
+void Execute(const ast::Setting& setting, Session& session);
+
+// The feed of a stream that has no connector.
+std::shared_ptr<Feed> WritableFeed(const ast::Name& stream, Session& session);
+void ShowPlan(const Plan& plan, Session& session);
+
+}  // namespace tailrace

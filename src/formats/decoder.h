@@ -1,0 +1,88 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time_zone.h"
+#include "data/batch.h"
+
+// A format turns bytes into columns. It knows nothing of where the bytes come from.
+namespace tailrace {
+
+enum class Format : uint8_t { kCsv, kJson, kLines };
+
+struct FormatOptions {
+  Format format = Format::kCsv;
+  std::optional<bool> header;  // Detected if absent.
+  char delimiter = ',';
+  std::optional<std::string> null;
+  TimeZone zone;  // Of a TIMESTAMPTZ that names none.
+};
+
+// Bytes of input. For the sake of SIMD, kPadding more may be read on either side.
+struct Block {
+  static constexpr size_t kPadding = 64;
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+
+// A value that could not be read. Its row is in the batch, with NULL there.
+struct BadCell {
+  uint32_t row = 0;
+  uint32_t column = 0;
+  Error error;  // Says what is wrong and quotes the text. The caller adds file, line and column.
+};
+
+// A record that gave no row.
+struct BadRecord {
+  uint32_t before_row = 0;  // How many rows precede it.
+  int64_t line = 0;         // From 0 at the start of the block.
+  std::string text;
+  Error error;
+};
+
+struct Decoded {
+  // A column for each field of the schema; those not wanted do not exist. `provenance.numbers` has the line on
+  // which each row starts, from 0 at the start of the block.
+  Batch batch;
+  std::vector<BadCell> bad_cells;      // In any order.
+  std::vector<BadRecord> bad_records;  // In order.
+  // Where each row's record lies in the block, without its line end: row i is [spans[2i], spans[2i + 1]).
+  std::vector<uint32_t> spans;
+  size_t consumed = 0;    // The bytes after these are the start of a record that is not complete.
+  int64_t lines = 0;      // Line ends among the consumed bytes.
+  int bracket_depth = 0;  // JSON: top-level arrays opened less those closed. Zero over a whole file.
+};
+
+// Has no state, so that blocks can be decoded side by side. A block is taken to start between two records; when that
+// guess was wrong the result is thrown away, so any bytes at all must be safe to decode.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+  // With `at_end`, nothing follows the block and all of it is consumed.
+  virtual Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const = 0;
+};
+
+// How to read one file.
+struct FileLayout {
+  std::shared_ptr<const Decoder> decoder;
+  size_t preamble_bytes = 0;  // A byte order mark and a header.
+  int64_t preamble_lines = 0;
+};
+
+// Decides from the first bytes of a file (not padded), matching the schema to its header. Gives nothing if it has to
+// see more, which is never so with `at_end` or once the first record is whole. Throws if the header does not fit.
+std::optional<FileLayout> ReadLayout(std::string_view head, bool at_end, const FormatOptions& options,
+                                     const Schema& schema);
+
+// The columns of a file that starts with `head` (not padded), from its whole records. Settles `options.header`. Gives
+// nothing if it has to see more: without `at_end`, until there is a row of data. Throws if no column can be found.
+std::optional<Schema> InferSchema(std::string_view head, bool at_end, FormatOptions& options);
+
+// JSON if the content starts like it, else CSV. Nothing if it has to see more.
+std::optional<Format> GuessFormat(std::string_view head, bool at_end);
+
+}  // namespace tailrace

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "data/entry.h"
+#include "functions/evaluator.h"
+
+namespace tailrace {
+
+enum class AggregateKind : uint8_t {
+  kCount,
+  kSum,
+  kAvg,
+  kMin,
+  kMax,
+  kVarSamp,
+  kVarPop,
+  kStddevSamp,
+  kStddevPop,
+  kCollect,  // Not for SQL: every BYTEA of a group, in order, as (value, count) pairs of a ByteWriter.
+};
+
+std::optional<AggregateKind> FindAggregate(std::string_view name);
+std::string_view AggregateName(AggregateKind kind);
+// Throws if the aggregate does not take the type.
+Type AggregateType(AggregateKind kind, Type argument);
+
+// An aggregate over columns of its operator's input.
+struct AggregateCall {
+  AggregateKind kind = AggregateKind::kCount;
+  std::optional<size_t> argument;  // Absent in count(*).
+  std::optional<size_t> filter;
+  bool distinct = false;
+
+  bool operator==(const AggregateCall&) const = default;
+};
+
+// What may happen to a group, which decides how much an accumulator must remember.
+enum class GroupChanges : uint8_t {
+  kInserts,
+  kSlices,       // Rows are only inserted, but whole groups are added to a window and later taken out.
+  kRetractions,  // Any row may be taken out.
+};
+
+using Entries = std::span<const Entry>;
+
+struct AggregateInput {
+  Entries groups;  // By row.
+  Selection rows;  // The filter holds for these, and their value is not NULL.
+  const Column& values;
+  const int64_t* weights;  // Null if all are 1.
+
+  int64_t Weight(uint32_t row) const { return weights != nullptr ? weights[row] : 1; }
+};
+
+// The logic of one aggregate. Its state is in the entries, so one accumulator serves all groups and threads.
+// The result never depends on the order of the rows or on how they were split before a merge.
+class Accumulator {
+ public:
+  virtual ~Accumulator() = default;
+  virtual void Add(const AggregateInput& input) const = 0;
+  // into[i] += sign * from[i]. Unless groups take retractions, the sign is 1.
+  virtual void Merge(Entries into, Entries from, int64_t sign) const = 0;
+  // Likewise for kSlices, where the sign is -1 for a slice that leaves the window.
+  virtual void Slide(Entries windows, Entries slices, int64_t sign) const { Merge(windows, slices, sign); }
+  // Throws if the result is out of range.
+  virtual void Finish(const int64_t* group, Column& result, size_t row) const = 0;
+};
+
+// Reserves the accumulator's words in `layout`.
+std::unique_ptr<Accumulator> MakeAccumulator(AggregateKind kind, bool distinct, Type argument, GroupChanges changes,
+                                             PayloadLayout& layout);
+
+// The families, one file each.
+std::unique_ptr<Accumulator> MakeCount(PayloadLayout& layout);
+std::unique_ptr<Accumulator> MakeSum(Type argument, bool average, PayloadLayout& layout);
+std::unique_ptr<Accumulator> MakeVariance(Type argument, bool sample, bool root, PayloadLayout& layout);
+std::unique_ptr<Accumulator> MakeExtreme(Type argument, bool greatest, GroupChanges changes, PayloadLayout& layout);
+std::unique_ptr<Accumulator> MakeCollect(PayloadLayout& layout);
+std::unique_ptr<Accumulator> MakeDistinct(Type argument, std::unique_ptr<Accumulator> inner, PayloadLayout& layout);
+
+}  // namespace tailrace

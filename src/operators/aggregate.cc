@@ -1,0 +1,195 @@
+#include <algorithm>
+
+#include "operators/grouped_operator.h"
+
+namespace tailrace {
+namespace {
+
+bool SameRow(const Batch& a, const Batch& b, size_t first_column, size_t row) {
+  for (size_t i = first_column; i < a.columns.size(); ++i) {
+    const Column& x = a.columns[i];
+    const Column& y = b.columns[i];
+    if (x.IsNull(row) != y.IsNull(row) || (!x.IsNull(row) && CompareValues(x, row, y, row) != 0)) return false;
+  }
+  return true;
+}
+
+Failures Subset(const Failures& all, const RowList& rows) {
+  Failures subset{all.batch.Take(rows)};
+  for (const auto& [row, error] : all.errors) {
+    const auto found = std::ranges::lower_bound(rows, row);
+    if (found != rows.end() && *found == row) subset.errors.push_back({static_cast<uint32_t>(found - rows.begin()), error});
+  }
+  return subset;
+}
+
+// GROUP BY, alone or by the windows of a grid: out = f(state + in) - f(state).
+// State: an entry per group, erased when it is empty. Its pane is its window, or its key that a watermark bounds, and
+// is dropped when the watermark passes. A final aggregate is silent until then.
+//   count(*)   in:    a:+1        a:+1                  a:-2
+//              out:   (a,1):+1    (a,1):-1, (a,2):+1    (a,2):-1
+class Aggregate final : public GroupedOperator {
+ public:
+  explicit Aggregate(const Wiring& wiring)
+      : GroupedOperator(wiring, wiring.plan.As<AggregateNode>()->calls, ChangesOf(wiring)),
+        grid_(node_.window ? &std::get<WindowGrid>(node_.window->shape) : nullptr),
+        closing_(ClosingColumn(input_, node_.keys)),
+        is_global_(node_.keys == 0 && grid_ == nullptr),
+        started_(context_.State().Create<Cell>(0)),
+        order_(LeadingColumns(node_.keys + (grid_ != nullptr ? 2 : 0))) {
+    if (grid_ == nullptr && closing_) order_.insert(order_.begin(), {*closing_});
+  }
+
+  void Consume(Wave wave) override {
+    Start();
+    GroupedOperator::Consume(std::move(wave));
+  }
+
+  void Advance(const Progress& progress) override {
+    Start();
+    if (grid_ == nullptr) {
+      Close(progress.Of(closing_));
+      Progress out = progress;
+      out.watermarks.resize(node_.keys + node_.calls.size());
+      return PassOn(out);
+    }
+    const int64_t watermark = TimeWatermark(progress);
+    Close(grid_->FirstOpen(watermark));
+    if (state_.FirstPane() != kNever) WakeAt(grid_->End(state_.FirstPane()));
+    PassOn(WindowProgress(progress, grid_->EndWatermark(watermark), grid_->StartWatermark(watermark)));
+  }
+
+ private:
+  struct Group {
+    int64_t pane;
+    Entry entry;
+    auto operator<=>(const Group&) const = default;
+  };
+
+  // Without GROUP BY there is one group, even when there are no rows.
+  void Start() {
+    if (!is_global_ || std::exchange(started_.value, 1) != 0) return;
+    std::vector<int64_t> words;
+    std::vector<Entry> group;
+    state_.Layout().key.Encode({.rows = 1}, words, group);
+    state_.Table(state_.ShardOf(group[0]), 0).FindOrInsert(group, group.data());
+    if (!node_.final) Emit(grouping_.Finish(group, {}).batch);
+  }
+
+  void AssignPanes(const Batch& batch, int64_t* panes) const override {
+    if (grid_ != nullptr) return AssignSlices(*grid_, batch, panes);
+    if (closing_) {
+      std::copy_n(batch.columns[*closing_].Values<int64_t>(), batch.rows, panes);
+    } else {
+      std::fill_n(panes, batch.rows, 0);
+    }
+  }
+
+  void Apply(size_t shard, std::span<const Delta> deltas, Output& output) override {
+    // A delta is for a slice, and goes to every window over that slice.
+    std::vector<Group> touched;
+    std::vector<Entry> into;
+    std::vector<Entry> from;
+    for (const Delta& delta : deltas) {
+      const auto slice = grid_ != nullptr ? grid_->SliceAt(delta.pane) : WindowGrid::Slice{delta.pane, delta.pane};
+      for (int64_t pane = slice.first; pane <= slice.last; ++pane) {
+        if (grid_ != nullptr && grid_->Coincides(pane)) continue;
+        from.insert(from.end(), delta.groups.begin(), delta.groups.end());
+        into.resize(from.size());
+        state_.Table(shard, pane).FindOrInsert(delta.groups, &into[into.size() - delta.groups.size()]);
+        if (node_.final) continue;
+        for (Entry entry : std::span(into).last(delta.groups.size())) touched.push_back({pane, entry});
+      }
+    }
+    if (node_.final) return grouping_.Merge(into, from);
+
+    if (deltas.size() > 1) {
+      std::ranges::sort(touched);
+      touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
+    }
+    const Failures before = Finish(touched);
+    const std::vector<bool> existed = Existence(touched);
+    grouping_.Merge(into, from);
+    ReportChanges(before, existed, Finish(touched), Existence(touched), output);
+    EraseEmpty(shard, touched);
+  }
+
+  std::vector<bool> Existence(std::span<const Group> groups) const {
+    std::vector<bool> exists(groups.size());
+    for (size_t i = 0; i < groups.size(); ++i) exists[i] = is_global_ || !grouping_.IsEmpty(groups[i].entry);
+    return exists;
+  }
+
+  void ReportChanges(const Failures& before, const std::vector<bool>& existed, const Failures& after,
+                     const std::vector<bool>& exists, Output& output) const {
+    const size_t first_result = after.batch.columns.size() - node_.calls.size();
+    const bool all_finished = before.errors.empty() && after.errors.empty();
+    RowList deleted;
+    RowList inserted;
+    for (uint32_t row = 0; row < exists.size(); ++row) {
+      if (existed[row] && exists[row] && all_finished && SameRow(before.batch, after.batch, first_result, row)) continue;
+      if (existed[row]) deleted.push_back(row);
+      if (exists[row]) inserted.push_back(row);
+    }
+    output.Add(Subset(before, deleted), -1);
+    output.Add(Subset(after, inserted), 1);
+  }
+
+  void EraseEmpty(size_t shard, std::span<const Group> groups) {
+    std::vector<int64_t> panes;
+    for (const auto& [pane, entry] : groups) {
+      if (is_global_ || !grouping_.IsEmpty(entry)) continue;
+      state_.Table(shard, pane).Erase(entry);
+      panes.push_back(pane);
+    }
+    for (const int64_t pane : panes) state_.Tidy(shard, pane);
+  }
+
+  Failures Finish(std::span<const Group> groups) const {
+    std::vector<Entry> entries(groups.size());
+    std::ranges::transform(groups, entries.begin(), &Group::entry);
+    if (grid_ == nullptr) return grouping_.Finish(entries, {});
+    std::vector<int64_t> ends(groups.size());
+    std::vector<int64_t> starts(groups.size());
+    for (size_t i = 0; i < groups.size(); ++i) {
+      const bool same_window = i > 0 && groups[i].pane == groups[i - 1].pane;
+      ends[i] = same_window ? ends[i - 1] : grid_->End(groups[i].pane);
+      starts[i] = same_window ? starts[i - 1] : grid_->Start(groups[i].pane);
+    }
+    return grouping_.Finish(entries, BoundColumns(ends, starts));
+  }
+
+  void Close(int64_t first_open) {
+    while (state_.FirstPane() < first_open) {
+      const KeyedState::Portion portion = state_.NextPortion(first_open);
+      const auto close = [&](size_t shard, Output& output) {
+        KeyedState::Panes& panes = state_.PanesOf(shard);
+        const auto end = panes.lower_bound(portion.limit);
+        std::vector<Group> groups;
+        std::vector<Entry> entries;
+        for (auto pane = panes.begin(); pane != end && node_.final; ++pane) {
+          entries.clear();
+          pane->second.ListEntries(entries);
+          for (Entry entry : entries) {
+            if (is_global_ || !grouping_.IsEmpty(entry)) groups.push_back({pane->first, entry});
+          }
+        }
+        output.Add(Finish(groups));
+        panes.erase(panes.begin(), end);
+      };
+      OnEachShard(portion.entries, close, order_);
+    }
+  }
+
+  const WindowGrid* grid_;
+  std::optional<size_t> closing_;
+  bool is_global_;
+  Cell& started_;
+  std::vector<SortKey> order_;
+};
+
+}  // namespace
+
+std::unique_ptr<Consumer> MakeAggregate(const Wiring& wiring) { return std::make_unique<Aggregate>(wiring); }
+
+}  // namespace tailrace

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "operators/operator.h"
+
+namespace tailrace {
+
+// Rows of a batch for which an expression failed.
+struct Failures {
+  Batch batch;
+  std::vector<RowError> errors;
+};
+
+// The side output of an operator. The error of a row that can be retracted is weighted like the row and goes away
+// with it. It is rejected only once the row is final.
+class ErrorOutput {
+ public:
+  // `rows` is the plan whose rows may fail.
+  ErrorOutput(const Plan& rows, OperatorContext& context);
+
+  void Report(const Failures& failures);
+  // Takes the progress of those rows.
+  void Advance(const Progress& progress);
+
+  // A row of the set that is given to OperatorContext::ShowProvisional.
+  static Rejection ToRejection(const Batch& provisional, size_t row);
+
+ private:
+  OperatorContext& context_;
+  std::vector<std::string> names_;
+  std::optional<size_t> closing_;
+  RowSet* provisional_ = nullptr;
+};
+
+}  // namespace tailrace

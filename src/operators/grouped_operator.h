@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "operators/grouping.h"
+
+namespace tailrace {
+
+// What the aggregating operators share. A wave is handled in two parallel phases. First each worker aggregates the
+// batches it gets into tables of its own, so a hot key costs the exchange one entry per worker. Then each shard of
+// the state merges the entries that belong to it, and touches a key once.
+class GroupedOperator : public Operator {
+ protected:
+  // The change to some groups of one pane at one instant. A key may occur once for each worker.
+  struct Delta {
+    int64_t pane;
+    std::vector<Entry> groups;
+  };
+
+  // What one shard has to say.
+  class Output {
+   public:
+    void Add(Failures rows, std::optional<int64_t> weight = std::nullopt);
+
+   private:
+    friend class GroupedOperator;
+    std::optional<int64_t> instant_;
+    Wave batches_;
+    std::vector<Failures> failures_;
+  };
+
+  // A row in no pane is dropped.
+  static constexpr int64_t kNoPane = kDawn;
+
+  GroupedOperator(const Wiring& wiring, std::span<const AggregateCall> calls, GroupChanges changes);
+
+  void Consume(Wave wave) override;
+  virtual void AssignPanes(const Batch& batch, int64_t* panes) const = 0;
+  // Called for each instant in turn, or once for a wave that has none. Only merges, unless overridden.
+  virtual void Apply(size_t shard, std::span<const Delta> deltas, Output& output);
+
+  // Runs `work` on every shard, and emits the result: changes by instant, final rows in the order of `order`.
+  void OnEachShard(size_t rows, const std::function<void(size_t shard, Output&)>& work,
+                   std::span<const SortKey> order = {});
+  void PassOn(const Progress& progress);
+
+  // For operators with a window.
+  int64_t TimeWatermark(const Progress& progress) const;
+  void AssignSlices(const WindowGrid& grid, const Batch& batch, int64_t* panes) const;
+  std::vector<Column> BoundColumns(std::span<const int64_t> ends, std::span<const int64_t> starts) const;
+  Progress WindowProgress(const Progress& progress, int64_t end, int64_t start) const;
+  void WakeAt(int64_t time);
+
+  const AggregateNode& node_;
+  const PlanColumns& input_;
+  Grouping grouping_;
+  KeyedState& state_;
+
+ private:
+  // By instant and pane.
+  using Partials = std::map<std::pair<int64_t, int64_t>, KeyTable>;
+  struct Combined;
+
+  void Combine(const Batch& batch, Combined& into) const;
+
+  ErrorOutput errors_;
+};
+
+// For an input that is append-only, or one that is not.
+GroupChanges ChangesOf(const Wiring& wiring);
+
+}  // namespace tailrace

@@ -1,0 +1,96 @@
+#include "operators/grouping.h"
+
+#include <algorithm>
+
+namespace tailrace {
+namespace {
+
+KeyLayout LeadingKey(const PlanColumns& input, size_t keys) {
+  std::vector<Type> types = TypesOf(SchemaOf(input));
+  types.resize(keys);
+  return KeyLayout(std::move(types));
+}
+
+// The rows that an aggregate sees: its filter holds and its argument is not NULL.
+Selection Admitted(const Batch& batch, const AggregateCall& call, Selection rows, RowList& scratch) {
+  const auto narrow = [&](const auto& keep) {
+    scratch.resize(batch.rows);
+    size_t count = 0;
+    for (const uint32_t row : rows) {
+      scratch[count] = row;
+      count += keep(row) ? 1 : 0;
+    }
+    rows = Selection(scratch.data(), count);
+  };
+  for (const std::optional<size_t> column : {call.argument, call.filter}) {
+    const bool* nulls = column ? batch.columns[*column].Nulls() : nullptr;
+    if (nulls != nullptr) narrow([nulls](uint32_t row) { return !nulls[row]; });
+  }
+  if (call.filter) narrow([holds = batch.columns[*call.filter].Values<bool>()](uint32_t row) { return holds[row]; });
+  return rows;
+}
+
+}  // namespace
+
+Grouping::Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes)
+    : layout_(LeadingKey(input, keys)), row_count_{layout_.payload.End()} {
+  aggregates_.push_back({AggregateCall(), TypeId::kBigInt, MakeCount(layout_.payload)});
+  for (const AggregateCall& call : calls) {
+    results_.push_back(std::ranges::find(aggregates_, call, &Aggregate::call) - aggregates_.begin());
+    if (results_.back() < aggregates_.size()) continue;
+    const Type argument = call.argument ? input[*call.argument].type : Type();
+    aggregates_.push_back({call, AggregateType(call.kind, argument),
+                           MakeAccumulator(call.kind, call.distinct, argument, changes, layout_.payload)});
+  }
+}
+
+void Grouping::Add(const Batch& batch, Entries groups, Selection rows) const {
+  const Column none;
+  RowList scratch;
+  for (const auto& [call, type, accumulator] : aggregates_) {
+    const Column& values = call.argument ? batch.columns[*call.argument] : none;
+    accumulator->Add({groups, Admitted(batch, call, rows, scratch), values, batch.Weights()});
+  }
+}
+
+void Grouping::Merge(Entries into, Entries from) const {
+  for (const Aggregate& aggregate : aggregates_) aggregate.accumulator->Merge(into, from, 1);
+}
+
+void Grouping::Slide(Entries windows, Entries slices, int64_t sign) const {
+  for (const Aggregate& aggregate : aggregates_) aggregate.accumulator->Slide(windows, slices, sign);
+}
+
+void Grouping::MergeInto(KeyTable& table, Entries from) const {
+  std::vector<Entry> into(from.size());
+  table.FindOrInsert(from, into.data());
+  Merge(into, from);
+}
+
+Failures Grouping::Finish(Entries groups, std::vector<Column> leading, size_t calls) const {
+  Failures finished{.batch = {groups.size(), std::move(leading)}};
+  std::vector<Column>& columns = finished.batch.columns;
+  for (Column& key : layout_.key.Decode(groups)) columns.push_back(std::move(key));
+  for (size_t call = 0; call < std::min(calls, results_.size()); ++call) {
+    const Aggregate& aggregate = aggregates_[results_[call]];
+    Column& result = columns.emplace_back(aggregate.type, groups.size());
+    for (uint32_t row = 0; row < groups.size(); ++row) {
+      try {
+        aggregate.accumulator->Finish(groups[row], result, row);
+      } catch (const Error& error) {
+        result.SetNull(row);
+        finished.errors.push_back({row, error});
+      }
+    }
+  }
+  KeepFirstErrors(finished.errors);
+  return finished;
+}
+
+int64_t Grouping::Peek(size_t call, const int64_t* group) const {
+  thread_local Column value(TypeId::kBigInt, 1);
+  aggregates_[results_[call]].accumulator->Finish(group, value, 0);
+  return value.Get<int64_t>(0);
+}
+
+}  // namespace tailrace

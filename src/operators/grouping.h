@@ -1,0 +1,41 @@
+#pragma once
+
+#include "operators/error_output.h"
+#include "state/keyed_state.h"
+
+namespace tailrace {
+
+// The keys and the aggregates of a GROUP BY: how a group lies in an entry, and what can be done with groups in bulk.
+class Grouping {
+ public:
+  Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes);
+
+  const EntryLayout& Layout() const { return layout_; }
+  bool IsEmpty(const int64_t* group) const { return row_count_.Get(group) == 0; }
+
+  // Adds each of `rows` to groups[row].
+  void Add(const Batch& batch, Entries groups, Selection rows) const;
+  void Merge(Entries into, Entries from) const;
+  void Slide(Entries windows, Entries slices, int64_t sign) const;
+  // Merges into the table's groups with the same keys, creating them as needed.
+  void MergeInto(KeyTable& table, Entries from) const;
+
+  // A row for each group: `leading`, the keys, and the first `calls` results.
+  Failures Finish(Entries groups, std::vector<Column> leading, size_t calls = SIZE_MAX) const;
+  // One result that is an integer or a time, of a group that is not empty.
+  int64_t Peek(size_t call, const int64_t* group) const;
+
+ private:
+  struct Aggregate {
+    AggregateCall call;
+    Type type;
+    std::unique_ptr<Accumulator> accumulator;
+  };
+
+  EntryLayout layout_;
+  Slot<int64_t> row_count_;
+  std::vector<Aggregate> aggregates_;  // Without repeats. The first is count(*).
+  std::vector<size_t> results_;        // The aggregate of each call.
+};
+
+}  // namespace tailrace

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/calendar.h"
+#include "base/parallel.h"
+#include "plan/plan.h"
+#include "state/state_store.h"
+
+namespace tailrace {
+
+// How far an input has come.
+struct Progress {
+  std::vector<int64_t> watermarks;  // By column. Only those of time columns mean something.
+  bool ended = false;
+
+  // Without a column, only the end of the input is known.
+  int64_t Of(std::optional<size_t> column) const { return ended ? kNever : column ? watermarks[*column] : kDawn; }
+};
+
+// One input of an operator. In each step it is given any number of waves, and then advanced once.
+class Consumer {
+ public:
+  virtual ~Consumer() = default;
+  // No batch is empty. The batches of an append-only input have no weights.
+  virtual void Consume(Wave wave) = 0;
+  virtual void Advance(const Progress& progress) = 0;
+};
+
+// A row that cannot be used.
+struct Rejection {
+  enum class Reason : uint8_t { kDecode, kExpression, kLate };
+
+  Reason reason;
+  std::string position;  // Such as "trips.csv line 7". Empty if the row is not one of an input.
+  Error error;
+  std::string record;
+};
+
+class RowSet;
+
+// What an operator may ask of the dataflow that it is part of.
+class OperatorContext {
+ public:
+  virtual ~OperatorContext() = default;
+  virtual Parallel& Workers() = 0;
+  virtual StateStore& State() = 0;
+  // The value of now().
+  virtual int64_t Now() const = 0;
+  // Throws if the run is to stop at such a row.
+  virtual void Reject(const Rejection& rejection) = 0;
+  // Makes errors that may yet be taken back visible in tailrace.rejected.
+  virtual void ShowProvisional(RowSet& errors) = 0;
+  // Asks for a step when the wall clock reaches `time`. To be repeated in every step.
+  virtual void WakeAt(int64_t time) = 0;
+};
+
+// Where an operator stands.
+struct Wiring {
+  const Plan& plan;  // Its own node.
+  OperatorContext& context;
+  Consumer& next;
+
+  const PlanColumns& InputColumns() const { return plan.input->columns; }
+};
+
+class Operator : public Consumer {
+ protected:
+  explicit Operator(const Wiring& wiring) : context_(wiring.context), next_(wiring.next) {}
+
+  // Leaves out empty batches.
+  void Emit(Wave wave);
+  // Cuts a batch of any size into waves.
+  void Emit(const Batch& batch);
+
+  OperatorContext& context_;
+  Consumer& next_;
+};
+
+// Small enough for the cache, and for a wave to be shared out evenly.
+inline constexpr size_t kBatchRows = 2048;
+inline constexpr size_t kWaveRows = 32 * kBatchRows;
+
+// The operators, one file each.
+std::unique_ptr<Consumer> MakeMap(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeWindow(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeSessionWindow(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeSlidingAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeSessionAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeFinalize(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeSort(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeLimit(const Wiring& wiring);
+
+// The operator for a node that has an input.
+std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring);
+
+}  // namespace tailrace

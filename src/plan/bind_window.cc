@@ -1,0 +1,120 @@
+#include "base/calendar.h"
+#include "data/interval.h"
+#include "plan/binder.h"
+#include "plan/late_rows.h"
+
+namespace tailrace {
+namespace {
+
+constexpr int64_t kMaxWindowsPerRow = 1'000'000;
+constexpr int64_t kMaxWindowYears = 10'000;
+
+// Microseconds, or a number of calendar months.
+struct Length {
+  int64_t count;
+  bool in_months;
+};
+
+Length BindLength(const ast::Expr& expr, std::string_view what, Type time_type, BindContext& context) {
+  const Column value = BindConstant(expr, TypeId::kInterval, what, context.Zone(), context.Now());
+  const Interval interval = Interval::Unpack(value.Get<Int128>(0));
+  const auto refuse = [&](std::string_view why) {
+    return Error(sqlstate::kBadParameter, "{} {}: '{}'", what, why, IntervalText(interval)).At(expr.offset);
+  };
+  const Int128 span = interval.Span();
+  if (std::max(span, -span) > kMaxWindowYears * 360 * kDay) throw refuse("must be at most 10,000 years");
+  if (interval.months != 0 && (interval.days != 0 || interval.micros != 0)) throw refuse("mixes months with days or time");
+  if (time_type.id == TypeId::kDate && span % kDay != 0) throw refuse("must be whole days for a DATE column");
+  if (span <= 0 && what != "the window offset") throw refuse("must be positive");
+  return {interval.months != 0 ? interval.months : static_cast<int64_t>(span), interval.months != 0};
+}
+
+int64_t BindFixedLength(const ast::Expr& expr, std::string_view what, Type time_type, BindContext& context) {
+  const Length length = BindLength(expr, what, time_type, context);
+  if (length.in_months) throw Error(sqlstate::kBadParameter, "{} cannot be in months", what).At(expr.offset);
+  return length.count;
+}
+
+WindowGrid BindGrid(const ast::WindowTable& window, Type time_type, BindContext& context) {
+  const bool cumulative = window.kind == ast::WindowKind::kCumulate;
+  const Length size = BindLength(window.lengths.back(), "the window size", time_type, context);
+  const Length slide = BindLength(window.lengths[0], cumulative ? "the window step" : "the window slide", time_type, context);
+  if (size.in_months != slide.in_months) {
+    throw Error(sqlstate::kBadParameter, "either both lengths of a window are in months, or neither is")
+        .At(window.lengths[0].offset);
+  }
+  WindowGrid grid{cumulative, size.in_months, slide.count, size.count};
+  if (grid.MostWindowsPerRow() > kMaxWindowsPerRow) {
+    throw Error(sqlstate::kLimitExceeded, "this puts a row in {} windows, and the limit is a million",
+                grid.MostWindowsPerRow())
+        .WithHint("Use a longer slide or a shorter size.")
+        .At(window.lengths[0].offset);
+  }
+  if (window.offset) grid.offset = BindFixedLength(*window.offset, "the window offset", time_type, context);
+  if (window.time_zone) {
+    const Column name = BindConstant(*window.time_zone, TypeId::kText, "time_zone", context.Zone(), context.Now());
+    try {
+      if (time_type.id == TypeId::kDate) throw Error(sqlstate::kBadParameter, "a DATE column has no time zone");
+      grid.zone = TimeZone::Named(name.Get<std::string_view>(0));
+    } catch (const Error& error) {
+      throw error.At(window.time_zone->offset);
+    }
+  }
+  return grid;
+}
+
+void RequireTime(KernelCall& call) {
+  for (const uint32_t row : call.rows) {
+    call.row = row;
+    if (call.args[0].IsNull(row)) throw Error(sqlstate::kNullNotAllowed, "the event time of a window's row is NULL");
+    call.result.Set(row, true);
+  }
+}
+
+// A source has seen to it that its own event time is never NULL. Any other column is checked here.
+PlanPtr WithUsableTime(const PlanPtr& input, size_t time) {
+  const PlanColumn& column = input->columns[time];
+  if (column.time.order == TimeInfo::Order::kEventTime) return WithoutLateRows(input);
+  if (column.time.IsBounded()) return input;
+  MapNode check = IdentityMap(input->columns);
+  check.filter = MakeExpr({.kind = Expr::Kind::kCall,
+                           .type = TypeId::kBoolean,
+                           .args = {check.outputs[time]},
+                           .name = "require_time",
+                           .kernel = RequireTime,
+                           .strict = false});
+  return MakePlan(std::move(check), input);
+}
+
+}  // namespace
+
+BoundTable BindWindow(const ast::WindowTable& window, BoundTable input, BindContext& context) {
+  Scope& scope = input.scope;
+  const size_t time = scope.Find(window.time);
+  const Type type = scope.items[time].type;
+  if (!type.IsPointInTime()) {
+    throw Error(sqlstate::kTypeMismatch, "the time of a window must be a timestamp or a date, but \"{}\" is {}",
+                window.time.text, type.Name())
+        .WithHint("Convert it in a computed column or a subquery, with a cast or with to_timestamp.")
+        .At(window.time.offset);
+  }
+  WindowNode node{.window = {.time = time}};
+  if (window.kind == ast::WindowKind::kSession) {
+    node.window.shape = SessionGap{BindFixedLength(window.lengths[0], "the session gap", type, context)};
+  } else {
+    node.window.shape = BindGrid(window, type, context);
+  }
+  for (const ast::Expr& key : window.partition_by) {
+    const ExprPtr column = ExprBinder(scope, context.Zone(), "PARTITION BY").Bind(key);
+    if (!column->IsColumn()) throw Error(sqlstate::kNotSupported, "PARTITION BY takes columns").At(key.offset);
+    node.partition.push_back(column->column);
+  }
+
+  for (const char* bound : {"window_start", "window_end"}) {
+    for (Scope::Item& item : scope.items) item.hidden = item.hidden || EqualsIgnoringCase(item.name, bound);
+    scope.items.push_back({bound, type});
+  }
+  return {MakePlan(std::move(node), WithUsableTime(input.plan, time)), std::move(scope)};
+}
+
+}  // namespace tailrace

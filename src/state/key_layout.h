@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "data/batch.h"
+#include "data/entry.h"
+
+namespace tailrace {
+
+// State is divided into this many key groups, whatever the number of workers.
+inline constexpr size_t kKeyGroups = 128;
+
+inline size_t KeyGroupOf(const int64_t* key) { return static_cast<uint64_t>(key[0]) >> 40 & (kKeyGroups - 1); }
+
+// Encodes keys of any shape as a fixed number of words, so that one hash table serves them all:
+//
+//   hash | a bit per column for NULL | one or two words per column
+//
+// Text of up to 15 bytes lies in its two words; longer text is a pointer and a length. An entry starts with its key,
+// so an entry of one table can be looked up in another as it is.
+class KeyLayout {
+ public:
+  // With `exact`, 0.0 and -0.0 are two keys: that is for storing rows, not for grouping them.
+  explicit KeyLayout(std::vector<Type> types, bool exact = false);
+
+  // With the hash.
+  size_t Words() const { return words_; }
+  size_t Columns() const { return types_.size(); }
+
+  // The key of every row, from the leading columns. Long text points into the batch.
+  void Encode(const Batch& batch, std::vector<int64_t>& words, std::vector<Entry>& keys) const;
+  // Text is copied.
+  std::vector<Column> Decode(std::span<const Entry> keys) const;
+
+  bool Equal(const int64_t* a, const int64_t* b) const {
+    int64_t different = 0;
+    for (size_t i = 0; i < words_; ++i) different |= a[i] ^ b[i];
+    return different == 0 || (a[0] == b[0] && EqualByText(a, b));
+  }
+
+  bool HasText() const { return !text_words_.empty(); }
+  // Makes a key independent of the batch that it came from, and undoes that.
+  void CopyText(Entry key) const;
+  void FreeText(Entry key) const;
+
+  void Save(const int64_t* key, ByteWriter& out) const;
+  // Long text points into the input.
+  void Restore(Entry key, ByteReader& in) const;
+
+ private:
+  bool EqualByText(const int64_t* a, const int64_t* b) const;
+
+  std::vector<Type> types_;
+  bool exact_;
+  std::vector<size_t> first_words_;
+  std::vector<size_t> text_words_;
+  size_t words_;
+};
+
+}  // namespace tailrace

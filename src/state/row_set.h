@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "state/keyed_state.h"
+
+namespace tailrace {
+
+// A Z-set: each distinct row with its net weight. Rows whose weight returns to zero are gone.
+class RowSet final : public Container {
+ public:
+  // Rows can be taken out in the order of `pane_column`, a time that is never NULL.
+  explicit RowSet(std::vector<Type> types, std::optional<size_t> pane_column = std::nullopt);
+
+  void Apply(const Batch& changes);
+  // With weights, by pane and then in the order in which they came.
+  Batch Rows();
+  // Removes and gives the first rows whose pane is before `limit`: whole panes, about a wave's worth. Empty at last.
+  Batch TakeBefore(int64_t limit);
+
+  void Save(ByteWriter& out) const override { state_.Save(out); }
+  void Restore(ByteReader& in) override { state_.Restore(in); }
+
+ private:
+  Batch RowsBefore(int64_t limit);
+
+  KeyedState state_;
+  Slot<int64_t> weight_;
+  std::optional<size_t> pane_column_;
+};
+
+// The net effect of some changes.
+Batch Consolidate(std::span<const Batch> changes, std::vector<Type> types);
+
+// Each row as often as its weight says, without weights. None is negative.
+Batch ExpandWeights(const Batch& batch);
+
+}  // namespace tailrace
