@@ -77,19 +77,12 @@ def _run(case: Case, source: Path, sink_options: str) -> float:
         configuration.set_string(key, value)
     settings = EnvironmentSettings.new_instance().in_streaming_mode().with_configuration(configuration).build()
     tables = TableEnvironment.create(settings)
-    source_options = f"'connector' = 'filesystem', 'path' = '{source}', {_format_options(case, source)}"
+    source_format = "json" if case.format == "jsonl" else case.format
+    source_options = f"'connector' = 'filesystem', 'path' = '{source}', 'format' = '{source_format}'"
     tables.execute_sql(_dialect(f"CREATE TABLE bid ({case.declarations()})") + f" WITH ({source_options})")
     job = tables.execute_sql(f"CREATE TABLE sink WITH ({sink_options}) AS\n{_dialect(case.sql('flink'))}")
     milliseconds: int = job.get_job_client().get_job_execution_result().result().get_net_runtime()
     return milliseconds / 1000
-
-
-def _format_options(case: Case, source: Path) -> str:
-    if case.format == "csv":
-        return "'format' = 'csv'"
-    with min(source.iterdir()).open() as file:
-        iso = file.readline().partition('"dateTime"')[2].partition(",")[0].count("T") > 0
-    return f"'format' = 'json', 'json.timestamp-format.standard' = '{'ISO-8601' if iso else 'SQL'}'"
 
 
 def _dialect(sql: str) -> str:
