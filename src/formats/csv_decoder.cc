@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "formats/cells.h"
 #include "formats/csv_index.h"
 #include "formats/json_object.h"
@@ -49,9 +50,18 @@ std::string_view Unescape(std::string_view inner, char* to) {
   return {to, size};
 }
 
-Error Complaint(CsvIndex::Fault fault, size_t found, size_t expected) {
+std::string SuggestDelimiter(std::string_view text, size_t fields) {
+  for (const std::string_view delimiter : {",", ";", "\t", "|"}) {
+    if (static_cast<size_t>(std::ranges::count(text, delimiter[0])) + 1 != fields) continue;
+    return fmt::format("The file may need delimiter = '{}'.", Printable(delimiter));
+  }
+  return "";
+}
+
+Error Complaint(std::string_view text, CsvIndex::Fault fault, size_t found, size_t expected) {
   if (fault == CsvIndex::Fault::kNone) {
-    return Error(sqlstate::kBadRecord, "expected {} field{} but found {}", expected, expected == 1 ? "" : "s", found);
+    return Error(sqlstate::kBadRecord, "expected {} field{} but found {}", expected, expected == 1 ? "" : "s", found)
+        .WithHint(found == 1 && !text.starts_with('"') ? SuggestDelimiter(text, expected) : "");
   }
   if (fault == CsvIndex::Fault::kNeverClosed) return Error(sqlstate::kBadRecord, "a quote is never closed");
   return Error(sqlstate::kBadRecord, "a quoted field has text after its closing quote")
@@ -103,9 +113,9 @@ class CsvDecoder final : public Decoder {
         rows.Add(record.begin, record.end, record.line);
         *first_field++ = record.first_field;
       } else {
-        decoded.bad_records.push_back({rows.Rows(), record.line,
-                                       std::string(bytes.substr(record.begin, record.end - record.begin)),
-                                       Complaint(record.fault, record.field_count, shape_.field_count)});
+        const std::string_view text = bytes.substr(record.begin, record.end - record.begin);
+        decoded.bad_records.push_back({rows.Rows(), record.line, std::string(text),
+                                       Complaint(text, record.fault, record.field_count, shape_.field_count)});
       }
       return true;
     });

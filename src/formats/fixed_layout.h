@@ -14,7 +14,7 @@ namespace tailrace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr uint64_t EachByte(uint8_t byte) { return 0x0101010101010101 * byte; }
+constexpr uint64_t EachByte(uint8_t byte) { return uint64_t{0x0101010101010101} * byte; }
 constexpr bool EachByteIsBelowTen(uint64_t word) { return ((word | (word + EachByte(0x76))) & EachByte(0x80)) == 0; }
 
 // The `count` digits, from 1 to 8, that stop before `end`.

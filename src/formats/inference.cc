@@ -76,7 +76,7 @@ std::vector<std::string> UniqueNames(std::vector<std::string> names) {
 }
 
 void ThrowNoColumns() {
-  throw Error(sqlstate::kBadRecord, "there is no record to take the columns from")
+  throw Error(sqlstate::kBadRecord, "there is nothing to infer columns from")
       .WithHint("Declare the columns with CREATE STREAM.");
 }
 

@@ -1,0 +1,139 @@
+// Each fast path of the decoders against its slow twin, on random text.
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <algorithm>
+#include <random>
+
+#include "base/text.h"
+#include "data/value_text.h"
+#include "formats/cells.h"
+#include "formats/csv_index.h"
+#include "formats/json_object.h"
+#include "formats/json_syntax.h"
+
+namespace tailrace {
+namespace {
+
+using Pieces = std::vector<std::string_view>;
+
+const Pieces kAnyCsv = {"a", ",", "\"", "\n", "\r\n", "\r", "\xff", "xxxxxxxxxxxxx"};
+const Pieces kTidyCsv = {"a,", "\"a\"\"\n,\",", "\"xxxxxxxxxxx\"\r\n", "\"\"\n", "b\n", ","};
+const Pieces kAnyJson = {"{\"a\":", "{\"a\":1}", "{",  "}",    "}\n",  "[", "]", ",", "\n", "1",  "\"x\"",
+                         "\"",      ",\"b\":",   "\\", "null", "\r\n", ":", " ", "e", "0",  "\f", "-"};
+
+class FormatsTest : public testing::Test {
+ protected:
+  std::string Draw(const Pieces& pieces, size_t limit) {
+    std::string text;
+    for (size_t left = random_() % limit; left > 0; --left) text += pieces[random_() % pieces.size()];
+    return text;
+  }
+
+  // The padding of a real block may hold anything.
+  Block Padded(std::string_view text) {
+    const std::string padding(Block::kPadding, "}\",\n]1"[random_() % 6]);
+    const auto bytes = std::make_shared<std::string>(padding + std::string(text) + padding);
+    return {std::string_view(*bytes).substr(Block::kPadding, text.size()), bytes};
+  }
+
+  // All that is decoded from `text`, when it arrives at most `step` bytes at a time.
+  std::string Read(const Decoder& decoder, std::string_view text, size_t step) {
+    std::string log;
+    int64_t line = 0;
+    int depth = 0;
+    for (size_t begin = 0, end = 0; end < text.size();) {
+      end = step >= text.size() ? text.size() : std::min(text.size(), end + 1 + random_() % step);
+      const Decoded part = decoder.Decode(Padded(text.substr(begin, end - begin)), {true, true}, end == text.size());
+      auto bad = part.bad_records.begin();
+      for (size_t row = 0; row <= part.batch.rows; ++row) {
+        for (; bad != part.bad_records.end() && bad->before_row == row; ++bad) {
+          log += fmt::format("{}: bad {}\n", line + bad->line, bad->text);
+        }
+        if (row == part.batch.rows) break;
+        log += fmt::format("{}: {} {} at {}\n", line + part.batch.provenance.numbers.Get<int64_t>(row),
+                           LiteralText(part.batch.columns[0], row), LiteralText(part.batch.columns[1], row),
+                           begin + part.spans[2 * row]);
+      }
+      begin += part.consumed;
+      line += part.lines;
+      depth += part.bracket_depth;
+    }
+    EXPECT_EQ(line, std::count(text.begin(), text.end(), '\n'));
+    return log + std::to_string(depth);
+  }
+
+  std::mt19937_64 random_{1};
+};
+
+std::pair<RowList, RowList> Contents(const CsvIndex& index) {
+  return {RowList(&index.ends[0], &index.ends[index.field_count + 1]),
+          RowList(&index.lines[0], &index.lines[index.line_count])};
+}
+
+TEST_F(FormatsTest, EveryInstructionSetIndexesCsvAlike) {
+  CsvIndex index;
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
+    for (int i = 0; i < 3000; ++i) {
+      const Block block = Padded(Draw(i % 2 == 0 ? kAnyCsv : kTidyCsv, 60));
+      index.Build(block.bytes, ',', /*at_end=*/true);
+      const auto fast = Contents(index);
+      index.BuildByteByByte(block.bytes, ',', /*at_end=*/true);
+      ASSERT_EQ(fast, Contents(index)) << hwy::TargetName(target) << ": " << Printable(block.bytes);
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatter) {
+  const Schema schema = {{"a", TypeId::kText}, {"b", TypeId::kText}};
+  for (const auto& [format, pieces] :
+       {std::pair(Format::kCsv, kAnyCsv), {Format::kCsv, kTidyCsv}, {Format::kJson, kAnyJson}}) {
+    const auto decoder = ReadLayout("", /*at_end=*/true, {.format = format}, schema)->decoder;
+    for (int i = 0; i < 3000; ++i) {
+      const std::string text = Draw(pieces, 30);
+      ASSERT_EQ(Read(*decoder, text, SIZE_MAX), Read(*decoder, text, 7)) << Printable(text);
+    }
+  }
+}
+
+TEST_F(FormatsTest, SplittingAnObjectAcceptsJustTheGrammar) {
+  JsonScanner scanner;
+  std::vector<JsonMember> members;
+  for (int i = 0; i < 100'000; ++i) {
+    const std::string text = "{\"a\":" + Draw(kAnyJson, 8) + "}";
+    const bool valid = scanner.Scan(text, 0) == JsonScanner::Outcome::kWhole && scanner.Position() == text.size();
+    ASSERT_EQ(SplitJsonObject(Padded(text).bytes, members), valid) << Printable(text);
+  }
+}
+
+TEST_F(FormatsTest, FixedLayoutsAgreeWithParseValue) {
+  const TimeZone zone = TimeZone::Named("Europe/Berlin");
+  const std::vector<Type> types = {TypeId::kSmallInt,     TypeId::kBigInt,    Type::Decimal(5, 2),
+                                   Type::Decimal(38, 20), TypeId::kReal,      TypeId::kDouble,
+                                   TypeId::kDate,         TypeId::kTimestamp, TypeId::kTimestampTz};
+  for (const Type type : types) {
+    for (int i = 0; i < 3000; ++i) {
+      std::string text = Draw({"-", ".", "0", "9", "12", "922337203", "4567", "e"}, 7);
+      if (type.IsPointInTime()) {
+        text = i % 5 == 0 ? "2024-02-29" : "2024-02-29 23:59:59" + Draw({".", ".5", "12", "Z", "+02", ":30", "-11"}, 4);
+        if (i % 2 == 0) text[random_() % text.size()] = "0123456789:-T /"[random_() % 15];
+      }
+      Column expected(type, 1);
+      try {
+        ParseValue(text, {zone, /*offset_to_utc=*/true}, expected, 0);
+      } catch (const Error&) {
+        expected.SetNull(0);
+      }
+      const Block block = Padded(text);
+      Decoded decoded;
+      decoded.batch.columns.resize(1);
+      CellParser(block, zone).Parse({&block.bytes, 1}, type, 0, decoded);
+      ASSERT_EQ(LiteralText(decoded.batch.columns[0], 0), LiteralText(expected, 0)) << type.Name() << " " << text;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tailrace
