@@ -64,17 +64,26 @@ class IntervalReader {
     return true;
   }
 
-  // [-]H:MM[:SS.f]
+  // [-]H:MM[:SS.f], or [-]M:SS.f
   bool AddClock(std::string_view clock) {
     const std::string sign = clock.starts_with('-') ? "-" : "";
     if (clock.starts_with('-') || clock.starts_with('+')) clock.remove_prefix(1);
     const std::vector<std::string_view> parts = Split(clock, ':');
     if (parts.size() > 3) return false;
+    const std::string_view units = parts.size() == 2 && parts[1].find('.') != std::string_view::npos ? "ms" : "hms";
     for (size_t i = 0; i < parts.size(); ++i) {
       if (parts[i].empty() || !IsDigit(parts[i][0]) || (i > 0 && ParseDouble(parts[i]) > 60)) return false;
-      if (!Add(sign + std::string(parts[i]), std::string_view("hms").substr(i, 1))) return false;
+      if (!Add(sign + std::string(parts[i]), units.substr(i, 1))) return false;
     }
     return true;
+  }
+
+  // [-]Y-M
+  bool AddYearsAndMonths(std::string_view quantity, size_t dash) {
+    const std::optional<int64_t> months = ParseInteger(quantity.substr(dash + 1));
+    if (!months || *months < 0 || *months > 11 || !LooksLikeInteger(quantity.substr(0, dash))) return false;
+    months_ += quantity[0] == '-' ? -*months : *months;
+    return Add(quantity.substr(0, dash), "year");
   }
 
   bool ReadWords() {
@@ -83,6 +92,8 @@ class IntervalReader {
       const std::string_view quantity = TakeQuantity();
       if (quantity.find(':') != std::string_view::npos) {
         if (!AddClock(quantity)) return false;
+      } else if (const size_t dash = quantity.find('-', 1); dash != std::string_view::npos) {
+        if (!AddYearsAndMonths(quantity, dash)) return false;
       } else {
         const std::string_view unit = TakeWhile(IsLetter);
         // A bare number counts seconds, or days if a clock follows.

@@ -12,6 +12,7 @@ class TimeReader {
  public:
   explicit TimeReader(std::string_view text) : rest_(Trim(text)) {}
   bool AtEnd() const { return rest_.empty(); }
+  bool MetFieldOutOfRange() const { return out_of_range_; }
 
   std::optional<int64_t> Date() {
     const bool before_christ = rest_.size() > 3 && EqualsIgnoringCase(rest_.substr(rest_.size() - 3), " bc");
@@ -29,9 +30,9 @@ class TimeReader {
       if (!(Accept("-") || Accept("/") || Accept("."))) return std::nullopt;
       if (!Digits(1, 2, month) || !Accept(separator) || !Digits(1, 2, day)) return std::nullopt;
     }
-    if (year == 0) return std::nullopt;
+    if (year == 0) return OutOfRange();
     if (before_christ) year = 1 - year;
-    if (month < 1 || month > 12 || day < 1 || day > DaysInMonth(year, month)) return std::nullopt;
+    if (month < 1 || month > 12 || day < 1 || day > DaysInMonth(year, month)) return OutOfRange();
     return Midnight({year, month, day});
   }
 
@@ -59,11 +60,11 @@ class TimeReader {
     const int64_t fraction = has_seconds && Accept(".") ? Fraction() : 0;
     rest_ = Trim(rest_);
     if (const bool afternoon = AcceptWord("pm"); afternoon || AcceptWord("am")) {
-      if (hour > 12) return std::nullopt;
+      if (hour > 12) return OutOfRange();
       hour = hour % 12 + (afternoon ? 12 : 0);
     }
     const int64_t time = hour * kHour + minute * kMinute + second * kSecond + fraction;
-    if (minute > 59 || second > 60 || time > kDay) return std::nullopt;
+    if (minute > 59 || second > 60 || time > kDay) return OutOfRange();
     return time;
   }
 
@@ -86,6 +87,11 @@ class TimeReader {
   }
 
  private:
+  std::nullopt_t OutOfRange() {
+    out_of_range_ = true;
+    return std::nullopt;
+  }
+
   bool Accept(std::string_view expected) {
     if (!EqualsIgnoringCase(rest_.substr(0, expected.size()), expected)) return false;
     rest_.remove_prefix(expected.size());
@@ -134,7 +140,16 @@ class TimeReader {
   }
 
   std::string_view rest_;
+  bool out_of_range_ = false;
 };
+
+// By its whole name or its first three letters. 0 if there is none.
+int FindMonth(std::string_view name) {
+  for (int i = 0; i < 12; ++i) {
+    if (EqualsIgnoringCase(name, kMonthNames[i]) || EqualsIgnoringCase(name, kMonthNames[i].substr(0, 3))) return i + 1;
+  }
+  return 0;
+}
 
 void AppendTwoDigits(std::string& out, char separator, int64_t value) {
   out += separator;
@@ -170,6 +185,32 @@ std::optional<WrittenTime> ParseTimestamp(std::string_view text) {
     if (!written.offset) return std::nullopt;
   }
   return written;
+}
+
+std::optional<WrittenTime> ParseTimestampWithMonthName(std::string_view text) {
+  int month = 0;
+  std::string_view year;
+  std::string_view day;
+  for (int field = 0; field < 3; ++field) {
+    text.remove_prefix(std::min(text.find_first_not_of(" ,-/"), text.size()));
+    const std::string_view word = text.substr(0, text.find_first_of(" ,-/"));
+    text.remove_prefix(word.size());
+    if (word.empty() || !IsDigit(word[0])) {
+      month = FindMonth(word);
+    } else {
+      (word.size() > 2 ? year : day) = word;
+    }
+  }
+  if (month == 0 || year.empty() || day.empty()) return std::nullopt;
+  return ParseTimestamp(fmt::format("{}-{}-{}{}", year, month, day, text));
+}
+
+bool HasFieldOutOfRange(std::string_view text) {
+  TimeReader timestamp(text);
+  if (timestamp.Date() && timestamp.TimeFollows()) timestamp.Time();
+  TimeReader time(text);
+  time.Time();
+  return timestamp.MetFieldOutOfRange() || time.MetFieldOutOfRange();
 }
 
 std::optional<int64_t> ParseTimeOfDay(std::string_view text) {

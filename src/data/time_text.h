@@ -9,6 +9,10 @@
 // Dates and times as PostgreSQL reads and prints them.
 namespace tailrace {
 
+inline constexpr std::string_view kMonthNames[] = {"January",   "February", "March",    "April",
+                                                   "May",       "June",     "July",     "August",
+                                                   "September", "October",  "November", "December"};
+
 struct WrittenTime {
   int64_t local = 0;  // The date and time as written.
   bool has_time = false;
@@ -19,7 +23,11 @@ struct WrittenTime {
 
 // A date with the year first, then perhaps a time and a zone: 2013-01-01T06:00:00.5Z, 2001/01/01 00:47.
 std::optional<WrittenTime> ParseTimestamp(std::string_view text);
+// The same with a date such as Jan 8, 1999 or 08-Jan-1999.
+std::optional<WrittenTime> ParseTimestampWithMonthName(std::string_view text);
 std::optional<int64_t> ParseTimeOfDay(std::string_view text);
+// Whether the text has the shape of a date or a time, but a field that cannot be: February 30th, or 25:00.
+bool HasFieldOutOfRange(std::string_view text);
 
 void AppendDate(std::string& out, int64_t time);
 // HH:MM:SS, and a fraction where there is one. The hours may exceed 24.

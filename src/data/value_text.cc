@@ -16,9 +16,13 @@ constexpr UInt128 kUuidFlip = UInt128{1} << 127;
   if (type.IsInteger() ? LooksLikeInteger(text) : type.IsNumber() && LooksLikeNumber(text)) {
     throw Error(sqlstate::kOutOfRange, "value {} is out of range for type {}", Excerpt(text), type.Name());
   }
-  const bool temporal = type.IsPointInTime() || type.id == TypeId::kTime || type.id == TypeId::kInterval;
-  throw Error(temporal ? sqlstate::kBadDatetime : sqlstate::kBadText, "invalid input syntax for type {}: {}",
-              type.Name(), Excerpt(text));
+  SqlState state = sqlstate::kBadText;
+  if (type.IsPointInTime() || type.id == TypeId::kTime) {
+    state = HasFieldOutOfRange(text) ? sqlstate::kDatetimeOverflow : sqlstate::kBadDatetime;
+  }
+  if (type.id == TypeId::kInterval) state = sqlstate::kBadDatetime;
+  if (type.id == TypeId::kBytea && text.starts_with("\\x")) state = sqlstate::kBadParameter;
+  throw Error(state, "invalid input syntax for type {}: {}", type.Name(), Excerpt(text));
 }
 
 std::optional<std::string> ParseBytea(std::string_view text) {
@@ -28,7 +32,8 @@ std::optional<std::string> ParseBytea(std::string_view text) {
 }
 
 std::optional<int64_t> ParsePointInTime(std::string_view text, TypeId type, const ParseRules& rules) {
-  const std::optional<WrittenTime> written = ParseTimestamp(text);
+  std::optional<WrittenTime> written = ParseTimestamp(text);
+  if (!written) written = ParseTimestampWithMonthName(text);
   if (!written) return std::nullopt;
   if (type == TypeId::kTimestampTz) return written->Instant(rules.zone);
   if (type == TypeId::kDate) return FloorDiv(written->local, kDay) * kDay;

@@ -249,8 +249,8 @@ void RegisterDatetimeFields(FunctionRegistry& registry) {
   AddExtraction<Time, OfTime>(registry);
   AddExtraction<Interval, OfInterval>(registry);
   registry.Add<TruncateTimestamp>("date_trunc",
-                                  {"The start of the `microsecond`, ... `millennium` that holds a time, in the "
-                                   "session's zone or a given one.",
+                                  {"The start of the unit, from `microsecond` to `millennium`, that holds a time, in "
+                                   "the session's zone or a given one.",
                                    "date_trunc('hour', TIMESTAMP '2001-02-16 20:38:40')", "2001-02-16 20:00:00"});
   registry.Add<TruncateInstant>("date_trunc");
   registry.Add<TruncateInterval>("date_trunc");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <string_view>
@@ -34,6 +35,26 @@ inline size_t FindText(std::string_view text, std::string_view sought, size_t fr
   }
 #endif
   return text.find(sought, from);
+}
+
+// Calls visit(place) for each occurrence of a byte, in order, until it returns false.
+template <typename Visitor>
+void ForEachByte(std::string_view text, char sought, Visitor visit) {
+  size_t from = 0;
+#ifdef __SSE2__
+  constexpr size_t kLanes = 16;
+  for (; text.size() >= kLanes && from < text.size(); from += kLanes) {
+    const size_t at = std::min(from, text.size() - kLanes);
+    const __m128i block = _mm_loadu_si128(reinterpret_cast<const __m128i*>(text.data() + at));
+    const auto mask = static_cast<unsigned>(_mm_movemask_epi8(_mm_cmpeq_epi8(block, _mm_set1_epi8(sought))));
+    for (unsigned hits = mask >> (from - at); hits != 0; hits &= hits - 1) {
+      if (!visit(from + std::countr_zero(hits))) return;
+    }
+  }
+#endif
+  for (; from < text.size(); ++from) {
+    if (text[from] == sought && !visit(from)) return;
+  }
 }
 
 }  // namespace tailrace

@@ -6,6 +6,17 @@
 
 namespace tailrace {
 
+const SimpleRegex::Step* SimpleRegex::SkipSaves(const Step* step) {
+  while (step->op == Op::kSave) ++step;
+  return step;
+}
+
+size_t SimpleRegex::RunLength(const Step& run, const char* at, size_t limit) {
+  size_t length = 0;
+  while (length < limit && run.members[static_cast<unsigned char>(at[length])]) ++length;
+  return length;
+}
+
 void SimpleRegex::FindRequiredLiteral() {
   // The bytes that can have been consumed on arrival at each step.
   std::vector<size_t> least(steps_.size() + 1, kUnbounded);
@@ -39,7 +50,8 @@ SimpleRegex::Outcome SimpleRegex::Find(std::string_view text, size_t from, std::
   constexpr int64_t kStepsPerByte = 8;
   text_ = text;
   budget_ = kStepsPerByte * static_cast<int64_t>(text.size() - from + steps_.size());
-  const size_t last_start = steps_[0].op == Op::kBegin ? 0 : text.size();
+  const Step& first = *SkipSaves(steps_.data());
+  const size_t last_start = first.op == Op::kBegin ? 0 : text.size();
   size_t literal_at = 0;
   for (size_t start = from; start <= last_start; ++start) {
     if (!required_.empty() && (start == from || literal_at < start + least_before_)) {
@@ -49,7 +61,11 @@ SimpleRegex::Outcome SimpleRegex::Find(std::string_view text, size_t from, std::
     }
     marks_[0] = text.data() + start;
     const Outcome outcome = Match(steps_.data(), marks_[0]);
-    if (outcome == Outcome::kNoMatch) continue;
+    if (outcome == Outcome::kNoMatch) {
+      // From later in a leading run, the rest of the pattern would only be tried at the same places again.
+      if (first.op == Op::kRun && first.max == kUnbounded) start += RunLength(first, marks_[0], text.size() - start);
+      continue;
+    }
     for (size_t i = 0; i < groups.size() && outcome == Outcome::kMatch; ++i) {
       groups[i] = {marks_[2 * i], marks_[2 * i + 1]};
     }
@@ -98,15 +114,18 @@ SimpleRegex::Outcome SimpleRegex::Match(const Step* step, const char* at) {
 }
 
 SimpleRegex::Outcome SimpleRegex::MatchRun(const Step* step, const char* at) {
-  const size_t limit = std::min<size_t>(step->max, text_.data() + text_.size() - at);
-  size_t longest = 0;
-  while (longest < limit && step->members[static_cast<unsigned char>(at[longest])]) ++longest;
+  const char* const end = text_.data() + text_.size();
+  const size_t limit = std::min<size_t>(step->max, end - at);
+  const size_t longest = RunLength(*step, at, limit);
   if (step->beyond_ascii && longest < limit && static_cast<unsigned char>(at[longest]) >= 0x80) {
     return Outcome::kDeclined;
   }
   budget_ -= static_cast<int64_t>(longest);
+  const Step& next = *SkipSaves(step + 1);
   for (size_t tried = 0; step->min + tried <= longest; ++tried) {
-    const Outcome outcome = Match(step + 1, at + (step->lazy ? step->min + tried : longest - tried));
+    const char* const after = at + (step->lazy ? step->min + tried : longest - tried);
+    if (next.op == Op::kLiteral && (after == end || *after != next.literal[0])) continue;
+    const Outcome outcome = Match(step + 1, after);
     if (outcome != Outcome::kNoMatch) return outcome;
   }
   return Outcome::kNoMatch;

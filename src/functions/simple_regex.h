@@ -43,6 +43,10 @@ class SimpleRegex {
     std::array<bool, 256> members{};
   };
 
+  // The first step from `step` on that is not a kSave.
+  static const Step* SkipSaves(const Step* step);
+  static size_t RunLength(const Step& run, const char* at, size_t limit);
+
   void FindRequiredLiteral();
   Outcome Match(const Step* step, const char* at);
   Outcome MatchRun(const Step* step, const char* at);

@@ -24,10 +24,27 @@ int64_t CountOccurrences(string_view text, string_view sought) {
   return count;
 }
 
+// The field is positive.
+string_view SplitAtByte(string_view text, char delimiter, int64_t field) {
+  size_t begin = 0;
+  size_t end = text.size();
+  ForEachByte(text, delimiter, [&](size_t place) {
+    if (field == 1) {
+      end = place;
+      return false;
+    }
+    begin = place + 1;
+    --field;
+    return true;
+  });
+  return field == 1 ? text.substr(begin, end - begin) : "";
+}
+
 string_view SplitPart(string_view text, string_view delimiter, int64_t field) {
   if (field == 0) throw Error(sqlstate::kBadParameter, "field position must not be zero");
   if (delimiter.empty()) return field == 1 || field == -1 ? text : "";
   if (field < 0) field += CountOccurrences(text, delimiter) + 2;
+  if (delimiter.size() == 1 && field > 0) return SplitAtByte(text, delimiter[0], field);
   for (size_t begin = 0; field > 0; --field) {
     const size_t end = FindText(text, delimiter, begin);
     if (field == 1) return text.substr(begin, end - begin);
