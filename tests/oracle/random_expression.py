@@ -31,16 +31,17 @@ WORDS = {
 }
 FORMS = {
     "int": """{int} + {int}; {int} - {int}; {int} * {int}; {int} / nullif({int}, 0); {int} % 5; - {int}; abs({int});
-        {int} & {int}; {int} # {int}; {int} >> 1; length({text}); strpos({text}, {text}); {date} - {date}; {dec}::integer;
-        {bool}::integer; ascii({text}); gcd({int}, {int}); regexp_count({text}, {regex})""",
+        {int} & {int}; {int} # {int}; {int} >> 1; length({text}); strpos({text}, {text}); {date} - {date};
+        {dec}::integer; {bool}::integer; ascii({text}); gcd({int}, {int}); regexp_count({text}, {regex})""",
     "big": "{big} + {int}; {int} - {big}; {big} * {int}; {big} / 7; {big} % nullif({int}, 0); {dec}::bigint",
     "dec": """{dec} + {dec}; {dec} - {int}; {dec} * {int}; {dec} * 0.908; {dec} % 0.7; round({dec}); round({dec}, 1);
         trunc({dec}, {int}); ceil({dec}); floor({dec}); - {dec}; abs({dec}); sign({dec}); {big}::decimal(20,2);
         extract({field} FROM {ts}); extract({field} FROM {tz}); extract(epoch FROM {span})""",
     "float": """{float} + {float}; {float} - {dec}; {float} * {int}; {float} / 3; round({float}); floor({float});
         sqrt(abs({float})); {big}::double precision; {float}::real::double precision; date_part({unit}, {tz})""",
-    "bool": """{bool} AND {bool}; {bool} OR {bool}; NOT {bool}; {any} {order} {same}; {any} IS NULL; {int} {order} {dec};
-        {any} IS DISTINCT FROM {same}; {any} BETWEEN {same} AND {same}; {any} IN ({same}, {same}); {bool} IS NOT TRUE;
+    "bool": """{bool} AND {bool}; {bool} OR {bool}; NOT {bool}; {any} {order} {same}; {any} IS NULL;
+        {int} {order} {dec}; {bool} IS NOT TRUE;
+        {any} IS DISTINCT FROM {same}; {any} BETWEEN {same} AND {same}; {any} IN ({same}, {same});
         {any} NOT IN ({same}, {same}); {text} LIKE {like}; {text} ILIKE {like}; {text} ~ {regex}; {text} LIKE {text};
         {date} {order} {ts}; {ts} {order} {tz}; {big} {order} {float}; starts_with({text}, {text})""",
     "text": """{text} || {text}; {text} || {int}; lower({text}); upper({text}); initcap({text}); reverse({text});
