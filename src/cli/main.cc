@@ -41,7 +41,8 @@ void AddScriptOptions(CLI::App& command, Arguments& arguments) {
 }
 
 void AddEngineOptions(CLI::App& command, Arguments& arguments) {
-  command.add_option("--threads", arguments.engine.threads, "Default: all cores")->check(CLI::Range(size_t{1}, kMaxThreads));
+  command.add_option("--threads", arguments.engine.threads, "Default: all cores")
+      ->check(CLI::Range(size_t{1}, kMaxThreads));
   command.add_option("--batch-rows", arguments.engine.batch_rows, "The most rows that a step takes from an input")
       ->check(CLI::Range(size_t{1}, size_t{1} << 40))
       ->capture_default_str();
@@ -57,8 +58,9 @@ OutputFormat FormatNamed(const std::string& name) {
 
 int Main(int argc, char** argv) {
   CLI::App app("Tailrace runs SQL continuously over files and pipes.", "tailrace");
-  app.footer("Example:\n  tailrace run -c \"SELECT window_start, count(*)\n"
-             "    FROM TUMBLE('trips.csv', dropoff, INTERVAL '1' HOUR) GROUP BY window_start\"");
+  app.footer(
+      "Example:\n  tailrace run -c \"SELECT window_start, count(*)\n"
+      "    FROM TUMBLE('trips.csv', dropoff, INTERVAL '1' HOUR) GROUP BY window_start\"");
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
   app.require_subcommand(1);
   Arguments arguments;
@@ -75,7 +77,8 @@ int Main(int argc, char** argv) {
   CLI::App& test = *app.add_subcommand("test", "Run sqllogictest files");
   test.add_option("FILE", arguments.paths, "Files of test records")->required();
   AddEngineOptions(test, arguments);
-  test.add_flag("--restart-every-step", arguments.engine.restart_every_step, "Save and restore all state after each step");
+  test.add_flag("--restart-every-step", arguments.engine.restart_every_step,
+                "Save and restore all state after each step");
 
   std::vector<Script> scripts;
   try {
@@ -89,7 +92,8 @@ int Main(int argc, char** argv) {
     return kExitUsage;
   }
   for (const std::string& sql : arguments.commands) scripts.push_back({"", sql});
-  if (!arguments.on_error.empty()) arguments.engine.on_error = arguments.on_error == "fail" ? OnError::kFail : OnError::kSkip;
+  if (!arguments.on_error.empty())
+    arguments.engine.on_error = arguments.on_error == "fail" ? OnError::kFail : OnError::kSkip;
 
   HandleSignals();
   if (check.parsed()) return CheckCommand(scripts, arguments.engine);

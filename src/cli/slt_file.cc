@@ -85,7 +85,8 @@ SltRow FormatSltRow(const Batch& batch, size_t row, std::string_view types, cons
     const bool is_number = !column.IsNull(row) && column.GetType().IsNumber();
     if (is_number && types[i] == 'R') text = fmt::format("{:.3f}", *ParseDouble(text));
     if (is_number && types[i] == 'I') {
-      text = column.GetType().IsFloat() ? fmt::format("{:.0f}", std::trunc(*ParseDouble(text))) : text.substr(0, text.find('.'));
+      text = column.GetType().IsFloat() ? fmt::format("{:.0f}", std::trunc(*ParseDouble(text)))
+                                        : text.substr(0, text.find('.'));
       if (text == "-0") text = "0";
     }
     values.push_back(text.empty() ? "(empty)" : Printable(text));

@@ -105,7 +105,8 @@ class SltRunner final : private Client {
 
   void SetClock(const std::string& text) {
     const size_t quote = text.find('\'');
-    const auto time = ParseTimestamp(quote == std::string::npos ? text : text.substr(quote + 1, text.size() - quote - 2));
+    const auto time =
+        ParseTimestamp(quote == std::string::npos ? text : text.substr(quote + 1, text.size() - quote - 2));
     if (!time) throw Mismatch{fmt::format("{} is not a timestamp\n", Excerpt(text))};
     if (time->Instant({}) < clock_.Now()) throw Mismatch{"the clock cannot go back\n"};
     clock_.Set(time->Instant({}));

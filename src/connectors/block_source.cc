@@ -24,8 +24,10 @@ std::optional<FormatOptions> FileFormat::For(std::string_view path, std::string_
   TakeCompressionEnding(path);
   const std::string name = ToLower(path);
   std::optional<Format> chosen = format;
-  if (!chosen && (name.ends_with(".csv") || name.ends_with(".tsv") || delimiter || options.header)) chosen = Format::kCsv;
-  if (!chosen && (name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson"))) chosen = Format::kJson;
+  if (!chosen && (name.ends_with(".csv") || name.ends_with(".tsv") || delimiter || options.header))
+    chosen = Format::kCsv;
+  if (!chosen && (name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson")))
+    chosen = Format::kJson;
   if (!chosen) chosen = GuessFormat(head, at_end);
   if (!chosen) return std::nullopt;
   FormatOptions settled = options;
@@ -67,7 +69,8 @@ bool BlockSource::ReadHeader() {
       }
       if (layout) break;
       if (head.size() > kMaxRecordBytes) {
-        throw Error(sqlstate::kLimitExceeded, "the first record is longer than 64 MiB, or has a quote that never closes");
+        throw Error(sqlstate::kLimitExceeded,
+                    "the first record is longer than 64 MiB, or has a quote that never closes");
       }
     } catch (const Error& error) {
       throw error.In(name + " line 1");
@@ -98,7 +101,8 @@ std::optional<BlockTicket> BlockSource::NextOfFile() {
 
 BlockTicket BlockSource::NextByOffset() {
   const uint64_t begin = *offset_;
-  const uint64_t end = size_ - begin <= kBlockBytes ? size_ : std::min(size_, CutNear(*stream_->File(), begin + kBlockBytes));
+  const uint64_t end =
+      size_ - begin <= kBlockBytes ? size_ : std::min(size_, CutNear(*stream_->File(), begin + kBlockBytes));
   offset_ = end;
   const auto load = [file = stream_->File(), path = stream_->Path(), begin, end] {
     std::span<char> bytes;

@@ -72,7 +72,8 @@ void FileList::FindNewFiles() {
   std::set<std::pair<uint64_t, uint64_t>> present;
   for (const std::string& path : ListFiles(files_, pattern_)) {
     const std::optional<FileStatus> status = files_.Status(path);
-    if (status && present.insert(status->identity).second && !seen_.contains(status->identity)) waiting_.push_back(path);
+    if (status && present.insert(status->identity).second && !seen_.contains(status->identity))
+      waiting_.push_back(path);
   }
   seen_ = std::move(present);  // The identity of a deleted file may be given to a new one.
 }

@@ -31,11 +31,11 @@ class FileReader final : public Reader {
   BlockSource blocks_;
   DemandPtr demand_;
 
-  BlockTicket current_;   // The latest block, whose file is being read.
-  bool open_ = false;     // The end of that file is still to be reported.
+  BlockTicket current_;  // The latest block, whose file is being read.
+  bool open_ = false;    // The end of that file is still to be reported.
   int64_t line_ = 1;
   int bracket_depth_ = 0;
-  std::string rest_;      // Bytes from the start of a record that was not complete.
+  std::string rest_;       // Bytes from the start of a record that was not complete.
   size_t rest_tried_ = 0;  // How many of them were found not to be enough.
   bool skipping_line_ = false;
 

@@ -76,10 +76,12 @@ class FileSource final : public Connector {
       if (schema && (enough || world_.clock.Now() >= *deadline)) {
         format_.format = options->format;
         format_.options.header = options->header;
+        format_.options.inferred = true;
         return *schema;
       }
       if (stream.Ended() || head.size() > kMaxRecordBytes) {
-        throw Error(sqlstate::kLimitExceeded, "the first record is longer than 64 MiB, or has a quote that never closes");
+        throw Error(sqlstate::kLimitExceeded,
+                    "the first record is longer than 64 MiB, or has a quote that never closes");
       }
       if (enough) {
         wanted = std::min(wanted * 4, kMaxRecordBytes + 1);

@@ -78,9 +78,12 @@ class NexmarkReader final : public Reader {
 
 class NexmarkSource final : public Connector {
  public:
-  NexmarkSource(const Options& options, WorkerPool& workers) : workers_(workers), events_(options.Integer("events", 0)) {
+  NexmarkSource(const Options& options, WorkerPool& workers)
+      : workers_(workers), events_(options.Integer("events", 0)) {
     const std::string table = options.OneOf("table", {"person", "auction", "bid"}).value_or("bid");
-    options_.table = table == "bid" ? NexmarkTable::kBid : table == "person" ? NexmarkTable::kPerson : NexmarkTable::kAuction;
+    options_.table = table == "bid"      ? NexmarkTable::kBid
+                     : table == "person" ? NexmarkTable::kPerson
+                                         : NexmarkTable::kAuction;
     options_.seed = options.Integer("seed", 0).value_or(0);
     options_.events_per_second = options.Integer("events_per_second", 1).value_or(options_.events_per_second);
   }

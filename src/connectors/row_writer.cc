@@ -87,7 +87,9 @@ std::unique_ptr<RowWriter> MakeEncodingWriter(std::unique_ptr<Encoder> encoder, 
   return std::make_unique<EncodingWriter>(std::move(encoder), std::move(file), compression, workers);
 }
 
-std::vector<std::string> FileSink::OptionNames() { return {"connector", "path", "format", "header", "delimiter", "null"}; }
+std::vector<std::string> FileSink::OptionNames() {
+  return {"connector", "path", "format", "header", "delimiter", "null"};
+}
 
 FileSink::FileSink(const Options& options, const TimeZone& zone) : path(options.Text("path").value_or("")) {
   options.OneOf("connector", {"file"});
@@ -97,8 +99,9 @@ FileSink::FileSink(const Options& options, const TimeZone& zone) : path(options.
   const std::string name = ToLower(stem);
   const std::optional<std::string> format = options.OneOf("format", {"csv", "jsonl", "json"});
   json = format ? format != "csv" : name.ends_with(".jsonl") || name.ends_with(".json") || name.ends_with(".ndjson");
-  encoding = {options.Boolean("header").value_or(true), options.Delimiter().value_or(name.ends_with(".tsv") ? '\t' : ','),
-              options.Text("null").value_or(""), zone};
+  encoding = {options.Boolean("header").value_or(true),
+              options.Delimiter().value_or(name.ends_with(".tsv") ? '\t' : ','), options.Text("null").value_or(""),
+              zone};
 }
 
 std::unique_ptr<RowWriter> FileSink::Open(const Schema& schema, FileSystem& files, Parallel& workers) const {

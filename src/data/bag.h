@@ -48,7 +48,7 @@ class Bag final : public OwnedValue {
   int64_t Add(const T& value, int64_t count) {
     const auto found = counts_.find(value);
     if (found == counts_.end()) {
-      if (count != 0) counts_.emplace(Kept<T>(value), count);
+      if (count != 0) Insert(value, count);
       return 0;
     }
     const int64_t before = found->second;
@@ -72,6 +72,8 @@ class Bag final : public OwnedValue {
   }
 
  private:
+  [[gnu::noinline]] void Insert(const T& value, int64_t count) { counts_.emplace(Kept<T>(value), count); }
+
   Map counts_;
 };
 

@@ -128,9 +128,8 @@ Column Column::Repeat(size_t count) const {
   if (count == 1) return *this;
   if (IsNull(0)) return Null(type_, count);
   Column result(type_, count);
-  WithRawValues(type_, [&]<typename T>(std::type_identity<T>) {
-    std::fill_n(result.MutableValues<T>(), count, Values<T>()[0]);
-  });
+  WithRawValues(
+      type_, [&]<typename T>(std::type_identity<T>) { std::fill_n(result.MutableValues<T>(), count, Values<T>()[0]); });
   result.arena_ = arena_;
   return result;
 }

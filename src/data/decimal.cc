@@ -39,8 +39,8 @@ std::optional<Int128> Decimal::AtScale(int new_scale) const {
   return digits < 0 ? -rounded : rounded;
 }
 
-Int128 Decimal::RescaleToFit(Type type) const {
-  const std::optional<Int128> scaled = AtScale(type.scale);
+Int128 Decimal::RescaleToFit(Int128 digits, int scale, Type type) {
+  const std::optional<Int128> scaled = Decimal{digits, scale}.AtScale(type.scale);
   if (!scaled || Magnitude(*scaled) >= static_cast<UInt128>(kPowersOfTen[type.precision])) ThrowOutOfRange(type);
   return *scaled;
 }

@@ -25,14 +25,15 @@ struct Decimal {
   // The digits that a column of `type` stores. Throws if they do not fit.
   Int128 Fit(Type type) const {
     const Int128 limit = kPowersOfTen[type.precision];
-    return scale == type.scale && digits < limit && digits > -limit ? digits : RescaleToFit(type);
+    return scale == type.scale && digits < limit && digits > -limit ? digits : RescaleToFit(digits, scale, type);
   }
   // The narrowest type that holds this value.
   Type NarrowestType() const;
   double ToDouble() const;
 
  private:
-  Int128 RescaleToFit(Type type) const;
+  // Static, so that a Decimal can stay in registers on the way past it.
+  static Int128 RescaleToFit(Int128 digits, int scale, Type type);
 };
 
 int Compare(Decimal a, Decimal b);

@@ -30,7 +30,8 @@ class ChunkCursor {
   std::vector<Rejection> TakeBadRecords();
 
   // For a row of the chunk. `names` are those of its columns.
-  Rejection RejectRow(size_t row, Rejection::Reason reason, const Error& error, std::span<const std::string> names) const;
+  Rejection RejectRow(size_t row, Rejection::Reason reason, const Error& error,
+                      std::span<const std::string> names) const;
 
  private:
   void Prepare();

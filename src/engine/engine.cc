@@ -23,7 +23,8 @@ void Engine::Execute(const ast::Statement& statement) {
     session.client.Notice("a statement was not checked, since its columns would be inferred from a pipe");
     if (const auto* create = std::get_if<ast::Create>(&statement.node)) session.unknown.push_back(create->name.text);
   } catch (const Error& error) {
-    const bool about_statement = std::string_view(error.state.code).starts_with("42") || error.state == sqlstate::kNotSupported;
+    const bool about_statement =
+        std::string_view(error.state.code).starts_with("42") || error.state == sqlstate::kNotSupported;
     throw about_statement ? error.At(statement.offset) : error;
   }
 }

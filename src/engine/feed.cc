@@ -66,7 +66,8 @@ void Feed::UpdateDemand() {
   const auto covers = [](bool decoded, bool read) { return decoded || !read; };
   if (demand_ && reader_ && std::ranges::equal(decoded_, read_, covers)) return;
   decoded_ = read_;
-  Demand demand{.complete = [stream = stream_, wanted = read_](Decoded& decoded) { stream->Complete(decoded, wanted); }};
+  Demand demand{
+      .complete = [stream = stream_, wanted = read_](Decoded& decoded) { stream->Complete(decoded, wanted); }};
   for (size_t i = 0; i < stream_->rules.size(); ++i) {
     if (stream_->rules[i].field) demand.wanted.push_back(read_[i]);
   }

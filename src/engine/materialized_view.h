@@ -18,7 +18,9 @@ class MaterializedView final : public Source, public Output {
 
   void Attach(Dataflow& dataflow) override { readers_.Add(dataflow, *Contents()); }
   void Detach(Dataflow& dataflow) override { readers_.Remove(dataflow); }
-  std::optional<Wave> Contents() override { return appended_ != nullptr ? appended_->Batches() : Wave{changing_->Rows()}; }
+  std::optional<Wave> Contents() override {
+    return appended_ != nullptr ? appended_->Batches() : Wave{changing_->Rows()};
+  }
   std::shared_ptr<Feed> CurrentFeed() override { return feed_; }
 
   void CreateState(StateStore& state) override;

@@ -41,7 +41,8 @@ class RowOutput final : public Output {
       net = net.Take(order);
     }
     net.columns.insert(net.columns.begin(), std::exchange(net.weights, {}));
-    if (envelope_ == Envelope::kStepsChanges) net.columns.insert(net.columns.begin(), IntegerColumn(runtime_.step, net.rows));
+    if (envelope_ == Envelope::kStepsChanges)
+      net.columns.insert(net.columns.begin(), IntegerColumn(runtime_.step, net.rows));
     writer_->Write({net});
   }
 

@@ -23,10 +23,12 @@ bool ReadsStoredRows(const Plan& plan) { return SourceOf(plan) == nullptr || Sou
 
 void CheckFinalRows(const Plan& plan, const std::string& name, Session& session) {
   if (!plan.waits_for_end || EndsByLimit(plan)) return;
-  const std::string hint = "Use SUBSCRIBE, a materialized view or envelope = 'changes' to see the result change, or "
-                           "group by a window on a column that has a WATERMARK.";
+  const std::string hint =
+      "Use SUBSCRIBE, a materialized view or envelope = 'changes' to see the result change, or "
+      "group by a window on a column that has a WATERMARK.";
   if (ExtentOf(plan) == Extent::kEndless) {
-    throw Error(sqlstate::kBadDefinition, "no row of {} can ever be final, since its input never ends", name).WithHint(hint);
+    throw Error(sqlstate::kBadDefinition, "no row of {} can ever be final, since its input never ends", name)
+        .WithHint(hint);
   }
   if (ExtentOf(plan) == Extent::kPipe) {
     session.client.Notice(fmt::format("{} gives no rows until its input ends. {}", name, hint));

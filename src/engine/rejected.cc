@@ -13,8 +13,9 @@ constexpr std::array kReasons = {"decode", "expression", "late"};
 constexpr std::array kReasonPhrases = {"could not be decoded", "failed in an expression", "came late"};
 
 std::vector<std::string> ToRow(const std::string& object, const Rejection& rejection) {
-  return {EscapeInvalidUtf8(object), EscapeInvalidUtf8(rejection.position), kReasons[static_cast<size_t>(rejection.reason)],
-          EscapeInvalidUtf8(rejection.error.message), EscapeInvalidUtf8(rejection.record)};
+  return {EscapeInvalidUtf8(object), EscapeInvalidUtf8(rejection.position),
+          kReasons[static_cast<size_t>(rejection.reason)], EscapeInvalidUtf8(rejection.error.message),
+          EscapeInvalidUtf8(rejection.record)};
 }
 
 }  // namespace
@@ -32,14 +33,16 @@ void ThrowRejection(const std::string& object, const Rejection& rejection) {
   throw Error(error);
 }
 
-RejectedLog::RejectedLog(ProvisionalErrors provisional) : provisional_(std::move(provisional)), readers_(kColumns.size()) {
+RejectedLog::RejectedLog(ProvisionalErrors provisional)
+    : provisional_(std::move(provisional)), readers_(kColumns.size()) {
   name = "tailrace.rejected";
   for (const char* column : kColumns) columns.push_back({column, TypeId::kText});
 }
 
 void RejectedLog::Add(const std::string& object, const Rejection& rejection, bool publish) {
   Tally& tally = tallies_[{object, rejection.reason}];
-  if (tally.rows++ == 0) tally.first = rejection.position + (rejection.position.empty() ? "" : ": ") + rejection.error.message;
+  if (tally.rows++ == 0)
+    tally.first = rejection.position + (rejection.position.empty() ? "" : ": ") + rejection.error.message;
   tallies_changed_ = true;
 
   Row row = ToRow(object, rejection);
@@ -87,12 +90,12 @@ std::vector<std::string> RejectedLog::TakeSummary() {
   std::vector<std::string> lines;
   if (!std::exchange(tallies_changed_, false)) return lines;
   for (const auto& [key, tally] : tallies_) {
-    const std::string more =
-        tally.delay ? fmt::format("a watermark delay of {} would have kept them all",
-                                  IntervalText({0, *tally.delay / kDay, *tally.delay % kDay}))
-                    : "the first was " + tally.first;
+    const std::string more = tally.delay ? fmt::format("a watermark delay of {} would have kept them all",
+                                                       IntervalText({0, *tally.delay / kDay, *tally.delay % kDay}))
+                                         : "the first was " + tally.first;
     lines.push_back(fmt::format("{}: {} {} {} and went to tailrace.rejected; {}", key.first, tally.rows,
-                                tally.rows == 1 ? "row" : "rows", kReasonPhrases[static_cast<size_t>(key.second)], more));
+                                tally.rows == 1 ? "row" : "rows", kReasonPhrases[static_cast<size_t>(key.second)],
+                                more));
   }
   return lines;
 }

@@ -94,9 +94,8 @@ void Scheduler::RunUntil(const std::function<bool()>& done) {
 
 void Scheduler::DrainBoundedInputs() {
   std::vector<std::shared_ptr<Feed>> bounded = Living(feeds_);
-  std::erase_if(bounded, [](const auto& feed) {
-    return !feed->Stream().connector || feed->Stream().extent == Extent::kEndless;
-  });
+  std::erase_if(
+      bounded, [](const auto& feed) { return !feed->Stream().connector || feed->Stream().extent == Extent::kEndless; });
   for (const std::shared_ptr<Feed>& feed : bounded) feed->Start();
   RunUntil([&] { return std::ranges::none_of(bounded, &Feed::HasWork); });
 }

@@ -12,7 +12,8 @@ Session::Session(const EngineOptions& options, FileSystem& files, Clock& clock, 
       rejected(std::make_shared<RejectedLog>([this] {
         std::vector<std::pair<std::string, Rejection>> errors;
         for (const auto& dataflow : scheduler.Dataflows()) {
-          for (Rejection& error : dataflow->ProvisionalErrors()) errors.emplace_back(dataflow->Name(), std::move(error));
+          for (Rejection& error : dataflow->ProvisionalErrors())
+            errors.emplace_back(dataflow->Name(), std::move(error));
         }
         return errors;
       })),
@@ -74,7 +75,8 @@ PlanPtr FunctionsTable() {
                     std::string(overload.doc.example), std::string(overload.doc.gives)});
   }
   ValuesNode values;
-  for (const char* name : {"name", "signature", "about", "example", "gives"}) values.schema.push_back({name, TypeId::kText});
+  for (const char* name : {"name", "signature", "about", "example", "gives"})
+    values.schema.push_back({name, TypeId::kText});
   values.rows = TextBatch(values.schema.size(), rows);
   return MakePlan(std::move(values));
 }

@@ -26,7 +26,8 @@ class Stream final : public Source {
 
   void Attach(Dataflow& dataflow) override {
     if (dataflow.GetFeed()->RowsTaken() > 0) {
-      runtime_.notice(fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, dataflow.Name()));
+      runtime_.notice(
+          fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, dataflow.Name()));
     }
     dataflow.GetFeed()->Add(dataflow);
   }

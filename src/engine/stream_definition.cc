@@ -54,7 +54,9 @@ class StreamBinder {
       }
       Type type = column.type ? column.type->type : Type();
       if (type == Type(TypeId::kDecimal) && !column.computed) type = QuotientType({}, {});
-      AddColumn({column.name.text, type}, !column.computed).not_null = column.not_null;
+      StreamDefinition::ColumnRule& rule = AddColumn({column.name.text, type}, !column.computed);
+      rule.not_null = column.not_null;
+      if (column.type) rule.max_length = column.type->max_length;
     }
     for (size_t i = 0; i < definitions.size(); ++i) {
       if (definitions[i].computed) Compute(first + i, *definitions[i].computed);
@@ -66,8 +68,8 @@ class StreamBinder {
     const size_t index = Scope::Of(stream_.columns).Find(name);
     PlanColumn& column = stream_.columns[index];
     if (!column.type.IsPointInTime()) {
-      throw Error(sqlstate::kTypeMismatch, "the event time must be a timestamp or a date, but \"{}\" is {}", column.name,
-                  column.type.Name())
+      throw Error(sqlstate::kTypeMismatch, "the event time must be a timestamp or a date, but \"{}\" is {}",
+                  column.name, column.type.Name())
           .WithHint("Convert it in a computed column, such as: ts AS (to_timestamp(seconds)).")
           .At(name.offset);
     }
@@ -110,7 +112,8 @@ class StreamBinder {
 
   void InferColumns() {
     if (!stream_.connector) {
-      throw Error(sqlstate::kBadDefinition, "stream \"{}\" has no columns and no source to infer them from", stream_.name);
+      throw Error(sqlstate::kBadDefinition, "stream \"{}\" has no columns and no source to infer them from",
+                  stream_.name);
     }
     if (runtime_.options.mode == Mode::kCheck && !stream_.connector->CanReread()) throw ColumnsUnknown();
     for (const Field& field : stream_.connector->InferColumns()) AddColumn(field, true);
@@ -150,6 +153,16 @@ class StreamBinder {
   TimeZone zone_;
   StreamDefinition stream_;
 };
+
+void CheckLengths(Decoded& decoded, uint32_t column, size_t max_length) {
+  const Column& texts = decoded.batch.columns[column];
+  for (uint32_t row = 0; row < decoded.batch.rows; ++row) {
+    const auto text = texts.IsNull(row) ? std::string_view() : texts.Get<std::string_view>(row);
+    if (text.size() <= max_length || CharacterCount(text) <= max_length) continue;
+    decoded.bad_cells.push_back(
+        {row, column, Error(sqlstate::kTextTooLong, "{} is too long for type varchar({})", Excerpt(text), max_length)});
+  }
+}
 
 }  // namespace
 
@@ -202,8 +215,10 @@ void StreamDefinition::Complete(Decoded& decoded, const std::vector<bool>& wante
       Evaluator evaluator(batch, /*now=*/0);
       const Column values = evaluator.Evaluate(*rules[i].computed, AllRows(batch.rows));
       batch.columns[i] = values.Size() == 1 ? values.Repeat(batch.rows) : values;
-      for (RowError& failure : evaluator.TakeErrors()) decoded.bad_cells.push_back({failure.row, i, std::move(failure.error)});
+      for (RowError& failure : evaluator.TakeErrors())
+        decoded.bad_cells.push_back({failure.row, i, std::move(failure.error)});
     }
+    if (rules[i].max_length) CheckLengths(decoded, i, *rules[i].max_length);
     const bool* nulls = rules[i].not_null || i == event_time ? batch.columns[i].Nulls() : nullptr;
     for (uint32_t row = 0; nulls != nullptr && row < batch.rows; ++row) {
       if (!nulls[row]) continue;

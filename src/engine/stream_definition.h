@@ -11,6 +11,7 @@ struct StreamDefinition {
     std::optional<size_t> field;  // Where it is in a record. Absent if it is computed.
     ExprPtr computed;             // Over the columns that are fields. Null for those, and for PROCTIME().
     bool not_null = false;
+    std::optional<int64_t> max_length;  // VARCHAR(n)
 
     bool IsArrivalTime() const { return !field && !computed; }
   };
@@ -18,7 +19,7 @@ struct StreamDefinition {
   // With the columns that the wanted ones are computed from.
   std::vector<bool> WithDependencies(std::vector<bool> wanted) const;
   // Turns the fields of records into the columns of the stream, but for the time of arrival. A cell that cannot be
-  // computed, or is NULL and must not be, becomes a bad cell. Those end up in row order.
+  // computed, is too long, or is NULL and must not be, becomes a bad cell. Those end up in row order.
   void Complete(Decoded& decoded, const std::vector<bool>& wanted) const;
 
   std::string name;

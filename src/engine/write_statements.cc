@@ -12,7 +12,8 @@ std::vector<size_t> TargetFields(const ast::Insert& insert, const StreamDefiniti
   std::vector<size_t> fields;
   for (const ast::Name& name : insert.columns) {
     const std::optional<size_t> field = stream.rules[Scope::Of(stream.columns).Find(name)].field;
-    if (!field) throw Error(sqlstate::kBadDefinition, "cannot insert into computed column \"{}\"", name.text).At(name.offset);
+    if (!field)
+      throw Error(sqlstate::kBadDefinition, "cannot insert into computed column \"{}\"", name.text).At(name.offset);
     if (std::ranges::find(fields, *field) != fields.end()) {
       throw Error(sqlstate::kDuplicateColumn, "column \"{}\" specified more than once", name.text).At(name.offset);
     }

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "data/number_text.h"
+#include "data/time_text.h"
 #include "data/value_text.h"
 #include "formats/fixed_layout.h"
 
@@ -13,9 +15,10 @@ namespace {
 
 class ColumnFiller {
  public:
-  ColumnFiller(std::span<const Cell> cells, const TimeZone& zone, size_t index, Decoded& decoded)
+  ColumnFiller(std::span<const Cell> cells, const FormatOptions& options, size_t index, Decoded& decoded)
       : cells_(cells),
-        rules_{.zone = zone, .offset_to_utc = true},
+        rules_{.zone = options.zone, .offset_to_utc = true},
+        inferred_(options.inferred),
         index_(static_cast<uint32_t>(index)),
         column_(decoded.batch.columns[index]),
         bad_cells_(decoded.bad_cells) {}
@@ -44,8 +47,20 @@ class ColumnFiller {
     }
     try {
       ParseValue(cell, rules_, column_, row);
+      if (inferred_) CheckNothingLost(cell);
     } catch (const Error& error) {
-      Reject(row, error);
+      constexpr const char* kHint = "The type was inferred from the first rows; CREATE STREAM can declare another.";
+      Reject(row, inferred_ ? error.WithHint(kHint) : error);
+    }
+  }
+
+  void CheckNothingLost(Cell cell) const {
+    const Type type = column_.GetType();
+    if (type.id == TypeId::kDate && FloorMod(ParseTimestamp(cell)->local, kDay) != 0) {
+      throw Error(sqlstate::kBadDatetime, "{} has a time of day, which type date would drop", Excerpt(cell));
+    }
+    if (type.id == TypeId::kDecimal && !LooksLikeInteger(cell)) {
+      throw Error(sqlstate::kBadText, "{} has a fraction, which type {} would drop", Excerpt(cell), type.Name());
     }
   }
 
@@ -56,6 +71,7 @@ class ColumnFiller {
 
   std::span<const Cell> cells_;
   ParseRules rules_;
+  bool inferred_;
   uint32_t index_;
   Column& column_;
   std::vector<BadCell>& bad_cells_;
@@ -85,7 +101,7 @@ char* CellParser::Rewrite(std::string_view raw) {
 
 void CellParser::Parse(std::span<const Cell> cells, Type type, size_t column, Decoded& decoded) const {
   Column& values = decoded.batch.columns[column] = Column(type, cells.size());
-  ColumnFiller filler(cells, zone_, column, decoded);
+  ColumnFiller filler(cells, options_, column, decoded);
   switch (type.id) {
     case TypeId::kBoolean:
       return filler.Fill<bool>([](Cell cell, bool& value) { return QuickBoolean(cell, value); });
@@ -102,7 +118,7 @@ void CellParser::Parse(std::span<const Cell> cells, Type type, size_t column, De
     case TypeId::kDate:
     case TypeId::kTimestamp:
     case TypeId::kTimestampTz:
-      return filler.Fill<int64_t>(QuickTime(type, zone_));
+      return filler.Fill<int64_t>(QuickTime(type, options_.zone));
     case TypeId::kText:
       values.Arena().Borrow(block_.owner);
       values.Arena().Borrow(rewritten_);

@@ -14,7 +14,7 @@ using Cell = std::string_view;
 
 class CellParser {
  public:
-  CellParser(const Block& block, const TimeZone& zone) : block_(block), zone_(zone) {}
+  CellParser(const Block& block, const FormatOptions& options) : block_(block), options_(options) {}
 
   // Room for the unescaped form of `raw`, which lies in the block and is at least as long.
   char* Rewrite(std::string_view raw);
@@ -26,7 +26,7 @@ class CellParser {
 
  private:
   const Block& block_;
-  TimeZone zone_;
+  const FormatOptions& options_;
   bool valid_utf8_ = false;
   // Laid out like the block, so that rewritten cells need no allocator and have the same padding.
   std::shared_ptr<char[]> rewritten_;

@@ -80,7 +80,7 @@ class CsvDecoder final : public Decoder {
     Decoded decoded;
     FindRows(block.bytes, scratch, decoded);
 
-    CellParser parser(block, options_.zone);
+    CellParser parser(block, options_);
     bool encoding_known = false;
     for (size_t column = 0; column < schema_.size(); ++column) {
       if (!wanted[column]) continue;

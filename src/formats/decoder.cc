@@ -27,8 +27,8 @@ std::optional<FileLayout> ReadLayout(std::string_view head, bool at_end, const F
                                      const Schema& schema) {
   const std::optional<size_t> mark = MarkSize(head, at_end);
   if (!mark) return std::nullopt;
-  if (options.format == Format::kJson) return FileLayout{MakeJsonDecoder(schema, options.zone), *mark};
-  if (options.format == Format::kLines) return FileLayout{MakeLinesDecoder(schema, options.zone), *mark};
+  if (options.format == Format::kJson) return FileLayout{MakeJsonDecoder(schema, options), *mark};
+  if (options.format == Format::kLines) return FileLayout{MakeLinesDecoder(schema, options), *mark};
   std::optional<FileLayout> layout = ReadCsvLayout(PaddedCopy(head.substr(*mark)), at_end, options, schema);
   if (layout) layout->preamble_bytes += *mark;
   return layout;

@@ -19,7 +19,8 @@ struct FormatOptions {
   std::optional<bool> header;  // Detected if absent.
   char delimiter = ',';
   std::optional<std::string> null;
-  TimeZone zone;  // Of a TIMESTAMPTZ that names none.
+  TimeZone zone;          // Of a TIMESTAMPTZ that names none.
+  bool inferred = false;  // Nobody asked for these types, so they must not cut anything off a value.
 };
 
 // Bytes of input. For the sake of SIMD, kPadding more may be read on either side.

@@ -88,7 +88,7 @@ class KeyPredictor {
 
 class JsonDecoder final : public Decoder {
  public:
-  JsonDecoder(Schema schema, const TimeZone& zone) : schema_(std::move(schema)), zone_(zone) {
+  JsonDecoder(Schema schema, FormatOptions options) : schema_(std::move(schema)), options_(std::move(options)) {
     for (size_t i = 0; i < schema_.size(); ++i) keys_.Add(schema_[i].name, i);
   }
 
@@ -117,7 +117,7 @@ class JsonDecoder final : public Decoder {
     }
     rows.Finish(schema_.size(), decoded);
 
-    CellParser parser(block, zone_);
+    CellParser parser(block, options_);
     const bool has_escapes = block.bytes.find('\\') != std::string_view::npos;
     for (size_t i = 0; i < schema_.size(); ++i) {
       if (!wanted[i]) continue;
@@ -151,7 +151,7 @@ class JsonDecoder final : public Decoder {
   }
 
   Schema schema_;
-  TimeZone zone_;
+  FormatOptions options_;
   KeyMap keys_;
 };
 
@@ -167,8 +167,8 @@ void SeeValue(std::string_view value, TypeGuess& guess) {
 
 }  // namespace
 
-std::shared_ptr<const Decoder> MakeJsonDecoder(Schema schema, const TimeZone& zone) {
-  return std::make_shared<JsonDecoder>(std::move(schema), zone);
+std::shared_ptr<const Decoder> MakeJsonDecoder(Schema schema, const FormatOptions& options) {
+  return std::make_shared<JsonDecoder>(std::move(schema), options);
 }
 
 std::optional<Schema> InferJsonSchema(const Block& head, bool at_end) {

@@ -8,7 +8,7 @@ namespace {
 
 class LinesDecoder final : public Decoder {
  public:
-  LinesDecoder(Type type, const TimeZone& zone) : type_(type), zone_(zone) {}
+  LinesDecoder(Type type, FormatOptions options) : type_(type), options_(std::move(options)) {}
 
   Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const override {
     const std::string_view bytes = block.bytes;
@@ -28,7 +28,7 @@ class LinesDecoder final : public Decoder {
     }
     rows.Finish(1, decoded);
     if (wanted[0]) {
-      CellParser parser(block, zone_);
+      CellParser parser(block, options_);
       parser.AssumeValidUtf8(IsValidUtf8Block(bytes.substr(0, decoded.consumed)));
       parser.Parse(cells, type_, 0, decoded);
     }
@@ -37,17 +37,17 @@ class LinesDecoder final : public Decoder {
 
  private:
   Type type_;
-  TimeZone zone_;
+  FormatOptions options_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Decoder> MakeLinesDecoder(const Schema& schema, const TimeZone& zone) {
+std::shared_ptr<const Decoder> MakeLinesDecoder(const Schema& schema, const FormatOptions& options) {
   if (schema.size() != 1) {
     throw Error(sqlstate::kBadDefinition, "the lines format gives one column, but {} are declared", schema.size())
         .WithHint("Declare (line TEXT), and compute the other columns from it.");
   }
-  return std::make_shared<LinesDecoder>(schema[0].type, zone);
+  return std::make_shared<LinesDecoder>(schema[0].type, options);
 }
 
 }  // namespace tailrace

@@ -5,6 +5,6 @@
 namespace tailrace {
 
 // Each line, blank or not, is the one cell of a row.
-std::shared_ptr<const Decoder> MakeLinesDecoder(const Schema& schema, const TimeZone& zone);
+std::shared_ptr<const Decoder> MakeLinesDecoder(const Schema& schema, const FormatOptions& options);
 
 }  // namespace tailrace

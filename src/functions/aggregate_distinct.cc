@@ -11,7 +11,8 @@ class Distinct final : public Accumulator {
   Distinct(Type type, std::unique_ptr<Accumulator> inner, PayloadLayout& layout)
       : type_(type), inner_(std::move(inner)), seen_(layout.AddOwned<HashBag<T>>()) {}
 
-  void Add(const AggregateInput& input) const override {
+  // Flattened, because at -O2 the compiler leaves the probe of the hash table as four calls.
+  [[gnu::flatten]] void Add(const AggregateInput& input) const override {
     const T* values = input.values.Values<T>();
     Transitions transitions;
     for (const uint32_t row : input.rows) {
@@ -20,7 +21,7 @@ class Distinct final : public Accumulator {
     Pass(transitions);
   }
 
-  void Merge(Entries into, Entries from, int64_t sign) const override {
+  [[gnu::flatten]] void Merge(Entries into, Entries from, int64_t sign) const override {
     Transitions transitions;
     for (size_t i = 0; i < into.size(); ++i) {
       if (seen_.Find(from[i]) == nullptr) continue;
@@ -40,13 +41,16 @@ class Distinct final : public Accumulator {
 
   void Count(Entry group, const T& value, int64_t count, Transitions& transitions) const {
     const int64_t before = seen_.Get(group).Add(value, count);
-    if ((before > 0) == (before + count > 0)) return;
-    transitions.groups.push_back(group);
-    transitions.values.push_back(value);
-    transitions.weights.push_back(before > 0 ? -1 : 1);
+    if ((before > 0) != (before + count > 0)) Note(group, value, before > 0 ? -1 : 1, transitions);
   }
 
-  void Pass(const Transitions& transitions) const {
+  [[gnu::noinline]] static void Note(Entry group, const T& value, int64_t weight, Transitions& transitions) {
+    transitions.groups.push_back(group);
+    transitions.values.push_back(value);
+    transitions.weights.push_back(weight);
+  }
+
+  [[gnu::noinline]] void Pass(const Transitions& transitions) const {
     if (transitions.groups.empty()) return;
     Column values(type_, transitions.values.size());
     std::copy(transitions.values.begin(), transitions.values.end(), values.MutableValues<T>());

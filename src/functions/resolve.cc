@@ -13,7 +13,8 @@ namespace {
 constexpr int kImpossible = 1000;
 
 bool TakesAsItIs(TypeId param, Type arg) {
-  return param == arg.id || (param == TypeId::kBigInt && arg.IsInteger()) || (param == TypeId::kDouble && arg.IsFloat());
+  return param == arg.id || (param == TypeId::kBigInt && arg.IsInteger()) ||
+         (param == TypeId::kDouble && arg.IsFloat());
 }
 
 int ImplicitCastCost(Type from, TypeId to) {
@@ -188,12 +189,10 @@ ExprPtr MakeIn(const ExprPtr& operand, std::span<const ExprPtr> values, const Ti
   if (!constants.empty()) {
     const Batch list = Sorted({.rows = constants.size(), .columns = {Column::Concat(constants)}}, LeadingColumns(1));
     const std::vector<ExprPtr> args = {MakeCast(operand, *type, zone), MakeConstant(list.columns[0].Detach())};
-    tests.insert(tests.begin(),
-                 MakeExpr({.kind = Expr::Kind::kCall,
-                           .type = TypeId::kBoolean,
-                           .args = args,
-                           .name = "in",
-                           .kernel = InSortedList}));
+    tests.insert(
+        tests.begin(),
+        MakeExpr(
+            {.kind = Expr::Kind::kCall, .type = TypeId::kBoolean, .args = args, .name = "in", .kernel = InSortedList}));
   }
   return MakeLogical(Expr::Kind::kOr, std::move(tests));
 }

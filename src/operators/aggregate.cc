@@ -18,7 +18,8 @@ Failures Subset(const Failures& all, const RowList& rows) {
   Failures subset{all.batch.Take(rows)};
   for (const auto& [row, error] : all.errors) {
     const auto found = std::ranges::lower_bound(rows, row);
-    if (found != rows.end() && *found == row) subset.errors.push_back({static_cast<uint32_t>(found - rows.begin()), error});
+    if (found != rows.end() && *found == row)
+      subset.errors.push_back({static_cast<uint32_t>(found - rows.begin()), error});
   }
   return subset;
 }
@@ -127,7 +128,8 @@ class Aggregate final : public GroupedOperator {
     RowList deleted;
     RowList inserted;
     for (uint32_t row = 0; row < exists.size(); ++row) {
-      if (existed[row] && exists[row] && all_finished && SameRow(before.batch, after.batch, first_result, row)) continue;
+      if (existed[row] && exists[row] && all_finished && SameRow(before.batch, after.batch, first_result, row))
+        continue;
       if (existed[row]) deleted.push_back(row);
       if (exists[row]) inserted.push_back(row);
     }

@@ -179,7 +179,8 @@ class SessionAggregate final : public GroupedOperator {
     std::vector<Entry> pieces;
     for (size_t shard = 0; shard < state_.Shards(); ++shard) {
       const KeyedState::Panes& panes = state_.PanesOf(shard);
-      for (auto pane = panes.begin(); pane != panes.end() && pane->first <= slice; ++pane) pane->second.ListEntries(pieces);
+      for (auto pane = panes.begin(); pane != panes.end() && pane->first <= slice; ++pane)
+        pane->second.ListEntries(pieces);
     }
     for (const int64_t* piece : pieces) watermark = std::min(watermark, First(piece));
     return watermark;

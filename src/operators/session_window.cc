@@ -55,12 +55,14 @@ class SessionWindow final : public Consumer {
 
     // A plan for what Consume makes of the input.
     MapNode packing;
-    for (const size_t column : picked_) packing.outputs.push_back(MakeColumnRef(column, wiring.InputColumns()[column].type));
+    for (const size_t column : picked_)
+      packing.outputs.push_back(MakeColumnRef(column, wiring.InputColumns()[column].type));
     packing.outputs.push_back(MakeConstant(Column::Null(TypeId::kBytea)));
     packing.names.resize(packing.outputs.size());
     const size_t keys = node.partition.size();
-    plan_ = MakePlan(AggregateNode{keys, {{AggregateKind::kCollect, keys + 1}}, {{node.window.shape, keys}}, node.final},
-                     MakePlan(std::move(packing), wiring.plan.input));
+    plan_ =
+        MakePlan(AggregateNode{keys, {{AggregateKind::kCollect, keys + 1}}, {{node.window.shape, keys}}, node.final},
+                 MakePlan(std::move(packing), wiring.plan.input));
     collect_ = MakeSessionAggregate({*plan_, wiring.context, unpack_});
   }
 

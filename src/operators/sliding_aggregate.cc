@@ -56,7 +56,8 @@ class SlidingAggregate final : public GroupedOperator {
     KeyedState::Panes& slices = state_.PanesOf(shard);
     const int64_t end = grid_.End(window);
     const auto entered = slices.lower_bound(end);
-    for (auto slice = slices.lower_bound(grid_.End(window - 1)); slice != entered; ++slice) Slide(shard, slice->second, 1);
+    for (auto slice = slices.lower_bound(grid_.End(window - 1)); slice != entered; ++slice)
+      Slide(shard, slice->second, 1);
 
     std::vector<Entry> groups;
     if (!running_.PanesOf(shard).empty() && !grid_.Coincides(window)) running_.Table(shard, 0).ListEntries(groups);

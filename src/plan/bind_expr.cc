@@ -174,6 +174,9 @@ ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> a
     throw Error(sqlstate::kNotSupported, "PROCTIME() can only be the whole of a computed column")
         .WithHint("Declare it in CREATE STREAM: arrived AS (PROCTIME()).");
   }
+  if (name == "not" && args.size() == 1 && args[0]->type != Type() && args[0]->type.id != TypeId::kBoolean) {
+    throw Error(sqlstate::kTypeMismatch, "argument of NOT must be type boolean, not type {}", args[0]->type.Name());
+  }
   if (name == "coalesce" && !args.empty()) {
     const Type type = Unify(args, "COALESCE", zone_);
     return MakeExpr({Expr::Kind::kCoalesce, type, std::move(args)});
@@ -189,7 +192,8 @@ ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> a
   ExprPtr result = MakeCall(name, args, zone_);
   const bool rounds = (name == "round" || name == "trunc") && args.size() == 2 && result->type.id == TypeId::kDecimal;
   if (rounds && args[1]->IsConstant() && args[1]->type.IsInteger() && !args[1]->constant.IsNull(0)) {
-    const auto places = static_cast<int>(std::clamp<int64_t>(args[1]->constant.Get<int64_t>(0), 0, kMaxPrecision));
+    const int room = kMaxPrecision - (result->type.precision - result->type.scale);
+    const auto places = static_cast<int>(std::clamp<int64_t>(args[1]->constant.Get<int64_t>(0), 0, room));
     const int precision = std::clamp(result->type.precision - result->type.scale + places, 1, kMaxPrecision);
     return MakeCast(result, Type::Decimal(precision, places), zone_);
   }
@@ -249,7 +253,8 @@ ExprPtr ExprBinder::BindIn(const ast::Expr& expr) {
 ExprPtr ExprBinder::BindBetween(const ast::Expr& expr) {
   const std::vector<ExprPtr> args = BindArgs(expr);
   const auto between = [&](const ExprPtr& low, const ExprPtr& high) {
-    return MakeLogical(Expr::Kind::kAnd, {MakeCall(">=", {args[0], low}, zone_), MakeCall("<=", {args[0], high}, zone_)});
+    return MakeLogical(Expr::Kind::kAnd,
+                       {MakeCall(">=", {args[0], low}, zone_), MakeCall("<=", {args[0], high}, zone_)});
   };
   if (!expr.symmetric) return between(args[1], args[2]);
   return MakeLogical(Expr::Kind::kOr, {between(args[1], args[2]), between(args[2], args[1])});

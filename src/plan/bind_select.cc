@@ -128,7 +128,8 @@ class SelectBinder {
     const bool is_input = expr.kind == Kind::kColumn && from_.scope.TryFind(expr.name);
     const std::optional<size_t> item = is_input ? std::nullopt : FindItem(expr, visible, "GROUP BY");
     if (!item) return ExprBinder(from_.scope, zone_, "GROUP BY").BindValue(expr);
-    if (AnyNode(*list_.outputs[*item], [&](const Expr& e) { return e.IsColumn() && e.column >= input_names_.size(); })) {
+    if (AnyNode(*list_.outputs[*item],
+                [&](const Expr& e) { return e.IsColumn() && e.column >= input_names_.size(); })) {
       throw Error(sqlstate::kGrouping, "aggregate functions are not allowed in GROUP BY").At(expr.offset);
     }
     return list_.outputs[*item];
@@ -141,11 +142,13 @@ class SelectBinder {
     const std::vector<ExprPtr> keys = inputs.outputs;
     AggregateNode node{keys.size()};
     for (const BoundAggregate& aggregate : aggregates_) {
-      AggregateCall& call = node.calls.emplace_back(AggregateCall{.kind = aggregate.kind, .distinct = aggregate.distinct});
+      AggregateCall& call =
+          node.calls.emplace_back(AggregateCall{.kind = aggregate.kind, .distinct = aggregate.distinct});
       if (aggregate.argument) call.argument = Intern(inputs, aggregate.argument, input_names_);
       if (aggregate.filter) call.filter = Intern(inputs, aggregate.filter, input_names_);
     }
-    for (size_t i = 0; i < list_.outputs.size(); ++i) list_.outputs[i] = OverGroups(list_.outputs[i], keys, offsets_[i]);
+    for (size_t i = 0; i < list_.outputs.size(); ++i)
+      list_.outputs[i] = OverGroups(list_.outputs[i], keys, offsets_[i]);
     if (select_.having) list_.filter = OverGroups(list_.filter, keys, select_.having->offset);
     return MakePlan(std::move(node), MakePlan(std::move(inputs), from_.plan));
   }

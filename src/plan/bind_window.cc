@@ -23,7 +23,8 @@ Length BindLength(const ast::Expr& expr, std::string_view what, Type time_type, 
   };
   const Int128 span = interval.Span();
   if (std::max(span, -span) > kMaxWindowYears * 360 * kDay) throw refuse("must be at most 10,000 years");
-  if (interval.months != 0 && (interval.days != 0 || interval.micros != 0)) throw refuse("mixes months with days or time");
+  if (interval.months != 0 && (interval.days != 0 || interval.micros != 0))
+    throw refuse("mixes months with days or time");
   if (time_type.id == TypeId::kDate && span % kDay != 0) throw refuse("must be whole days for a DATE column");
   if (span <= 0 && what != "the window offset") throw refuse("must be positive");
   return {interval.months != 0 ? interval.months : static_cast<int64_t>(span), interval.months != 0};
@@ -38,7 +39,8 @@ int64_t BindFixedLength(const ast::Expr& expr, std::string_view what, Type time_
 WindowGrid BindGrid(const ast::WindowTable& window, Type time_type, BindContext& context) {
   const bool cumulative = window.kind == ast::WindowKind::kCumulate;
   const Length size = BindLength(window.lengths.back(), "the window size", time_type, context);
-  const Length slide = BindLength(window.lengths[0], cumulative ? "the window step" : "the window slide", time_type, context);
+  const Length slide =
+      BindLength(window.lengths[0], cumulative ? "the window step" : "the window slide", time_type, context);
   if (size.in_months != slide.in_months) {
     throw Error(sqlstate::kBadParameter, "either both lengths of a window are in months, or neither is")
         .At(window.lengths[0].offset);

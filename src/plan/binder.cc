@@ -18,8 +18,19 @@ PlanPtr KeepLeading(const PlanPtr& plan, size_t count) {
 
 void CheckWidth(size_t found, const Schema& targets) {
   if (found == targets.size()) return;
-  throw Error(sqlstate::kSyntax, "INSERT has more {} than {}", found > targets.size() ? "expressions" : "target columns",
+  throw Error(sqlstate::kSyntax, "INSERT has more {} than {}",
+              found > targets.size() ? "expressions" : "target columns",
               found > targets.size() ? "target columns" : "expressions");
+}
+
+ExprPtr CastToTarget(const ExprPtr& value, const Field& target, const TimeZone& zone) {
+  try {
+    return MakeCast(value, target.type, zone);
+  } catch (const Error& error) {
+    if (error.state != sqlstate::kCannotCast) throw;
+    throw Error(sqlstate::kTypeMismatch, "column \"{}\" is of type {} but expression is of type {}", target.name,
+                target.type.Name(), value->type.Name());
+  }
 }
 
 class QueryBinder {
@@ -33,7 +44,8 @@ class QueryBinder {
       common_tables_.emplace_back(table.name.text, std::move(plan));
     }
     const auto* select = std::get_if<ast::Select>(&query.body);
-    const BoundTable from = select != nullptr ? BindFrom(*select) : BindValues(std::get<ast::Values>(query.body), targets);
+    const BoundTable from =
+        select != nullptr ? BindFrom(*select) : BindValues(std::get<ast::Values>(query.body), targets);
     common_tables_.resize(outer_tables);
     return OrderAndLimit(BindSelect(select != nullptr ? *select : SelectAll(), query, from, context_.Zone()), query);
   }
@@ -104,7 +116,9 @@ class QueryBinder {
       const Type type = targets != nullptr ? (*targets)[index].type : Unify(cells, "VALUES", context_.Zone());
       std::vector<Column> constants;
       for (; row < cells.size(); ++row) {
-        constants.push_back(EvaluateConstant(*MakeCast(cells[row], type, context_.Zone()), context_.Now()));
+        const ExprPtr cell = targets != nullptr ? CastToTarget(cells[row], (*targets)[index], context_.Zone())
+                                                : MakeCast(cells[row], type, context_.Zone());
+        constants.push_back(EvaluateConstant(*cell, context_.Now()));
       }
       return Column::Concat(constants).Detach();
     } catch (const Error& error) {
@@ -143,7 +157,7 @@ PlanPtr BindQuery(const ast::Query& query, BindContext& context, const Schema* t
   CheckWidth(plan->columns.size(), *targets);
   MapNode casts = IdentityMap(plan->columns);
   for (size_t i = 0; i < targets->size(); ++i) {
-    casts.outputs[i] = MakeCast(casts.outputs[i], (*targets)[i].type, context.Zone());
+    casts.outputs[i] = CastToTarget(casts.outputs[i], (*targets)[i], context.Zone());
   }
   return MakePlan(std::move(casts), plan);
 }

@@ -27,6 +27,8 @@ PlanPtr Changes(const PlanPtr& plan) {
 
 }  // namespace
 
-PlanPtr ChooseEmit(const PlanPtr& plan, Emit emit) { return emit == Emit::kFinalRows ? FinalRows(plan) : Changes(plan); }
+PlanPtr ChooseEmit(const PlanPtr& plan, Emit emit) {
+  return emit == Emit::kFinalRows ? FinalRows(plan) : Changes(plan);
+}
 
 }  // namespace tailrace

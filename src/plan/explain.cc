@@ -15,7 +15,8 @@ std::string LengthText(int64_t length, bool in_months = false) {
 
 std::string WindowText(const WindowSpec& window, const std::string& time) {
   const auto* grid = std::get_if<WindowGrid>(&window.shape);
-  if (grid == nullptr) return fmt::format("SESSION({}, {})", time, LengthText(std::get<SessionGap>(window.shape).micros));
+  if (grid == nullptr)
+    return fmt::format("SESSION({}, {})", time, LengthText(std::get<SessionGap>(window.shape).micros));
   const bool tumbles = grid->slide == grid->size;
   std::vector<std::string> args = {time};
   if (!tumbles) args.push_back(LengthText(grid->slide, grid->in_months));
@@ -35,7 +36,8 @@ std::string NodeText(const Plan& plan) {
   std::vector<std::string> parts;
   const Overloaded describe{
       [&](const ScanNode& scan) {
-        return fmt::format("Scan {} ({}){}", scan.relation->name, Join(out, ", "), scan.on_time ? " without late rows" : "");
+        return fmt::format("Scan {} ({}){}", scan.relation->name, Join(out, ", "),
+                           scan.on_time ? " without late rows" : "");
       },
       [&](const ValuesNode& values) { return fmt::format("Values ({} x {})", values.rows.rows, out.size()); },
       [&](const MapNode& map) {
@@ -88,7 +90,8 @@ std::optional<StateNote> NoteOnState(const Plan& plan) {
     if (node->keys == 0 && !keeps_values) return StateNote{"one group"};
     return held(node->keys == 0 ? "the distinct values" : "a group per key", ClosingColumn(plan.columns, node->keys));
   }
-  if (const auto* node = plan.As<WindowNode>(); node != nullptr && std::holds_alternative<SessionGap>(node->window.shape)) {
+  if (const auto* node = plan.As<WindowNode>();
+      node != nullptr && std::holds_alternative<SessionGap>(node->window.shape)) {
     return held("the rows of open session windows", plan.columns.size() - 1);
   }
   if (plan.As<FinalizeNode>() != nullptr) {

@@ -29,9 +29,10 @@ void HoldBackBy(std::optional<size_t> closing, PlanColumns& columns) {
 }
 
 PlanColumn BoundColumn(const PlanColumn& time, TimeInfo::Bound bound, const std::shared_ptr<const void>& window) {
-  return {bound == TimeInfo::Bound::kStart ? "window_start" : "window_end",
-          time.type,
-          {TimeInfo::Order::kBounded, time.time.IsBounded() && time.time.advances, time.time.wall_clock, bound, window}};
+  return {
+      bound == TimeInfo::Bound::kStart ? "window_start" : "window_end",
+      time.type,
+      {TimeInfo::Order::kBounded, time.time.IsBounded() && time.time.advances, time.time.wall_clock, bound, window}};
 }
 
 class PropertyDeriver {
@@ -42,8 +43,8 @@ class PropertyDeriver {
     const Relation& relation = *scan.relation;
     for (const size_t index : scan.columns) {
       const bool is_late_mark = index == relation.columns.size();
-      PlanColumn& column = plan_.columns.emplace_back(is_late_mark ? PlanColumn{"late", TypeId::kBoolean}
-                                                                   : relation.columns[index]);
+      PlanColumn& column =
+          plan_.columns.emplace_back(is_late_mark ? PlanColumn{"late", TypeId::kBoolean} : relation.columns[index]);
       if (scan.on_time && column.time.order != TimeInfo::Order::kNone) column.time.order = TimeInfo::Order::kBounded;
     }
     plan_.append_only = relation.append_only;
@@ -56,7 +57,8 @@ class PropertyDeriver {
   void operator()(const MapNode& map) {
     for (size_t i = 0; i < map.outputs.size(); ++i) {
       const Expr& output = *map.outputs[i];
-      plan_.columns.push_back({map.names[i], output.type, output.IsColumn() ? Input()[output.column].time : TimeInfo()});
+      plan_.columns.push_back(
+          {map.names[i], output.type, output.IsColumn() ? Input()[output.column].time : TimeInfo()});
     }
   }
 

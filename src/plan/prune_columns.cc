@@ -110,7 +110,9 @@ class Pruner {
   std::vector<bool> needed_;
 };
 
-Pruned Prune(const Plan& plan, std::vector<bool> needed) { return std::visit(Pruner(plan, std::move(needed)), plan.node); }
+Pruned Prune(const Plan& plan, std::vector<bool> needed) {
+  return std::visit(Pruner(plan, std::move(needed)), plan.node);
+}
 
 }  // namespace
 

@@ -101,7 +101,7 @@ struct WindowTable {
   std::shared_ptr<const TableRef> input;
   std::vector<Expr> partition_by;  // Columns. SESSION only.
   Name time;
-  std::vector<Expr> lengths;  // (size), (slide, size), (step, size) or (gap): the parser checks the count.
+  std::vector<Expr> lengths;   // (size), (slide, size), (step, size) or (gap): the parser checks the count.
   std::optional<Expr> offset;  // `offset =>`, or one more positional argument as in Flink. Not for SESSION.
   std::optional<Expr> time_zone;
 };

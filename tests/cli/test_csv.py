@@ -219,3 +219,12 @@ def test_a_table_is_aligned_and_safe_for_a_terminal(tailrace):
         " \\x1b[J | 100",
         "(2 rows)",
     ]
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"), [("2024-01-01", "2024-01-02 10:00:00"), ("123456789012345678901", "123456789012345678901.5")]
+)
+def test_an_inferred_type_never_cuts_a_later_value_short(tailrace, usual, odd):
+    tailrace.write("far.csv", "v\n" + f"{usual}\n" * 200_000 + f"{odd}\n")
+    message = tailrace.fail("SELECT max(v) FROM 'far.csv'")
+    assert "far.csv line 200002" in message and odd in message and "inferred" in message

@@ -129,7 +129,7 @@ TEST_F(FormatsTest, FixedLayoutsAgreeWithParseValue) {
       const Block block = Padded(text);
       Decoded decoded;
       decoded.batch.columns.resize(1);
-      CellParser(block, zone).Parse({&block.bytes, 1}, type, 0, decoded);
+      CellParser(block, {.zone = zone}).Parse({&block.bytes, 1}, type, 0, decoded);
       ASSERT_EQ(LiteralText(decoded.batch.columns[0], 0), LiteralText(expected, 0)) << type.Name() << " " << text;
     }
   }

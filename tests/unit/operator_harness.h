@@ -1,0 +1,98 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "operators/operator.h"
+#include "runtime/worker_pool.h"
+
+namespace tailrace {
+
+using IntRow = std::vector<int64_t>;
+using ZSet = std::map<IntRow, int64_t>;
+
+struct Change {
+  IntRow row;
+  int64_t weight = 1;
+  int64_t instant = 0;
+};
+
+inline void Apply(ZSet& rows, const Change& change) {
+  if ((rows[change.row] += change.weight) == 0) rows.erase(change.row);
+}
+
+// Runs the top node of a plan whose columns are all held as integers and never NULL.
+class OperatorHarness final : private OperatorContext, private Consumer {
+ public:
+  OperatorHarness(PlanPtr plan, size_t threads) : plan_(std::move(plan)) { Build(threads); }
+
+  // One step, in batches of three rows. Gives what came out, in order.
+  std::vector<Change> Step(const std::vector<Change>& changes, bool with_instants, const Progress& progress) {
+    Wave wave;
+    for (size_t begin = 0; begin < changes.size(); begin += 3) {
+      wave.push_back(ToBatch(std::span(changes).subspan(begin, std::min<size_t>(3, changes.size() - begin))));
+      if (!with_instants) wave.back().instants = {};
+      if (plan_->input->append_only) wave.back().weights = {};
+    }
+    if (!wave.empty()) operator_->Consume(std::move(wave));
+    operator_->Advance(progress);
+    return std::exchange(output_, {});
+  }
+
+  // Hands the saved state to a new operator with another number of shards.
+  void Rescale(size_t threads) {
+    const std::string saved = state_->Save();
+    Build(threads);
+    state_->Restore(saved);
+  }
+
+  size_t StateBytes() const { return state_->Save().size(); }
+
+ private:
+  void Build(size_t threads) {
+    operator_.reset();
+    state_ = std::make_unique<StateStore>();
+    workers_ = std::make_unique<WorkerPool>(threads);
+    workers_->ShareEveryJob();
+    operator_ = MakeOperator({*plan_, *this, *this});
+  }
+
+  Batch ToBatch(std::span<const Change> changes) const {
+    Batch batch{.rows = changes.size(), .weights = IntegerColumn(0, changes.size())};
+    batch.instants = IntegerColumn(0, batch.rows);
+    for (const PlanColumn& column : plan_->input->columns) batch.columns.emplace_back(column.type, batch.rows);
+    for (size_t row = 0; row < batch.rows; ++row) {
+      for (size_t i = 0; i < batch.columns.size(); ++i) batch.columns[i].Set(row, changes[row].row[i]);
+      batch.weights.Set(row, changes[row].weight);
+      batch.instants.Set(row, changes[row].instant);
+    }
+    return batch;
+  }
+
+  void Consume(Wave wave) override {
+    for (const Batch& batch : wave) {
+      for (size_t row = 0; row < batch.rows; ++row) {
+        Change change{{}, batch.Weight(row), batch.instants.Exists() ? batch.instants.Get<int64_t>(row) : 0};
+        for (const Column& column : batch.columns) change.row.push_back(column.Get<int64_t>(row));
+        output_.push_back(std::move(change));
+      }
+    }
+  }
+  void Advance(const Progress& /*progress*/) override {}
+
+  Parallel& Workers() override { return *workers_; }
+  StateStore& State() override { return *state_; }
+  int64_t Now() const override { return 0; }
+  void Reject(const Rejection& rejection) override { throw Error(rejection.error); }
+  void ShowProvisional(RowSet& /*errors*/) override {}
+  void WakeAt(int64_t /*time*/) override {}
+
+  PlanPtr plan_;
+  std::unique_ptr<WorkerPool> workers_;
+  std::unique_ptr<StateStore> state_;
+  std::unique_ptr<Consumer> operator_;
+  std::vector<Change> output_;
+};
+
+}  // namespace tailrace
