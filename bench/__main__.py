@@ -11,7 +11,7 @@ from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
 from bench.flink_engine import Flink
-from bench.measurement import Measurements, load, measure, save
+from bench.measurement import Measurements, load, measure, measure_in_turns, save
 from bench.report import ONE_CORE, TWO_CORES, Results, Target
 from bench.tailrace_engine import Tailrace
 from bench.workload import CASES, Case
@@ -69,17 +69,17 @@ def run_engine(name: str, args: argparse.Namespace, dataset: Dataset, cases: lis
 
 
 def run_engines(args: argparse.Namespace, dataset: Dataset, cases: list[Case]) -> Results:
-    def on_cores(name: str, cores: int) -> Measurements:
-        engine = Tailrace(args.binary, dataset, cores)
-        return {case.name: measure(name, engine, case, args.repeats, None) for case in cases}
-
-    results = {}
+    results: Results = {}
     throughput = "throughput" in args.figures
     if throughput and "tailrace" in args.engines:
         results["tailrace"] = run_engine("tailrace", args, dataset, cases)
     if "scaling" in args.figures and "tailrace" in args.engines and CORES >= 2:
-        results[ONE_CORE] = on_cores(ONE_CORE, 1)
-        results[TWO_CORES] = results["tailrace"] if throughput and CORES == 2 else on_cores(TWO_CORES, 2)
+        sizes: dict[str, Engine] = {
+            name: Tailrace(args.binary, dataset, cores) for name, cores in ((ONE_CORE, 1), (TWO_CORES, 2))
+        }
+        for case in cases:
+            for name, found in measure_in_turns(sizes, case, 2 * args.repeats).items():
+                results.setdefault(name, {})[case.name] = found
     for peer in ("duckdb", "flink"):  # Flink is last, since its JVM stays until the end.
         if throughput and peer in args.engines:
             results[peer] = run_engine(peer, args, dataset, cases)

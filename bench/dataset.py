@@ -18,13 +18,14 @@ class Dataset:
 
     generator: Path
     events: int
+    files: int = CORES
 
     @property
     def root(self) -> Path:
-        return CACHE / "nexmark" / f"{self.events}-events-{CORES}-files"
+        return CACHE / "nexmark" / f"{self.events}-events-{self.files}-files"
 
     def folder(self, file_format: str) -> Path:
-        """Holds one file per core, in time order by name. It is made on first use."""
+        """Holds the files, in time order by name. It is made on first use."""
         folder = self.root / file_format
         if not folder.exists():
             self._generate(file_format, folder)
@@ -45,8 +46,9 @@ class Dataset:
                                     events_per_second = {EVENTS_PER_SECOND});
             CREATE SINK s WITH (path = '{whole.name}'{header}) AS SELECT * FROM bid;"""
         subprocess.run([self.generator, "run", "-c", script], cwd=partial, check=True)
-        split = ["split", f"--number=l/{CORES}", "-d", "-a4", f"--additional-suffix=.{file_format}", whole.name, "bid-"]
-        subprocess.run(split, cwd=partial, check=True)
-        whole.unlink()
+        if self.files > 1:
+            split = ["split", f"--number=l/{self.files}", "-d", "-a4", f"--additional-suffix=.{file_format}"]
+            subprocess.run([*split, whole.name, "bid-"], cwd=partial, check=True)
+            whole.unlink()
         os.sync()  # Write-back would otherwise compete with the first timed runs.
         partial.rename(folder)

@@ -2,6 +2,7 @@
 
 import os
 import select
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -92,13 +93,16 @@ def start_up(binary: Path) -> Target:
 
 
 def memory(binary: Path, dataset: Dataset) -> Iterator[Target]:
-    tenth = replace(dataset, events=dataset.events // 10)
-    for case in CASES:
-        if case.windowed and case.format == "csv":
-            small, large = (_peak_megabytes(Tailrace(binary, each).command(case, "none")) for each in (tenth, dataset))
-            what = f"peak memory of {case.name} at {tenth.events:,} and {dataset.events:,} events"
+    tenfold = replace(dataset, events=dataset.events * 10, files=1)
+    try:
+        for case in (case for case in CASES if case.windowed and case.format == "csv"):
+            commands = (Tailrace(binary, each).command(case, "none") for each in (dataset, tenfold))
+            small, large = map(_peak_megabytes, commands)
+            what = f"peak memory of {case.name} at {dataset.events:,} and {tenfold.events:,} events"
             holds = max(small, large) < 150 and abs(large - small) <= small / 10
             yield Target(what, f"{small:.1f} and {large:.1f} MB", "< 150 MB, within 10%", holds)
+    finally:
+        shutil.rmtree(tenfold.root, ignore_errors=True)  # Too large to keep.
 
 
 def _peak_megabytes(command: list[str]) -> float:

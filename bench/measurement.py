@@ -37,6 +37,14 @@ def measure(name: str, engine: Engine, case: Case, repeats: int, columns: Column
     return Measurement(min(times), answer, engine.version, case.sql(name))
 
 
+def measure_in_turns(engines: dict[str, Engine], case: Case, rounds: int) -> Measurements:
+    """The best run of each engine, by its name. They take turns, so that a slow spell of the machine hits all alike."""
+    times = [{name: engine.time(case) for name, engine in engines.items()} for _ in range(rounds)]
+    best = {name: min(each[name] for each in times) for name in engines}
+    print(f"{case.name}: {', '.join(f'{name} {seconds:.3f} s' for name, seconds in best.items())}", file=sys.stderr)
+    return {name: Measurement(best[name], None, engine.version, case.sql(name)) for name, engine in engines.items()}
+
+
 def load(path: Path) -> Measurements:
     saved = json.loads(path.read_text()) if path.exists() else {}
     return {

@@ -1,4 +1,4 @@
-# -O2: on the benchmark -O3 is no faster, and it takes longer to build.
+# -O2 and not -O3, to keep a clean build short.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1 -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
 

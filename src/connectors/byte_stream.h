@@ -1,18 +1,10 @@
 #pragma once
 
 #include "base/file.h"
+#include "connectors/block_memory.h"
 #include "connectors/compression.h"
-#include "formats/decoder.h"
 
 namespace tailrace {
-
-// Fits in a core's cache together with what is decoded from it.
-inline constexpr size_t kBlockBytes = size_t{256} << 10;
-inline constexpr size_t kMaxRecordBytes = size_t{64} << 20;
-
-// A padded block whose bytes are still to be written.
-Block AllocateBlock(size_t size, std::span<char>& bytes);
-Block CopyBlock(std::string_view bytes);
 
 // The content of one file or pipe from front to back, unpacked. It never waits.
 class ByteStream {

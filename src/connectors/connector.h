@@ -43,8 +43,9 @@ struct Chunk {
   std::optional<BadRecord> last_words;  // A bad record after all the others, found by the transport.
 };
 
-// A step takes at most this many chunks, and about as many are read ahead.
 inline constexpr size_t kChunksPerStep = 32;
+// Enough to keep the workers busy while a step is in a phase that they cannot share.
+inline size_t ChunksAhead(const WorkerPool& workers) { return 8 + 4 * workers.Threads(); }
 
 // One pass over the input.
 class Reader {

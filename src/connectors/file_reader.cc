@@ -19,7 +19,7 @@ Chunk DecodeBlock(const FileInfo& file, const Block& block, bool at_end, const D
 FileReader::FileReader(BlockSource blocks, DemandPtr demand, WorkerPool& workers)
     : blocks_(std::move(blocks)),
       demand_(std::move(demand)),
-      guesses_(workers, kChunksPerStep + 2 * workers.Threads(), [this] { return Claim(); }) {}
+      guesses_(workers, ChunksAhead(workers), [this] { return Claim(); }) {}
 
 std::optional<ReadAhead<FileReader::Guess>::Claim> FileReader::Claim() {
   std::optional<BlockTicket> ticket = blocks_.Next();

@@ -36,7 +36,7 @@ class NexmarkReader final : public Reader {
         events_(events),
         fields_(std::move(fields)),
         demand_(std::move(demand)),
-        chunks_(workers, kChunksPerStep, [this] { return Claim(); }) {}
+        chunks_(workers, ChunksAhead(workers), [this] { return Claim(); }) {}
 
   std::optional<Chunk> Next() override {
     std::optional<Chunk> chunk = chunks_.Take();

@@ -46,11 +46,7 @@ class Bag final : public OwnedValue {
  public:
   // Gives the count from before.
   int64_t Add(const T& value, int64_t count) {
-    const auto found = counts_.find(value);
-    if (found == counts_.end()) {
-      if (count != 0) Insert(value, count);
-      return 0;
-    }
+    const auto found = counts_.try_emplace(value, 0).first;
     const int64_t before = found->second;
     if ((found->second += count) == 0) counts_.erase(found);
     return before;
@@ -72,8 +68,6 @@ class Bag final : public OwnedValue {
   }
 
  private:
-  [[gnu::noinline]] void Insert(const T& value, int64_t count) { counts_.emplace(Kept<T>(value), count); }
-
   Map counts_;
 };
 

@@ -1,7 +1,7 @@
 #include "engine/engine.h"
 
 #include "base/overloaded.h"
-#include "connectors/byte_stream.h"
+#include "connectors/block_memory.h"
 #include "engine/feed.h"
 #include "engine/session.h"
 

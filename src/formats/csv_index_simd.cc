@@ -2,24 +2,17 @@
 #include <bit>
 
 #include "formats/csv_index.h"
+#include "formats/simd_targets.h"
 
-#define HWY_WANT_AVX3_DL
-#ifndef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_AVX3 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
-#endif
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "formats/csv_index_simd.cc"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "formats/simd_chunk-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tailrace::HWY_NAMESPACE {
 namespace {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-constexpr size_t kChunk = 64;
-using Bytes = hn::CappedTag<uint8_t, kChunk>;
 
 // One bit for each byte of a chunk.
 struct Chunk {
@@ -27,13 +20,6 @@ struct Chunk {
   uint64_t newlines = 0;
   uint64_t quotes = 0;
 };
-
-HWY_INLINE uint64_t Matches(hn::Vec<Bytes> bytes, char c) {
-  uint64_t bits = 0;
-  hn::StoreMaskBits(Bytes(), hn::Eq(bytes, hn::Set(Bytes(), static_cast<uint8_t>(c))),
-                    reinterpret_cast<uint8_t*>(&bits));
-  return bits;
-}
 
 HWY_INLINE Chunk Classify(const char* from, char delimiter, hn::Vec<Bytes>& seen) {
   Chunk chunk;
@@ -83,28 +69,6 @@ class QuoteTracker {
   uint64_t just_closed_ = 0;
 };
 
-// Writes base + i for each set bit i. It writes before it knows that there is anything to write, since a wasted store
-// is cheaper than a branch that cannot be predicted.
-HWY_INLINE void WritePositions(uint64_t bits, size_t base, uint32_t* to) {
-#if HWY_TARGET == HWY_AVX3_DL
-  // One instruction finds up to 16 of them, which makes the whole index 1.7 times as fast.
-  if (HWY_LIKELY(std::popcount(bits) <= 16)) {
-    const hn::Full512<uint32_t> words;
-    const auto packed = hn::Compress(hn::Iota(Bytes(), 0), hn::Mask<Bytes>{bits});
-    const auto places = hn::PromoteTo(words, hn::LowerHalf(hn::LowerHalf(packed)));
-    return hn::StoreU(hn::Add(places, hn::Set(words, static_cast<uint32_t>(base))), words, to);
-  }
-#endif
-  do {
-#pragma GCC unroll 6
-    for (int i = 0; i < 6; ++i) {
-      // Volatile, or the compiler gathers them in a vector first, which is slower.
-      *static_cast<volatile uint32_t*>(to++) = static_cast<uint32_t>(base + std::countr_zero(bits));
-      bits &= bits - 1;
-    }
-  } while (bits != 0);
-}
-
 bool IndexChunks(std::string_view bytes, char delimiter, CsvIndex& index) {
   uint32_t* const ends = index.ends.get() + 1;
   uint32_t* lines = index.lines.get();
@@ -137,7 +101,7 @@ bool IndexChunks(std::string_view bytes, char delimiter, CsvIndex& index) {
   index.field_count = fields;
   index.line_count = lines - index.lines.get();
   index.has_quotes = has_quotes;
-  index.is_ascii = hn::AllFalse(Bytes(), hn::TestBit(seen, hn::Set(Bytes(), 0x80)));
+  index.is_ascii = IsAscii(seen);
   index.ends_quoted = tracker.Inside();
   return true;
 }

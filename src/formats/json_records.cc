@@ -32,7 +32,7 @@ void JsonRecords::Commit() {
 bool JsonRecords::SkipSeparators() {
   for (; at_ < bytes_.size();) {
     const char c = bytes_[at_];
-    if (c == '[' && opened_ < static_cast<int>(kMaxJsonDepth)) {
+    if (c == '[' && decoded_.bracket_depth + opened_ < static_cast<int>(kMaxJsonDepth)) {
       ++opened_;
     } else if (c == ']') {
       --opened_;
@@ -55,6 +55,10 @@ size_t JsonRecords::LineEnd() {
 bool JsonRecords::TakeWholeLine() {
   const bool first_on_line = line_end_ <= at_;
   if (!first_on_line || bytes_[at_] != '{') return false;
+  if (const size_t flat_end = flat_.Split(at_, members_); flat_end != 0) {
+    at_ = flat_end;
+    return true;
+  }
   size_t end = LineEnd();
   while (IsJsonSpace(bytes_[end - 1]) || bytes_[end - 1] == ',') --end;
   if (bytes_[end - 1] != '}' || !SplitJsonObject(bytes_.substr(at_, end - at_), members_)) return false;

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "formats/decoder.h"
-#include "formats/json_object.h"
+#include "formats/json_flat.h"
 #include "formats/json_syntax.h"
 
 namespace tailrace {
@@ -14,7 +14,7 @@ class JsonRecords {
  public:
   // Bad records, the bracket depth and how much was consumed are noted in `decoded`.
   JsonRecords(std::string_view bytes, bool at_end, Decoded& decoded)
-      : bytes_(bytes), at_end_(at_end), decoded_(decoded) {}
+      : bytes_(bytes), at_end_(at_end), decoded_(decoded), flat_(bytes) {}
 
   // Moves to the next valid object. False if the block has no more.
   bool Next();
@@ -39,6 +39,7 @@ class JsonRecords {
   std::string_view bytes_;
   bool at_end_;
   Decoded& decoded_;
+  FlatJsonLines flat_;
 
   size_t at_ = 0;
   int opened_ = 0;  // Arrays since the last Commit. They are part of the line if that turns out to be no JSON.

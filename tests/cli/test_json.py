@@ -162,3 +162,9 @@ def test_output(tailrace):
     sql = """SELECT 'NaN'::DOUBLE AS "a""b", chr(1) || '\\é' AS t, 1.50 AS d, DATE '2024-01-02' AS day, NULL AS n"""
     expected = '{"a\\"b":"NaN","t":"\\u0001\\\\é","d":1.50,"day":"2024-01-02","n":null}\n'
     assert tailrace.run(sql, "--format", "jsonl") == expected
+
+
+def test_arrays_that_nest_over_many_lines_meet_the_same_limit(tailrace):
+    tailrace.write("deep.json", "[\n" * 3000 + '{"id": 1}\n' + "]\n" * 3000)
+    message = tailrace.fail("CREATE STREAM s (id INTEGER) WITH (path = 'deep.json'); SELECT * FROM s")
+    assert "deep.json line 1001" in message and "nested more than 1000 deep" in message

@@ -9,7 +9,7 @@
 #include "data/value_text.h"
 #include "formats/cells.h"
 #include "formats/csv_index.h"
-#include "formats/json_object.h"
+#include "formats/json_flat.h"
 #include "formats/json_syntax.h"
 
 namespace tailrace {
@@ -106,6 +106,28 @@ TEST_F(FormatsTest, SplittingAnObjectAcceptsJustTheGrammar) {
     const bool valid = scanner.Scan(text, 0) == JsonScanner::Outcome::kWhole && scanner.Position() == text.size();
     ASSERT_EQ(SplitJsonObject(Padded(text).bytes, members), valid) << Printable(text);
   }
+}
+
+TEST_F(FormatsTest, FlatLinesAreSplitAsSimdjsonSplitsThem) {
+  const std::string whole = "{\"a\":12,\"b\": \"x, }\", \"\":null,\"é\":-0.5e3}";
+  const std::string_view damage = "\"\\{}[]:, \t\r\n0a\xff";
+  std::vector<JsonMember> members;
+  std::vector<JsonMember> expected;
+  int accepted = 0;
+  for (int i = 0; i < 50'000; ++i) {
+    std::string text = whole;
+    for (size_t edits = random_() % 3; edits > 0; --edits) {
+      text.replace(1 + random_() % (text.size() - 1), random_() % 2, random_() % 2, damage[random_() % damage.size()]);
+    }
+    const Block block = Padded(text + "\n{\"c\":1}\n");
+    const size_t end = FlatJsonLines(block.bytes).Split(0, members);
+    if (end == 0) continue;
+    ++accepted;
+    ASSERT_TRUE(SplitJsonObject(block.bytes.substr(0, end), expected)) << Printable(text);
+    const auto same = [](const JsonMember& a, const JsonMember& b) { return a.key == b.key && a.value == b.value; };
+    ASSERT_TRUE(std::ranges::equal(members, expected, same)) << Printable(text);
+  }
+  EXPECT_GT(accepted, 15'000);
 }
 
 TEST_F(FormatsTest, FixedLayoutsAgreeWithParseValue) {
