@@ -95,7 +95,7 @@ std::optional<BlockTicket> BlockSource::NextOfFile() {
   Block block = stream_->TakeBlock();
   const bool last = stream_->Ended() && stream_->Buffered().empty();
   if (block.bytes.empty() && !last) return std::nullopt;
-  return BlockTicket{file_, [block] { return block; }, block.bytes.size() >= kBlockBytes / 8, last,
+  return BlockTicket{file_, [block] { return block; }, block.bytes.size(), last,
                      last ? stream_->Damage() : std::nullopt};
 }
 
@@ -110,7 +110,7 @@ BlockTicket BlockSource::NextByOffset() {
     if (file->ReadAt(begin, bytes) < bytes.size()) throw Error(sqlstate::kIo, "\"{}\" shrank while it was read", path);
     return block;
   };
-  return {file_, load, end - begin >= kBlockBytes / 8, end == size_};
+  return {file_, load, end - begin, end == size_};
 }
 
 }  // namespace tailrace

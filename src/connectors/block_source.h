@@ -12,11 +12,11 @@ struct FileInfo {
   FileLayout layout;
 };
 
-// A stretch of a file, which is claimed in order but may be loaded on any thread.
+// A stretch of a file, which is claimed in order but may be loaded on any thread, and more than once.
 struct BlockTicket {
   std::shared_ptr<const FileInfo> file;
   std::function<Block()> load;
-  bool large = false;
+  size_t size = 0;
   bool last = false;
   std::optional<Error> damage;  // Why the file ended too early.
 };

@@ -37,7 +37,9 @@ struct Chunk {
   std::function<Decoded(const std::vector<bool>& wanted)> decode;
   DemandPtr demand;
   Decoded decoded;
-  Block block;                              // What `decoded.spans` refers to, if there are any.
+  // The bytes that `decoded.spans` refers to, if there are any. A plain file is read again for them, so that a chunk
+  // which waits in a queue does not hold its block for the sake of a rare bad row.
+  std::function<Block()> load;
   std::shared_ptr<const std::string> unit;  // See Provenance.
   int64_t first = 0;
   std::optional<BadRecord> last_words;  // A bad record after all the others, found by the transport.

@@ -30,6 +30,10 @@ std::pair<std::string, int64_t> SortKeyOf(std::string_view path) {
   return {key, -age};
 }
 
+bool IsPackedRotation(std::string_view path) {
+  return SortKeyOf(path).second != 0 && TakeCompressionEnding(path) != Compression::kNone;
+}
+
 std::string FolderOf(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == std::string::npos ? "." : path.substr(0, slash + 1);
@@ -72,9 +76,11 @@ void FileList::FindNewFiles() {
   std::set<std::pair<uint64_t, uint64_t>> present;
   for (const std::string& path : ListFiles(files_, pattern_)) {
     const std::optional<FileStatus> status = files_.Status(path);
-    if (status && present.insert(status->identity).second && !seen_.contains(status->identity))
-      waiting_.push_back(path);
+    if (!status || !present.insert(status->identity).second || seen_.contains(status->identity)) continue;
+    // A rotated log that is packed while we follow is a copy of what has been read.
+    if (!listed_ || !IsPackedRotation(path)) waiting_.push_back(path);
   }
+  listed_ = true;
   seen_ = std::move(present);  // The identity of a deleted file may be given to a new one.
 }
 

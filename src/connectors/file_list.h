@@ -32,6 +32,7 @@ class FileList {
   std::string pattern_;
   std::unique_ptr<ByteStream> first_;
   std::unique_ptr<FileWatch> watch_;  // Null unless following.
+  bool listed_ = false;
   std::deque<std::string> waiting_;
   std::set<std::pair<uint64_t, uint64_t>> seen_;
 };

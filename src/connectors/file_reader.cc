@@ -5,10 +5,10 @@
 namespace tailrace {
 namespace {
 
-Chunk DecodeBlock(const FileInfo& file, const Block& block, bool at_end, const DemandPtr& demand) {
-  Chunk chunk{.block = block, .unit = file.unit};
-  chunk.decode = [decoder = file.layout.decoder, block, at_end](const std::vector<bool>& wanted) {
-    return decoder->Decode(block, wanted, at_end);
+Chunk DecodeBlock(const FileInfo& file, const std::function<Block()>& load, bool at_end, const DemandPtr& demand) {
+  Chunk chunk{.load = load, .unit = file.unit};
+  chunk.decode = [decoder = file.layout.decoder, load, at_end](const std::vector<bool>& wanted) {
+    return decoder->Decode(load(), wanted, at_end);
   };
   chunk.Decode(demand);
   return chunk;
@@ -24,9 +24,9 @@ FileReader::FileReader(BlockSource blocks, DemandPtr demand, WorkerPool& workers
 std::optional<ReadAhead<FileReader::Guess>::Claim> FileReader::Claim() {
   std::optional<BlockTicket> ticket = blocks_.Next();
   if (!ticket) return std::nullopt;
-  const bool large = ticket->large;
+  const bool large = ticket->size >= kBlockBytes / 8;
   auto work = [ticket = std::move(*ticket), demand = demand_] {
-    return Guess{ticket, DecodeBlock(*ticket.file, ticket.load(), ticket.last && !ticket.damage, demand)};
+    return Guess{ticket, DecodeBlock(*ticket.file, ticket.load, ticket.last && !ticket.damage, demand)};
   };
   return {{std::move(work), large}};
 }
@@ -43,12 +43,12 @@ std::optional<Chunk> FileReader::Next() {
     current_ = std::move(guess->ticket);
     if (!std::exchange(open_, true)) line_ = 1 + current_.file->layout.preamble_lines;
 
-    const std::string_view bytes = guess->chunk.block.bytes;
     if (!rest_.empty() || skipping_line_) {
-      AppendToRest(bytes);
+      AppendToRest(current_.load().bytes);
       continue;
     }
-    rest_ = bytes.substr(guess->chunk.decoded.consumed);
+    const size_t consumed = guess->chunk.decoded.consumed;
+    if (consumed < current_.size) rest_ = current_.load().bytes.substr(consumed);
     rest_tried_ = rest_.size();
     return Number(std::move(guess->chunk));
   }
@@ -69,8 +69,8 @@ Chunk FileReader::DecodeRest() {
   constexpr size_t kLongestWithLineEnd = kMaxRecordBytes + 2;
   const bool whole = rest_.size() <= kLongestWithLineEnd;
   const bool at_end = whole && current_.last;
-  const Block block = CopyBlock(std::string_view(rest_).substr(0, kLongestWithLineEnd));
-  Chunk chunk = Number(DecodeBlock(*current_.file, block, at_end && !current_.damage, demand_));
+  const auto load = [block = CopyBlock(std::string_view(rest_).substr(0, kLongestWithLineEnd))] { return block; };
+  Chunk chunk = Number(DecodeBlock(*current_.file, load, at_end && !current_.damage, demand_));
   rest_.erase(0, chunk.decoded.consumed);
   rest_tried_ = whole ? rest_.size() : 0;
 

@@ -54,8 +54,8 @@ Rejection ChunkCursor::RejectRow(size_t row, Rejection::Reason reason, const Err
   if (decoded.spans.empty()) {
     rejection.record = RowText(decoded.batch, names, row);
   } else {
-    rejection.record =
-        chunk_.block.bytes.substr(decoded.spans[2 * row], decoded.spans[2 * row + 1] - decoded.spans[2 * row]);
+    if (!block_.owner) block_ = chunk_.load();
+    rejection.record = block_.bytes.substr(decoded.spans[2 * row], decoded.spans[2 * row + 1] - decoded.spans[2 * row]);
   }
   return rejection;
 }

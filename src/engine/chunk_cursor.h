@@ -37,6 +37,7 @@ class ChunkCursor {
   void Prepare();
 
   Chunk chunk_;
+  mutable Block block_;  // Loaded for the first row that is rejected.
   size_t row_ = 0;
   size_t cell_ = 0;
   size_t record_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "data/value_text.h"
 #include "engine/feed.h"
 #include "engine/rejected.h"
 #include "operators/error_output.h"
@@ -76,6 +77,7 @@ void Dataflow::Load(const Wave& contents) {
   Wave wave;
   size_t rows = 0;
   for (const Batch& batch : contents) {
+    if (plan_->Leaf().As<ScanNode>() != nullptr && Scan().on_time) RejectStoredLateRows(batch);
     for (size_t begin = 0; begin < batch.rows; begin += kBatchRows) {
       rows += wave.emplace_back(batch.Slice(begin, std::min(kBatchRows, batch.rows - begin))).rows;
       if (rows < kWaveRows) continue;
@@ -84,6 +86,22 @@ void Dataflow::Load(const Wave& contents) {
     }
   }
   Consume(std::move(wave));
+}
+
+// When a view stored these, no query may have relied on event time yet, and then nothing has reported them.
+void Dataflow::RejectStoredLateRows(const Batch& rows) {
+  const Relation& view = *Scan().relation;
+  const std::vector<std::string> names = NamesOf(SchemaOf(view.columns));
+  Batch visible = rows;
+  visible.columns.pop_back();
+  for (size_t row = 0; row < rows.rows; ++row) {
+    if (!rows.columns.back().Get<bool>(row)) continue;
+    const Rejection rejection{Rejection::Reason::kLate, "",
+                              Error(sqlstate::kDataException, "a row of \"{}\" was late when it arrived", view.name),
+                              RowText(visible, names, row)};
+    if (SourceOf(*plan_)->CurrentFeed()->Stream().fail_on_late) ThrowRejection(name_, rejection);
+    runtime_.rejected.Add(name_, rejection);
+  }
 }
 
 Batch Dataflow::Select(const Batch& rows) const {
@@ -120,7 +138,8 @@ void Dataflow::Advance(const Progress& progress) {
 
 void Dataflow::Reject(const Rejection& rejection) {
   if (finished_) return;
-  if (!attached_) throw Error(rejection.error);
+  if (!attached_ || fails_as_a_whole_)
+    throw rejection.position.empty() ? rejection.error : rejection.error.In(rejection.position);
   if (feed_ && feed_->ErrorPolicy() == OnError::kFail) ThrowRejection(name_, rejection);
   // The error of a query on tailrace.rejected must not come back to it.
   runtime_.rejected.Add(name_, rejection, /*publish=*/feed_ != nullptr);

@@ -26,6 +26,8 @@ class Dataflow final : public Consumer, private OperatorContext {
   // Runs it to the end on the present rows of its source. Any error fails the whole of it.
   void RunOnce();
   void Detach();
+  // A failed expression is then an error, whatever the policy of its stream.
+  void FailAsAWhole() { fails_as_a_whole_ = true; }
 
   // Takes stored rows, in batches of any size.
   void Load(const Wave& contents);
@@ -49,6 +51,7 @@ class Dataflow final : public Consumer, private OperatorContext {
   class End;
 
   void Build();
+  void RejectStoredLateRows(const Batch& rows);
   Batch Select(const Batch& rows) const;
 
   Parallel& Workers() override { return runtime_.world.workers; }
@@ -65,6 +68,7 @@ class Dataflow final : public Consumer, private OperatorContext {
   int64_t started_at_;
 
   bool attached_ = false;
+  bool fails_as_a_whole_ = false;
   std::shared_ptr<Feed> feed_;
   bool finished_ = false;
   int64_t wake_time_ = kNever;

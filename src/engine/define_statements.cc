@@ -89,7 +89,10 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     CheckNotInUse(sink.path, entry, session);
     entry.sink_path = sink.path;
     if (session.OnlyChecks()) return;
+    const CatalogEntry* old = session.catalog.Find(create.name);
+    if (old != nullptr && !old->dataflow->Finished()) old->dataflow->GetOutput().Release();
     writer = sink.Open(EnvelopeSchema(*entry.running_plan, envelope), session.runtime.world.files, session.workers);
+    CheckNotInUse(sink.path, entry, session);  // A glob can match the file only now that it exists.
   }
   entry.dataflow = session.scheduler.Start(
       entry.name, entry.running_plan, MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime));

@@ -33,6 +33,8 @@ void Engine::RunToEnd() { session_->scheduler.RunToEnd(); }
 
 void Engine::Shutdown() {
   session_->scheduler.ReportRejected();
+  session_->scheduler.ReleaseOutputs();  // First, since after an interrupt the next line may throw.
+  session_->rejected->Publish();
   session_->scheduler.ReleaseOutputs();
 }
 
@@ -41,9 +43,10 @@ void Engine::SetConnecting(bool connect) { session_->connecting = connect; }
 void Engine::Feed(const ast::Name& stream, std::string_view csv) {
   const std::shared_ptr<tailrace::Feed> feed = WritableFeed(stream, *session_);
   const FormatOptions format{.header = false, .zone = session_->zone};
-  Chunk chunk{.block = CopyBlock(csv), .unit = std::make_shared<std::string>("feed line"), .first = 1};
-  chunk.decode = [layout = ReadLayout(csv, true, format, feed->Stream().fields).value(), block = chunk.block](
-                     const std::vector<bool>& wanted) { return layout.decoder->Decode(block, wanted, true); };
+  const Block block = CopyBlock(csv);
+  Chunk chunk{.load = [block] { return block; }, .unit = std::make_shared<std::string>("feed line"), .first = 1};
+  chunk.decode = [layout = ReadLayout(csv, true, format, feed->Stream().fields).value(),
+                  block](const std::vector<bool>& wanted) { return layout.decoder->Decode(block, wanted, true); };
   feed->Insert(std::move(chunk));
   session_->scheduler.RunUntil([&] { return !feed->HasInserts(); });
 }

@@ -35,10 +35,12 @@ void CheckFinalRows(const Plan& plan, const std::string& name, Session& session)
   }
 }
 
-void RunStanding(const PlanPtr& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, Session& session) {
+void RunStanding(const PlanPtr& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, Session& session,
+                 bool as_a_whole = false) {
   const std::optional<Extent> extent = ExtentOf(*plan);
   const std::shared_ptr<Dataflow> query = session.scheduler.Start(
       std::string(kQueryName), plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime));
+  if (as_a_whole) query->FailAsAWhole();
   if (extent && (extent != Extent::kEndless || EndsByLimit(*plan))) {
     query->GetFeed()->Start();
     try {
@@ -64,14 +66,15 @@ void CheckStanding(const Plan& plan, const std::string& name, Session& session) 
   }
 }
 
-void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session) {
-  if (!ReadsStoredRows(*plan)) return RunStanding(plan, Envelope::kAppend, std::move(writer), session);
+void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
+  if (!ReadsStoredRows(*plan)) return RunStanding(plan, Envelope::kAppend, std::move(writer), session, as_a_whole);
   if (const std::optional<Extent> extent = ExtentOf(*plan); extent && extent != Extent::kEndless) {
     const std::shared_ptr<Feed> feed = FeedOf(*plan);
     feed->Start();
     session.scheduler.RunUntil([&] { return !feed->HasWork(); });
   }
-  if (SourceOf(*plan) == session.rejected.get()) session.scheduler.DrainBoundedInputs();
+  // A source with no feed is tailrace.rejected or a view of it, to which every input may add.
+  if (SourceOf(*plan) != nullptr && !FeedOf(*plan)) session.scheduler.DrainBoundedInputs();
   const auto output = MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime);
   Dataflow(std::string(kQueryName), plan, output, session.runtime).RunOnce();
 }
@@ -89,7 +92,7 @@ void Execute(const ast::Run& run, Session& session) {
   const Envelope envelope = run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend;
   auto writer = session.client.OpenResult(EnvelopeSchema(*plan, envelope), session.zone, session.workers);
   if (run.subscribe) return RunStanding(plan, envelope, std::move(writer), session);
-  RunQuery(plan, std::move(writer), session);
+  RunQuery(plan, std::move(writer), session, /*as_a_whole=*/false);
 }
 
 }  // namespace tailrace

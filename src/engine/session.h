@@ -54,8 +54,9 @@ void ClaimStandardInput(Session& session, const std::string& reader);
 std::shared_ptr<Feed> FeedOf(const Plan& plan);
 // Refuses a plan that cannot run as a standing query, and warns of one that will fill the memory.
 void CheckStanding(const Plan& plan, const std::string& name, Session& session);
-// Runs a plan for final rows until it ends, or if its input goes on, leaves it running.
-void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session);
+// Runs a plan for final rows until it ends, or if its input goes on, leaves it running. With `as_a_whole`, no
+// failed expression is skipped.
+void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole);
 
 // tailrace.functions
 PlanPtr FunctionsTable();

@@ -67,6 +67,10 @@ class StreamBinder {
   void SetEventTime(const ast::Name& name, int64_t delay) {
     const size_t index = Scope::Of(stream_.columns).Find(name);
     PlanColumn& column = stream_.columns[index];
+    // One bad time in the sample makes the column text. As a time, that row can be named or skipped.
+    if (index < retypable_columns_ && column.type.id == TypeId::kText) {
+      column.type = stream_.fields[index].type = TypeId::kTimestamp;
+    }
     if (!column.type.IsPointInTime()) {
       throw Error(sqlstate::kTypeMismatch, "the event time must be a timestamp or a date, but \"{}\" is {}",
                   column.name, column.type.Name())
@@ -117,6 +121,7 @@ class StreamBinder {
     }
     if (runtime_.options.mode == Mode::kCheck && !stream_.connector->CanReread()) throw ColumnsUnknown();
     for (const Field& field : stream_.connector->InferColumns()) AddColumn(field, true);
+    retypable_columns_ = stream_.columns.size();
   }
 
   void Compute(size_t index, const ast::Expr& expr) {
@@ -140,6 +145,7 @@ class StreamBinder {
         throw Error(sqlstate::kNotSupported, "a computed column cannot use now()")
             .WithHint("A column AS (PROCTIME()) is the time of arrival.");
       }
+      retypable_columns_ = 0;
       if (column.type != Type()) value = MakeCast(value, column.type, zone_);
       column.type = value->type;
       stream_.rules[index].computed = Substitute(value, meanings);
@@ -152,6 +158,7 @@ class StreamBinder {
   Runtime& runtime_;
   TimeZone zone_;
   StreamDefinition stream_;
+  size_t retypable_columns_ = 0;  // Inferred, and not yet relied on by an expression.
 };
 
 void CheckLengths(Decoded& decoded, uint32_t column, size_t max_length) {

@@ -58,7 +58,7 @@ void Execute(const ast::Insert& insert, Session& session) {
 
   // All rows first, so that a failure leaves the stream as it was.
   const auto rows = std::make_shared<Wave>();
-  RunQuery(plan, MakeCollectingWriter(rows), session);
+  RunQuery(plan, MakeCollectingWriter(rows), session, /*as_a_whole=*/true);
   for (Batch& batch : *rows) {
     Batch record{.rows = batch.rows};
     for (const Field& field : all_fields) record.columns.push_back(Column::Null(field.type, batch.rows));

@@ -100,7 +100,8 @@ std::optional<FileLayout> ReadCsvLayout(const Block& head, bool at_end, const Fo
   if (!first) return std::nullopt;
   std::vector<size_t> fields = MatchNames(schema, *first);
   const size_t matches = schema.size() - std::ranges::count(fields, kMissing);
-  const bool header = options.header
+  // Only the first of several files may have had the header that the names were inferred from.
+  const bool header = options.header && !(options.inferred && matches == 0)
                           ? *options.header
                           : matches > 0 && (2 * matches > schema.size() || !ParsesAsData(*first, options, schema));
   if (header && !first->text.empty()) {

@@ -42,7 +42,9 @@ Interval MakeInterval(int64_t years, optional<int64_t> months, optional<int64_t>
 }
 
 TimestampTz FromEpoch(double seconds) {
-  if (!(seconds >= kMinTime / kSecond && seconds <= kMaxTime / kSecond + 1)) ThrowOutOfRange(TypeId::kTimestampTz);
+  constexpr int64_t kFirst = kMinTime / kSecond;
+  constexpr int64_t kLast = kMaxTime / kSecond + 1;
+  if (!(seconds >= kFirst && seconds <= kLast)) ThrowOutOfRange(TypeId::kTimestampTz);
   // Scaled together, a large whole part would round the fraction a second time.
   const double whole = std::floor(seconds);
   return {static_cast<int64_t>(whole) * kSecond + std::llrint((seconds - whole) * kSecond)};

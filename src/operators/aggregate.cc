@@ -86,28 +86,50 @@ class Aggregate final : public GroupedOperator {
     }
   }
 
-  void Apply(size_t shard, std::span<const Delta> deltas, Output& output) override {
-    // A delta is for a slice, and goes to every window over that slice.
+  // Groups of the state, and the changes that are to be merged into them.
+  struct Merges {
     std::vector<Group> touched;
     std::vector<Entry> into;
     std::vector<Entry> from;
-    for (const Delta& delta : deltas) {
-      const auto slice = grid_ != nullptr ? grid_->SliceAt(delta.pane) : WindowGrid::Slice{delta.pane, delta.pane};
-      for (int64_t pane = slice.first; pane <= slice.last; ++pane) {
-        if (grid_ != nullptr && grid_->Coincides(pane)) continue;
-        from.insert(from.end(), delta.groups.begin(), delta.groups.end());
-        into.resize(from.size());
-        state_.Table(shard, pane).FindOrInsert(delta.groups, &into[into.size() - delta.groups.size()]);
-        if (node_.final) continue;
-        for (Entry entry : std::span(into).last(delta.groups.size())) touched.push_back({pane, entry});
-      }
-    }
-    if (node_.final) return grouping_.Merge(into, from);
+  };
 
-    if (deltas.size() > 1) {
-      std::ranges::sort(touched);
-      touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
+  // A delta is for a slice, and goes to every window over that slice. Taking the windows in order, a few at a time,
+  // keeps the pairs of windows and slices from all being listed at once.
+  void Apply(size_t shard, std::span<const Delta> deltas, Output& output) override {
+    std::vector<std::pair<WindowGrid::Slice, const Delta*>> slices;
+    for (const Delta& delta : deltas) {
+      slices.emplace_back(grid_ != nullptr ? grid_->SliceAt(delta.pane) : WindowGrid::Slice{delta.pane, delta.pane},
+                          &delta);
     }
+    std::sort(slices.begin(), slices.end(),
+              [](const auto& a, const auto& b) { return a.second->pane < b.second->pane; });
+    Merges merges;
+    int64_t pane = kDawn;
+    for (auto oldest = slices.begin(); oldest != slices.end(); ++pane) {
+      pane = std::max(pane, oldest->first.first);
+      const bool skipped = grid_ != nullptr && grid_->Coincides(pane);
+      for (auto slice = oldest; !skipped && slice != slices.end() && slice->first.first <= pane; ++slice) {
+        Pair(shard, pane, slice->second->groups, merges);
+      }
+      while (oldest != slices.end() && oldest->first.last <= pane) ++oldest;
+      if (merges.from.size() >= kWaveRows || oldest == slices.end()) Merge(shard, std::exchange(merges, {}), output);
+    }
+  }
+
+  void Pair(size_t shard, int64_t pane, Entries changes, Merges& merges) {
+    merges.from.insert(merges.from.end(), changes.begin(), changes.end());
+    merges.into.resize(merges.from.size());
+    const std::span<Entry> groups = std::span(merges.into).last(changes.size());
+    state_.Table(shard, pane).FindOrInsert(changes, groups.data());
+    if (node_.final) return;
+    for (Entry entry : groups) merges.touched.push_back({pane, entry});
+  }
+
+  void Merge(size_t shard, Merges merges, Output& output) {
+    auto& [touched, into, from] = merges;
+    if (node_.final) return grouping_.Merge(into, from);
+    std::ranges::sort(touched);
+    touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
     const Failures before = Finish(touched);
     const std::vector<bool> existed = Existence(touched);
     grouping_.Merge(into, from);
