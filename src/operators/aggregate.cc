@@ -125,7 +125,7 @@ class Aggregate final : public GroupedOperator {
     for (Entry entry : groups) merges.touched.push_back({pane, entry});
   }
 
-  void Merge(size_t shard, Merges merges, Output& output) {
+  void Merge(size_t shard, Merges&& merges, Output& output) {
     auto& [touched, into, from] = merges;
     if (node_.final) return grouping_.Merge(into, from);
     std::ranges::sort(touched);
