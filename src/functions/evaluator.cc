@@ -100,6 +100,8 @@ Column Evaluator::Compute(const Expr& expr, Selection rows) {
       return Case(expr, rows);
     case Expr::Kind::kCoalesce:
       return Coalesce(expr, rows);
+    case Expr::Kind::kTry:
+      return Try(expr, rows);
     default:
       TR_UNREACHABLE();
   }
@@ -179,6 +181,16 @@ Column Evaluator::Coalesce(const Expr& expr, Selection rows) {
     open = Select(open, [&](uint32_t row) { return arg.IsNull(row); });
   }
   for (const uint32_t row : open) result.SetNull(row);
+  return result;
+}
+
+// With an evaluator of its own, so that no failure is remembered as a known NULL.
+Column Evaluator::Try(const Expr& expr, Selection rows) const {
+  Evaluator attempt(batch_, now_);
+  Column result(TypeId::kBoolean, batch_.rows);
+  std::fill_n(result.MutableValues<bool>(), batch_.rows, false);
+  for (const uint32_t row : attempt.Filter(*expr.args[0], rows)) result.Set(row, true);
+  for (const RowError& error : attempt.errors_) result.Set(error.row, true);
   return result;
 }
 

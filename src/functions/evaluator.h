@@ -45,6 +45,7 @@ class Evaluator {
   Column Logical(const Expr& expr, Selection rows);
   Column Case(const Expr& expr, Selection rows);
   Column Coalesce(const Expr& expr, Selection rows);
+  Column Try(const Expr& expr, Selection rows) const;
 
   const Batch& batch_;
   int64_t now_;

@@ -37,11 +37,13 @@ ExprPtr MakeExpr(Expr expr) {
   for (const ExprPtr& arg : expr.args) {
     expr.hash = HashCombine(expr.hash, arg->hash);
     expr.nodes += arg->nodes;
+    expr.is_volatile = expr.is_volatile || arg->is_volatile;
     expr.depth = std::max(expr.depth, arg->depth + 1);
   }
   if (expr.nodes > kMaxNodes) throw Error(sqlstate::kTooComplex, "an expression has over {} parts", kMaxNodes);
 
-  if (!expr.args.empty() && std::ranges::all_of(expr.args, [](const ExprPtr& arg) { return arg->IsConstant(); })) {
+  if (!expr.args.empty() && !expr.IsPlaceholder() && !expr.is_volatile &&
+      std::ranges::all_of(expr.args, [](const ExprPtr& arg) { return arg->IsConstant(); })) {
     const Batch one_row{.rows = 1};
     Evaluator evaluator(one_row, /*now=*/0);
     const Column value = evaluator.Evaluate(expr, AllRows(1));
@@ -122,6 +124,14 @@ std::string ExprText(const Expr& expr, std::span<const std::string> column_names
       return "(" + Join(parts, " OR ") + ")";
     case Expr::Kind::kCoalesce:
       return "coalesce(" + Join(parts, ", ") + ")";
+    case Expr::Kind::kTry:
+      return "unless_failing(" + parts[0] + ")";
+    case Expr::Kind::kParameter:
+    case Expr::Kind::kAggregate:
+    case Expr::Kind::kOver:
+    case Expr::Kind::kSubquery:
+    case Expr::Kind::kTableFunction:
+      return fmt::format("${}", expr.column);
     case Expr::Kind::kCase: {
       std::string text = "CASE";
       for (size_t i = 0; i + 1 < parts.size(); i += 2) text += fmt::format(" WHEN {} THEN {}", parts[i], parts[i + 1]);

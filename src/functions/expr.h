@@ -24,6 +24,13 @@ struct Expr {
     kOr,
     kCase,  // (condition, result)..., else
     kCoalesce,
+    kTry,  // Its argument, a condition, or true where that fails.
+    // The binder puts columns in place of these, so they are never evaluated. `column` says which one is meant.
+    kParameter,  // A column of an enclosing query.
+    kAggregate,
+    kOver,
+    kSubquery,
+    kTableFunction,
   };
 
   Kind kind = Kind::kConstant;
@@ -34,6 +41,7 @@ struct Expr {
   std::string_view name;
   Kernel kernel = nullptr;
   bool strict = true;
+  bool is_volatile = false;  // Like random(), it can give another value each time. MakeExpr passes this up.
   TimeZone zone;
 
   // Filled in by MakeExpr.
@@ -41,6 +49,7 @@ struct Expr {
   size_t nodes = 1;  // Counting shared subtrees each time.
   size_t depth = 1;
 
+  bool IsPlaceholder() const { return kind >= Kind::kParameter; }
   bool IsColumn() const { return kind == Kind::kColumn; }
   bool IsConstant() const { return kind == Kind::kConstant; }
 };
