@@ -5,7 +5,7 @@
 namespace tailrace {
 
 std::string_view KindName(ast::ObjectKind kind) {
-  constexpr std::string_view kNames[] = {"stream", "view", "materialized view", "sink"};
+  constexpr std::string_view kNames[] = {"stream", "view", "materialized view", "sink", "table", "index", "function"};
   return kNames[static_cast<size_t>(kind)];
 }
 

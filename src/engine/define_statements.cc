@@ -34,14 +34,16 @@ void CreateStream(const ast::Create& create, CatalogEntry& entry, Session& sessi
 
 void CreateView(const ast::Create& create, CatalogEntry& entry, Session& session) {
   Options(create.options).Allow({});
-  if (create.emit_final) throw Error(sqlstate::kSyntax, "EMIT belongs on a materialized view, a sink or a query");
+  if (create.emit.kind != ast::Emit::Kind::kDefault)
+    throw Error(sqlstate::kSyntax, "EMIT belongs on a materialized view, a sink or a query");
   entry.plan = BindDefinition(create, entry, session);
 }
 
 void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Session& session) {
   Options(create.options).Allow({});
-  const auto view = std::make_shared<MaterializedView>(entry.name, BindDefinition(create, entry, session),
-                                                       create.emit_final ? Emit::kFinalRows : Emit::kChanges);
+  const auto view = std::make_shared<MaterializedView>(
+      entry.name, BindDefinition(create, entry, session),
+      create.emit.kind == ast::Emit::Kind::kFinal ? Emit::kFinalRows : Emit::kChanges);
   entry.plan = MakeScan(view);
   entry.running_plan = view->GetPlan();
   CheckStanding(*entry.running_plan, entry.name, session);
@@ -76,7 +78,8 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
   if (session.connecting) options.Allow(known);
   entry.sink_has_diff = options.OneOf("envelope", {"append", "changes"}) == "changes";
   const Envelope envelope = entry.sink_has_diff ? Envelope::kChanges : Envelope::kAppend;
-  const Emit emit = entry.sink_has_diff && !create.emit_final ? Emit::kChanges : Emit::kFinalRows;
+  const Emit emit =
+      entry.sink_has_diff && create.emit.kind != ast::Emit::Kind::kFinal ? Emit::kChanges : Emit::kFinalRows;
   entry.running_plan = Optimize(BindDefinition(create, entry, session), emit);
   CheckStanding(*entry.running_plan, entry.name, session);
 
@@ -110,6 +113,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   }
   if (old != nullptr) session.catalog.CheckUnused(session.catalog.Get(create.name, create.kind));
 
+  if (create.kind == ast::ObjectKind::kTable) throw Error(sqlstate::kNotSupported, "CREATE TABLE is not supported yet");
   constexpr std::array kCreators = {CreateStream, CreateView, CreateMaterializedView, CreateSink};
   CatalogEntry entry{create.kind, create.name.text, text};
   kCreators[static_cast<size_t>(create.kind)](create, entry, session);

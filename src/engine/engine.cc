@@ -16,7 +16,13 @@ void Engine::Execute(const ast::Statement& statement) {
   Session& session = *session_;
   session.scheduler.ReadClock();
   const Overloaded execute{[&](const ast::Create& create) { tailrace::Execute(create, statement.text, session); },
-                           [&](const auto& other) { tailrace::Execute(other, session); }};
+                           [&](const auto& other) {
+                             if constexpr (requires { tailrace::Execute(other, session); }) {
+                               tailrace::Execute(other, session);
+                             } else {
+                               throw Error(sqlstate::kNotSupported, "this statement is not supported yet");
+                             }
+                           }};
   try {
     std::visit(execute, statement.node);
   } catch (const ColumnsUnknown&) {

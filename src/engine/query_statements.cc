@@ -81,7 +81,7 @@ void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& s
 
 void Execute(const ast::Run& run, Session& session) {
   Resolver resolver(session);
-  const Emit emit = run.subscribe && !run.emit_final ? Emit::kChanges : Emit::kFinalRows;
+  const Emit emit = run.subscribe && run.emit.kind != ast::Emit::Kind::kFinal ? Emit::kChanges : Emit::kFinalRows;
   const PlanPtr plan = Optimize(BindQuery(*run.query, resolver), emit);
   if (run.explain) return ShowPlan(*plan, session);
 

@@ -39,7 +39,7 @@ std::shared_ptr<Feed> WritableFeed(const ast::Name& stream, Session& session) {
 }
 
 void Execute(const ast::Insert& insert, Session& session) {
-  const std::shared_ptr<Feed> feed = WritableFeed(insert.stream, session);
+  const std::shared_ptr<Feed> feed = WritableFeed(insert.target, session);
   const Schema& all_fields = feed->Stream().fields;
   const std::vector<size_t> fields = TargetFields(insert, feed->Stream());
   Schema targets;

@@ -141,6 +141,8 @@ ExprPtr ExprBinder::BindNode(const ast::Expr& expr) {
       return BindIn(expr);
     case Kind::kBetween:
       return BindBetween(expr);
+    default:
+      throw Error(sqlstate::kNotSupported, "this expression is not supported yet");
   }
   TR_UNREACHABLE();
 }

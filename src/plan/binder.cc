@@ -43,6 +43,8 @@ class QueryBinder {
       PlanPtr plan = Rename(Bind(*table.query), table.columns);
       common_tables_.emplace_back(table.name.text, std::move(plan));
     }
+    if (std::holds_alternative<ast::SetOperation>(query.body))
+      throw Error(sqlstate::kNotSupported, "a set operation is not supported yet");
     const auto* select = std::get_if<ast::Select>(&query.body);
     const BoundTable from =
         select != nullptr ? BindFrom(*select) : BindValues(std::get<ast::Values>(query.body), targets);
@@ -70,7 +72,8 @@ class QueryBinder {
           [&](const ast::NamedTable& named) { return with_scope(Resolve(named), named.name.text); },
           [&](const ast::FileTable& file) { return with_scope(context_.Resolve(file), ""); },
           [&](const ast::QueryPtr& query) { return with_scope(Bind(*query), ""); },
-          [&](const ast::WindowTable& window) { return BindWindow(window, BindTable(*window.input), context_); }};
+          [&](const ast::WindowTable& window) { return BindWindow(window, BindTable(*window.input), context_); },
+          [](const auto&) -> BoundTable { throw Error(sqlstate::kNotSupported, "this table is not supported yet"); }};
       BoundTable bound = std::visit(bind, table.source);
       if (table.alias) bound.scope.table = table.alias->text;
       bound.plan = Rename(bound.plan, table.column_aliases);

@@ -27,6 +27,11 @@ struct TypeName {
   std::optional<int64_t> max_length;  // VARCHAR(n)
 };
 
+struct Query;
+using QueryPtr = std::shared_ptr<const Query>;
+struct OrderItem;
+struct WindowDefinition;
+
 // Special syntax is reduced to calls of these functions:
 //   operators          by their symbol, with != as <>
 //   NOT x              not(x); likewise around IS NOT, NOT LIKE, NOT IN and NOT BETWEEN
@@ -39,6 +44,8 @@ struct TypeName {
 //   SUBSTRING, OVERLAY substring(x, from [, for]), overlay(x, placing, from [, for])
 //   TRIM               btrim, ltrim, rtrim(x [, characters])
 //   CURRENT_TIMESTAMP  now(); CURRENT_DATE and LOCALTIMESTAMP are casts of it
+//   a[i], a[i:j]       subscript(a, i), array_slice(a, i, j); a bound that is left out is the least or greatest INTEGER
+//   x LIKE ANY (...)   kQuantified with the text `like`; NOT LIKE ANY is not(LIKE ALL), and the reverse
 // TYPE 'text' is a cast of a string; INTERVAL '5' SECOND is a cast of the string '5 second'.
 struct Expr {
   enum class Kind : uint8_t {
@@ -57,6 +64,13 @@ struct Expr {
     kIn,          // args: operand, values...
     kBetween,     // args: operand, low, high. `symmetric` if so written.
     kDefault,     // DEFAULT in VALUES
+    kRow,         // (a, b) or ROW(a, b). args: the fields
+    kArray,       // ARRAY[...]. args: the elements
+    kSubquery,    // query
+    kExists,      // query
+    kArrayQuery,  // ARRAY(query)
+    kQuantified,  // x op ANY | SOME | ALL (...). text: the operator; `all`. args: x, and an array unless there is a
+                  // query. x IN (query) is x = ANY (query).
   };
 
   Kind kind = Kind::kNull;
@@ -69,6 +83,43 @@ struct Expr {
   bool symmetric = false;
   bool distinct = false;               // f(DISTINCT ...)
   std::shared_ptr<const Expr> filter;  // f(...) FILTER (WHERE ...)
+  std::vector<OrderItem> order_by;     // f(... ORDER BY ...), or f(...) WITHIN GROUP (ORDER BY ...)
+  bool within_group = false;
+  bool ignore_nulls = false;  // Inside the parentheses or after them.
+  std::shared_ptr<const WindowDefinition> over;
+  QueryPtr query;
+  bool all = false;
+};
+
+struct OrderItem {
+  Expr expr;
+  bool descending = false;
+  std::optional<bool> nulls_first;
+};
+
+// The parser refuses bounds that are in the wrong order. A frame with one bound ends at the current row.
+struct Frame {
+  enum class Unit : uint8_t { kRows, kRange, kGroups };
+  enum class Edge : uint8_t { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
+  enum class Exclude : uint8_t { kNoOthers, kCurrentRow, kGroup, kTies };
+  struct Bound {
+    Edge edge = Edge::kCurrentRow;
+    std::optional<Expr> distance;
+  };
+
+  Unit unit = Unit::kRange;
+  Bound start{Edge::kUnboundedPreceding};
+  Bound end;
+  Exclude exclude = Exclude::kNoOthers;
+};
+
+// What follows OVER, or a name in a WINDOW clause.
+struct WindowDefinition {
+  std::optional<Name> base;  // OVER w, or OVER (w ...)
+  std::vector<Expr> partition_by;
+  std::vector<OrderItem> order_by;
+  std::optional<Frame> frame;
+  size_t offset = 0;
 };
 
 // `name = value` in WITH (...) and `name => value` in read_csv(...).
@@ -78,8 +129,6 @@ struct Option {
   size_t offset = 0;
 };
 
-struct Query;
-using QueryPtr = std::shared_ptr<const Query>;
 struct TableRef;
 
 struct NamedTable {
@@ -106,11 +155,32 @@ struct WindowTable {
   std::optional<Expr> time_zone;
 };
 
+enum class JoinKind : uint8_t { kInner, kLeft, kRight, kFull, kSemi, kAnti };
+
+// A comma and CROSS JOIN are inner joins without a condition. [LEFT] SEMI and [LEFT] ANTI JOIN are as in Spark.
+struct JoinTable {
+  JoinKind kind = JoinKind::kInner;
+  std::shared_ptr<const TableRef> left;
+  std::shared_ptr<const TableRef> right;
+  std::optional<Expr> on;
+  std::vector<Name> using_columns;
+  bool natural = false;
+  bool asof = false;  // ASOF [INNER | LEFT [OUTER]] JOIN
+};
+
+// FROM f(...) [WITH ORDINALITY], or TABLE(f(...)) as in Flink. It may use the tables before it, LATERAL or not.
+struct FunctionTable {
+  Expr call;
+  bool with_ordinality = false;
+};
+
 struct TableRef {
-  std::variant<NamedTable, FileTable, QueryPtr, WindowTable> source;
+  std::variant<NamedTable, FileTable, QueryPtr, WindowTable, JoinTable, FunctionTable> source;
   std::optional<Name> alias;
   std::vector<Name> column_aliases;
   size_t offset = 0;
+  bool lateral = false;
+  std::optional<Expr> as_of;  // FOR SYSTEM_TIME AS OF, before the alias or after it.
 };
 
 struct SelectItem {
@@ -118,23 +188,38 @@ struct SelectItem {
   std::optional<Name> alias;
 };
 
+struct NamedWindow {
+  Name name;
+  WindowDefinition window;
+};
+
+inline constexpr size_t kMaxGroupingSets = 4096;
+
 struct Select {
   bool distinct = false;
   std::vector<SelectItem> items;
   std::optional<TableRef> from;
   std::optional<Expr> where;
   std::vector<Expr> group_by;
+  // Indexes into `group_by`, with ROLLUP, CUBE and nesting multiplied out. Empty for a plain GROUP BY.
+  std::vector<std::vector<size_t>> grouping_sets;
   std::optional<Expr> having;
+  std::vector<NamedWindow> windows;
+  std::optional<Expr> qualify;
+  std::vector<Expr> distinct_on;  // Then `distinct` is false.
 };
 
 struct Values {
   std::vector<std::vector<Expr>> rows;
 };
 
-struct OrderItem {
-  Expr expr;
-  bool descending = false;
-  std::optional<bool> nulls_first;
+// Two operands, but a run of UNIONs that agree in `all` is one operation, so that a long one does not nest.
+struct SetOperation {
+  enum class Kind : uint8_t { kUnion, kIntersect, kExcept };
+
+  Kind kind = Kind::kUnion;
+  bool all = false;
+  std::vector<QueryPtr> operands;
 };
 
 struct CommonTable {
@@ -146,20 +231,42 @@ struct CommonTable {
 // `TABLE name`, and a query in parentheses with clauses of its own, become SELECT * FROM that.
 struct Query {
   std::vector<CommonTable> with;
-  std::variant<Select, Values> body;
+  std::variant<Select, Values, SetOperation> body;
   std::vector<OrderItem> order_by;
   std::optional<Expr> limit;  // Also FETCH FIRST n ROWS ONLY. Absent for LIMIT ALL.
   std::optional<Expr> skip;   // OFFSET
   size_t offset = 0;
+  bool recursive = false;  // WITH RECURSIVE
+  bool with_ties = false;  // FETCH FIRST n ROWS WITH TIES
 };
 
-enum class ObjectKind : uint8_t { kStream, kView, kMaterializedView, kSink };
+enum class ObjectKind : uint8_t { kStream, kView, kMaterializedView, kSink, kTable, kIndex, kFunction };
 
 struct ColumnDefinition {
   Name name;
   std::optional<TypeName> type;  // May be left out of a computed column.
   std::optional<Expr> computed;  // AS (expr), AS expr, or GENERATED ALWAYS AS (expr) [STORED]
   bool not_null = false;
+  std::optional<Expr> default_value;
+};
+
+// Of a table. One that is written on a column names that column.
+struct Constraint {
+  enum class Kind : uint8_t { kPrimaryKey, kUnique, kCheck };
+
+  Kind kind = Kind::kPrimaryKey;
+  std::optional<Name> name;
+  std::vector<Name> columns;
+  std::optional<Expr> check;
+  size_t offset = 0;
+};
+
+// EMIT FINAL, EMIT AFTER interval or EMIT EVERY interval.
+struct Emit {
+  enum class Kind : uint8_t { kDefault, kFinal, kAfter, kEvery };
+
+  Kind kind = Kind::kDefault;
+  std::optional<Expr> interval;
 };
 
 struct Watermark {
@@ -177,8 +284,34 @@ struct Create {
   std::vector<ColumnDefinition> columns;  // A stream's. The list may be absent, or hold only the watermark.
   std::optional<Watermark> watermark;
   std::vector<Name> column_aliases;  // A view's.
-  QueryPtr query;
-  bool emit_final = false;
+  QueryPtr query;                    // Also of CREATE TABLE name [(names)] AS.
+  Emit emit;
+  std::vector<Constraint> constraints;
+};
+
+// CREATE [UNIQUE] INDEX [IF NOT EXISTS] [name] ON relation [USING method] (columns). ASC and DESC are ignored.
+struct CreateIndex {
+  std::optional<Name> name;
+  Name relation;
+  std::vector<Name> columns;
+  bool unique = false;
+  bool if_not_exists = false;
+};
+
+// CREATE [OR REPLACE] FUNCTION name(parameters) RETURNS type [LANGUAGE SQL] [IMMUTABLE ...] [STRICT], and then RETURN
+// expr or AS 'SELECT ...'. $1 in the body is a column with that name.
+struct CreateFunction {
+  struct Parameter {
+    std::optional<Name> name;
+    TypeName type;
+  };
+
+  Name name;
+  std::vector<Parameter> parameters;
+  TypeName result;
+  Expr body;  // A SELECT is a subquery, unless it is just one expression.
+  bool strict = false;
+  bool or_replace = false;
 };
 
 struct Drop {
@@ -188,10 +321,59 @@ struct Drop {
   bool cascade = false;
 };
 
-struct Insert {
-  Name stream;
+// SET (a, b) = (x, y) is two of these. The value may be DEFAULT.
+struct Assignment {
+  Name column;
+  Expr value;
+};
+
+// ON CONFLICT [(columns) | ON CONSTRAINT name] DO NOTHING | DO UPDATE SET ... [WHERE ...]
+struct OnConflict {
   std::vector<Name> columns;
-  QueryPtr query;
+  std::optional<Name> constraint;
+  std::vector<Assignment> assignments;  // None for DO NOTHING.
+  std::optional<Expr> where;
+  size_t offset = 0;
+};
+
+struct Insert {
+  Name target;
+  std::optional<Name> alias;
+  std::vector<Name> columns;
+  QueryPtr query;  // Null for DEFAULT VALUES.
+  std::optional<OnConflict> on_conflict;
+  std::vector<SelectItem> returning;
+};
+
+// UPDATE target SET ... [FROM ...], or with no assignments, DELETE FROM target [USING ...].
+struct Modify {
+  Name target;
+  std::optional<Name> alias;
+  std::vector<Assignment> assignments;
+  std::optional<TableRef> from;
+  std::optional<Expr> where;
+  std::vector<SelectItem> returning;
+};
+
+struct Truncate {
+  std::vector<Name> tables;
+};
+
+// COPY name [(columns)] FROM 'path' | STDIN, or COPY name [(columns)] | (query) TO 'path' | STDOUT. The options are
+// written [WITH] (name value, ...) or as in a WITH clause, or are the bare words CSV, HEADER, DELIMITER 'x', NULL 'x'.
+struct Copy {
+  Name target;
+  std::vector<Name> columns;
+  QueryPtr query;    // Set for TO, and only then.
+  std::string path;  // "-" for STDIN and STDOUT.
+  std::vector<Option> options;
+};
+
+// BEGIN or START TRANSACTION, with any isolation level; COMMIT or END; ROLLBACK or ABORT.
+struct Transaction {
+  enum class Kind : uint8_t { kBegin, kCommit, kRollback };
+
+  Kind kind = Kind::kBegin;
 };
 
 // ADVANCE STREAM stream TO time
@@ -205,7 +387,7 @@ struct Advance {
 struct Run {
   QueryPtr query;
   bool subscribe = false;
-  bool emit_final = false;
+  Emit emit;
   bool explain = false;
 };
 
@@ -236,7 +418,9 @@ struct Setting {
 };
 
 struct Statement {
-  std::variant<Create, Drop, Insert, Advance, Run, ExplainObject, Describe, ShowObjects, ShowCreate, Setting> node;
+  std::variant<Create, CreateIndex, CreateFunction, Drop, Insert, Modify, Truncate, Copy, Transaction, Advance, Run,
+               ExplainObject, Describe, ShowObjects, ShowCreate, Setting>
+      node;
   size_t offset = 0;
   std::string text;  // As written, without the semicolon.
 };

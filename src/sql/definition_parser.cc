@@ -86,7 +86,7 @@ ast::Create ParseCreate(TokenCursor& tokens) {
   create.column_aliases = tokens.AcceptNameList();
   AcceptWith(tokens, create);
   tokens.Expect("as");
-  create.query = ParseQuery(tokens, create.kind == ObjectKind::kView ? nullptr : &create.emit_final);
+  create.query = ParseQuery(tokens, create.kind == ObjectKind::kView ? nullptr : &create.emit);
   AcceptWith(tokens, create);  // Where RisingWave puts it.
   return create;
 }

@@ -34,7 +34,7 @@ ast::Advance ParseAdvance(TokenCursor& tokens) {
 ast::Run ParseRun(TokenCursor& tokens, bool explain) {
   ast::Run run{.subscribe = tokens.Accept("subscribe"), .explain = explain};
   if (run.subscribe) tokens.Accept("to");
-  run.query = ParseQueryOrTable(tokens, &run.emit_final);
+  run.query = ParseQueryOrTable(tokens, &run.emit);
   return run;
 }
 

@@ -125,9 +125,9 @@ bool AcceptLimit(TokenCursor& tokens, ast::Query& query) {
   if (!limited) AcceptLimit(tokens, query);
 }
 
-[[gnu::noinline]] void AcceptEmit(TokenCursor& tokens, bool* emit_final) {
+[[gnu::noinline]] void AcceptEmit(TokenCursor& tokens, ast::Emit* emit) {
   if (!tokens.At("emit")) return;
-  if (emit_final == nullptr) {
+  if (emit == nullptr) {
     throw Error(sqlstate::kSyntax, "EMIT is not allowed here")
         .WithHint("EMIT ends a whole SELECT, SUBSCRIBE, materialized view or sink.")
         .At(tokens.Offset());
@@ -135,13 +135,13 @@ bool AcceptLimit(TokenCursor& tokens, ast::Query& query) {
   tokens.Refuse({"emit after", "emit every"});
   tokens.Take();
   if (!tokens.Accept("on window close")) tokens.Expect("final");  // The first is RisingWave's spelling.
-  *emit_final = true;
+  emit->kind = ast::Emit::Kind::kFinal;
 }
 
-ast::QueryPtr ParseParenthesized(TokenCursor& tokens, bool* emit_final) {
+ast::QueryPtr ParseParenthesized(TokenCursor& tokens, ast::Emit* emit) {
   const TokenCursor::Nested nested(tokens);
   tokens.Expect("(");
-  ast::QueryPtr query = ParseQuery(tokens, emit_final);
+  ast::QueryPtr query = ParseQuery(tokens, emit);
   tokens.Expect(")");
   return query;
 }
@@ -164,7 +164,7 @@ ast::QueryPtr ParseParenthesized(TokenCursor& tokens, bool* emit_final) {
   return tokens.AtAny({"select", "with", "table", "(", "values (", "istream (", "dstream (", "rstream ("}, ahead);
 }
 
-ast::QueryPtr ParseQuery(TokenCursor& tokens, bool* emit_final) {
+ast::QueryPtr ParseQuery(TokenCursor& tokens, ast::Emit* emit) {
   const auto query = std::make_shared<ast::Query>();
   query->offset = tokens.Offset();
   if (tokens.At("with recursive")) tokens.Unsupported("WITH RECURSIVE");
@@ -185,23 +185,23 @@ ast::QueryPtr ParseQuery(TokenCursor& tokens, bool* emit_final) {
   } else if (tokens.Accept("table")) {
     ParseTable(tokens, SelectAllFrom(*query));
   } else if (tokens.At("(")) {
-    inner = ParseParenthesized(tokens, emit_final);
+    inner = ParseParenthesized(tokens, emit);
     SelectAllFrom(*query).source = inner;
   } else {
     FailToStartQuery(tokens);
   }
   ParseOrderAndLimit(tokens, *query);
-  AcceptEmit(tokens, emit_final);
+  AcceptEmit(tokens, emit);
   const bool has_clauses = !query->with.empty() || !query->order_by.empty() || query->limit || query->skip;
   return inner && !has_clauses ? inner : query;
 }
 
-ast::QueryPtr ParseQueryOrTable(TokenCursor& tokens, bool* emit_final) {
-  if (AtQuery(tokens)) return ParseQuery(tokens, emit_final);
+ast::QueryPtr ParseQueryOrTable(TokenCursor& tokens, ast::Emit* emit) {
+  if (AtQuery(tokens)) return ParseQuery(tokens, emit);
   const auto query = std::make_shared<ast::Query>();
   query->offset = tokens.Offset();
   ParseTable(tokens, SelectAllFrom(*query));
-  AcceptEmit(tokens, emit_final);
+  AcceptEmit(tokens, emit);
   return query;
 }
 
