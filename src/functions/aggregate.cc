@@ -1,6 +1,7 @@
 #include "functions/aggregate.h"
 
 #include "data/decimal.h"
+#include "functions/aggregate_families.h"
 
 namespace tailrace {
 namespace {
@@ -35,7 +36,8 @@ std::string_view AggregateName(AggregateKind kind) {
   return "collect";
 }
 
-Type AggregateType(AggregateKind kind, Type argument) {
+Type AggregateType(const AggregateCall& call, Type argument) {
+  const AggregateKind kind = call.kind;
   const bool adds = kind == AggregateKind::kSum || kind == AggregateKind::kAvg;
   if (kind == AggregateKind::kCount) return TypeId::kBigInt;
   if (kind == AggregateKind::kMin || kind == AggregateKind::kMax || kind == AggregateKind::kCollect) return argument;
@@ -50,12 +52,18 @@ Type AggregateType(AggregateKind kind, Type argument) {
   return argument.id < TypeId::kBigInt ? TypeId::kBigInt : Type::Decimal(kMaxPrecision, argument.scale);
 }
 
-std::unique_ptr<Accumulator> MakeAccumulator(AggregateKind kind, bool distinct, Type argument, GroupChanges changes,
+Column AggregateOfNothing(const AggregateCall& call, Type argument) {
+  const bool counts = call.kind == AggregateKind::kCount || call.kind == AggregateKind::kRegrCount;
+  return counts ? Column::Of<int64_t>(TypeId::kBigInt, 0) : Column::Null(AggregateType(call, argument));
+}
+
+std::unique_ptr<Accumulator> MakeAccumulator(const AggregateCall& call, Type argument, GroupChanges changes,
                                              PayloadLayout& layout) {
+  const AggregateKind kind = call.kind;
   if (kind == AggregateKind::kMin || kind == AggregateKind::kMax) {
     return MakeExtreme(argument, kind == AggregateKind::kMax, changes, layout);
   }
-  if (distinct) return MakeDistinct(argument, MakeAccumulator(kind, false, argument, changes, layout), layout);
+  if (call.distinct) return MakeDistinct(argument, MakeAccumulator({kind}, argument, changes, layout), layout);
   if (kind == AggregateKind::kCount) return MakeCount(layout);
   if (kind == AggregateKind::kCollect) return MakeCollect(layout);
   if (kind == AggregateKind::kSum || kind == AggregateKind::kAvg) {

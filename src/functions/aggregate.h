@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "data/entry.h"
 #include "functions/evaluator.h"
@@ -18,23 +19,70 @@ enum class AggregateKind : uint8_t {
   kVarPop,
   kStddevSamp,
   kStddevPop,
+  kBoolAnd,
+  kBoolOr,
+  kBitAnd,
+  kBitOr,
+  kBitXor,
+  kAnyValue,
+  kArgMin,
+  kArgMax,
+  kPercentileCont,
+  kPercentileDisc,
+  kMedian,
+  kMode,
+  kStringAgg,
+  kArrayAgg,
+  kJsonbAgg,
+  kJsonbObjectAgg,
+  kCorr,
+  kCovarPop,
+  kCovarSamp,
+  kRegrCount,
+  kRegrAvgX,
+  kRegrAvgY,
+  kRegrSxx,
+  kRegrSyy,
+  kRegrSxy,
+  kRegrSlope,
+  kRegrIntercept,
+  kRegrR2,
   kCollect,  // Not for SQL: every BYTEA of a group, in order, as (value, count) pairs of a ByteWriter.
 };
 
-std::optional<AggregateKind> FindAggregate(std::string_view name);
-std::string_view AggregateName(AggregateKind kind);
-// Throws if the aggregate does not take the type.
-Type AggregateType(AggregateKind kind, Type argument);
-
 // An aggregate over columns of its operator's input.
 struct AggregateCall {
+  struct Part {
+    Type type;
+    bool descending = false;
+
+    bool operator==(const Part&) const = default;
+  };
+
   AggregateKind kind = AggregateKind::kCount;
   std::optional<size_t> argument;  // Absent in count(*).
   std::optional<size_t> filter;
   bool distinct = false;
 
+  // Several arguments, or one with ORDER BY, come packed in one BYTEA. These are its parts, the sort keys first.
+  std::vector<Part> parts;
+
+  // Of percentiles and mode.
+  bool descending = false;
+  std::vector<std::optional<double>> fractions;
+  bool gives_array = false;
+
   bool operator==(const AggregateCall&) const = default;
 };
+
+std::string_view AggregateName(AggregateKind kind);
+// Throws if the aggregate does not take the type.
+Type AggregateType(const AggregateCall& call, Type argument);
+// The result over no rows, as one row.
+Column AggregateOfNothing(const AggregateCall& call, Type argument);
+
+std::optional<AggregateKind> FindAggregate(std::string_view name);
+inline Type AggregateType(AggregateKind kind, Type argument) { return AggregateType(AggregateCall{kind}, argument); }
 
 // What may happen to a group, which decides how much an accumulator must remember.
 enum class GroupChanges : uint8_t {
@@ -69,15 +117,7 @@ class Accumulator {
 };
 
 // Reserves the accumulator's words in `layout`.
-std::unique_ptr<Accumulator> MakeAccumulator(AggregateKind kind, bool distinct, Type argument, GroupChanges changes,
+std::unique_ptr<Accumulator> MakeAccumulator(const AggregateCall& call, Type argument, GroupChanges changes,
                                              PayloadLayout& layout);
-
-// The families, one file each.
-std::unique_ptr<Accumulator> MakeCount(PayloadLayout& layout);
-std::unique_ptr<Accumulator> MakeSum(Type argument, bool average, PayloadLayout& layout);
-std::unique_ptr<Accumulator> MakeVariance(Type argument, bool sample, bool root, PayloadLayout& layout);
-std::unique_ptr<Accumulator> MakeExtreme(Type argument, bool greatest, GroupChanges changes, PayloadLayout& layout);
-std::unique_ptr<Accumulator> MakeCollect(PayloadLayout& layout);
-std::unique_ptr<Accumulator> MakeDistinct(Type argument, std::unique_ptr<Accumulator> inner, PayloadLayout& layout);
 
 }  // namespace tailrace

@@ -1,5 +1,5 @@
 #include "data/bag.h"
-#include "functions/aggregate.h"
+#include "functions/aggregate_families.h"
 
 namespace tailrace {
 namespace {

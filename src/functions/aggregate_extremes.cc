@@ -1,5 +1,5 @@
 #include "data/bag.h"
-#include "functions/aggregate.h"
+#include "functions/aggregate_families.h"
 
 // min and max, and the collection of values, which shares their ordered bag.
 namespace tailrace {

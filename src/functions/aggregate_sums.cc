@@ -1,4 +1,4 @@
-#include "functions/aggregate.h"
+#include "functions/aggregate_families.h"
 #include "functions/exact_sum.h"
 #include "functions/row_adapter.h"
 

@@ -33,7 +33,7 @@ class RepeatFinder {
   void Visit(const Expr& expr) {
     if (expr.args.empty()) return;
     const auto [first, is_new] = by_hash_.try_emplace(expr.hash, &expr);
-    if (!is_new && SameExpr(*first->second, expr)) {
+    if (!is_new && !expr.is_volatile && SameExpr(*first->second, expr)) {
       const size_t number = repeated.try_emplace(first->second, repeated.size()).first->second;
       repeated.try_emplace(&expr, number);
       return;

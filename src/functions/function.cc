@@ -43,7 +43,7 @@ const FunctionRegistry& BuiltinFunctions() {
     for (const auto family :
          {RegisterArithmetic, RegisterComparisons, RegisterMath, RegisterRounding, RegisterText, RegisterTextSearch,
           RegisterTextAssembly, RegisterLike, RegisterPatterns, RegisterBinary, RegisterDatetime,
-          RegisterDatetimeArithmetic, RegisterDatetimeFields, RegisterDatetimeFormats}) {
+          RegisterDatetimeArithmetic, RegisterDatetimeFields, RegisterDatetimeFormats, RegisterVolatile}) {
       family(registry);
     }
     return registry;

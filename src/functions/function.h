@@ -49,6 +49,7 @@ struct Overload {
   bool variadic = false;             // The last parameter may repeat.
   bool strict = true;                // A NULL argument makes the result NULL.
   bool casts_to_text = false;        // A text parameter takes a value of any type, as its text.
+  bool is_volatile = false;          // Like random(), it can give another value each time.
   FunctionDoc doc;                   // On one overload of each name.
 
   // For a kernel that serves several types with one storage.
@@ -92,6 +93,7 @@ void RegisterTextAssembly(FunctionRegistry& registry);
 void RegisterLike(FunctionRegistry& registry);
 void RegisterPatterns(FunctionRegistry& registry);
 void RegisterBinary(FunctionRegistry& registry);
+void RegisterVolatile(FunctionRegistry& registry);
 void RegisterDatetime(FunctionRegistry& registry);
 void RegisterDatetimeArithmetic(FunctionRegistry& registry);
 void RegisterDatetimeFields(FunctionRegistry& registry);

@@ -166,6 +166,7 @@ ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args, const TimeZon
                    .name = best->name,
                    .kernel = best->kernel,
                    .strict = best->strict,
+                   .is_volatile = best->is_volatile,
                    .zone = zone});
 }
 

@@ -34,13 +34,13 @@ Selection Admitted(const Batch& batch, const AggregateCall& call, Selection rows
 
 Grouping::Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes)
     : layout_(LeadingKey(input, keys)), row_count_{layout_.payload.End()} {
-  aggregates_.push_back({AggregateCall(), TypeId::kBigInt, MakeCount(layout_.payload)});
+  aggregates_.push_back({AggregateCall(), TypeId::kBigInt, MakeAccumulator({}, {}, changes, layout_.payload)});
   for (const AggregateCall& call : calls) {
     results_.push_back(std::ranges::find(aggregates_, call, &Aggregate::call) - aggregates_.begin());
     if (results_.back() < aggregates_.size()) continue;
     const Type argument = call.argument ? input[*call.argument].type : Type();
-    aggregates_.push_back({call, AggregateType(call.kind, argument),
-                           MakeAccumulator(call.kind, call.distinct, argument, changes, layout_.payload)});
+    aggregates_.push_back(
+        {call, AggregateType(call, argument), MakeAccumulator(call, argument, changes, layout_.payload)});
   }
 }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "functions/aggregate.h"
+
+// Turns the call of an aggregate as it is written into an AggregateCall over one expression.
+namespace tailrace {
+
+bool IsAggregate(std::string_view name);
+// Whether the result lists its rows, so that an ORDER BY in the call matters.
+bool DependsOnOrder(std::string_view name);
+
+struct AggregateRequest {
+  struct Key {
+    ExprPtr value;
+    bool descending = false;
+    bool nulls_first = false;
+  };
+
+  std::string name;
+  std::vector<ExprPtr> args;  // None in count(*). They may be untyped literals.
+  std::vector<Key> order;
+  bool within_group = false;  // `order` is that of WITHIN GROUP.
+  bool distinct = false;
+  TimeZone zone;
+};
+
+struct ResolvedAggregate {
+  AggregateCall call;  // Without its columns.
+  ExprPtr argument;    // Null in count(*).
+};
+
+// Throws if the aggregate does not take these arguments and clauses.
+ResolvedAggregate ResolveAggregate(const AggregateRequest& request);
+
+}  // namespace tailrace
