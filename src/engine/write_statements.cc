@@ -39,6 +39,7 @@ std::shared_ptr<Feed> WritableFeed(const ast::Name& stream, Session& session) {
 }
 
 void Execute(const ast::Insert& insert, Session& session) {
+  if (!insert.query) throw Error(sqlstate::kNotSupported, "DEFAULT VALUES is not supported yet");
   const std::shared_ptr<Feed> feed = WritableFeed(insert.target, session);
   const Schema& all_fields = feed->Stream().fields;
   const std::vector<size_t> fields = TargetFields(insert, feed->Stream());

@@ -1,9 +1,9 @@
 #include "sql/definition_parser.h"
 
-#include "sql/expression_parser.h"
+#include "sql/column_parser.h"
+#include "sql/function_parser.h"
 #include "sql/option_parser.h"
 #include "sql/query_parser.h"
-#include "sql/type_parser.h"
 
 namespace tailrace {
 namespace {
@@ -12,60 +12,66 @@ using ast::ObjectKind;
 
 ObjectKind ExpectObjectKind(TokenCursor& tokens, std::string_view verb) {
   if (const std::optional<ObjectKind> kind = AcceptObjectKind(tokens)) return *kind;
-  if (tokens.AtAny({"table", "source", "index", "unique", "function", "schema", "temp", "temporary"})) {
+  if (tokens.AtAny({"source", "schema", "database", "sequence", "type", "domain", "trigger", "procedure", "aggregate",
+                    "extension", "recursive"})) {
     tokens.Unsupported(fmt::format("{} {}", verb, ToUpper(tokens.Peek().text)),
-                       tokens.AtAny({"table", "source"}) ? fmt::format("For events, use {} STREAM.", verb) : "");
+                       tokens.At("source") ? fmt::format("For events, use {} STREAM.", verb) : "");
   }
-  tokens.FailWithKeywords("STREAM, VIEW, MATERIALIZED VIEW or SINK, and a name", "STREAM VIEW MATERIALIZED SINK");
-}
-
-ast::ColumnDefinition ParseColumn(TokenCursor& tokens) {
-  tokens.Refuse({"primary key", "foreign key", "unique (", "check ("});
-  ast::ColumnDefinition column{tokens.ExpectName()};
-  if (!tokens.AtAny({"as", "generated always"})) column.type = ParseType(tokens);
-  while (true) {
-    tokens.Refuse({"primary key", "unique", "default", "check", "references", "constraint", "collate", "metadata"});
-    if (tokens.Accept("not null")) {
-      column.not_null = true;
-    } else if (!column.computed && (tokens.Accept("as") || tokens.Accept("generated always as"))) {
-      column.computed = ParseExpression(tokens);
-      tokens.Accept("stored");
-    } else if (!tokens.Accept("null")) {
-      return column;
-    }
-  }
-}
-
-void ParseStreamColumns(TokenCursor& tokens, ast::Create& create) {
-  do {
-    const size_t offset = tokens.Offset();
-    if (!tokens.Accept("watermark for")) {
-      create.columns.push_back(ParseColumn(tokens));
-      continue;
-    }
-    if (create.watermark) throw Error(sqlstate::kBadDefinition, "a stream can have only one WATERMARK").At(offset);
-    ast::Name column = tokens.ExpectName();
-    tokens.Expect("as");
-    create.watermark = {std::move(column), ParseExpression(tokens)};
-  } while (tokens.Accept(","));
-  if (!tokens.Accept(")")) tokens.Fail("\",\" or \")\"");
+  tokens.FailWithKeywords("STREAM, TABLE, VIEW, MATERIALIZED VIEW, SINK, INDEX or FUNCTION, and a name",
+                          "STREAM TABLE VIEW MATERIALIZED SINK INDEX FUNCTION");
 }
 
 void AcceptWith(TokenCursor& tokens, ast::Create& create) {
   if (!tokens.Accept("with")) return;
   tokens.Expect("(");
   if (!tokens.At(")")) ParseOptions(tokens, create.options);
-  if (!tokens.Accept(")")) tokens.Fail("\",\" or \")\"");
+  tokens.ExpectListEnd();
+}
+
+// [(names)] [WITH (...)] AS query
+void ParseAsQuery(TokenCursor& tokens, ast::Create& create) {
+  create.column_aliases = tokens.AcceptNameList();
+  AcceptWith(tokens, create);
+  tokens.Expect("as");
+  const bool emits = create.kind == ObjectKind::kMaterializedView || create.kind == ObjectKind::kSink;
+  create.query = ParseQuery(tokens, emits ? &create.emit : nullptr);
+  tokens.Refuse({"with no data"});
+  if (!tokens.Accept("with data")) AcceptWith(tokens, create);  // Where RisingWave puts it.
+}
+
+// [(columns)] [WITH (...)]
+void ParseStreamOrTable(TokenCursor& tokens, ast::Create& create) {
+  const bool table = create.kind == ObjectKind::kTable;
+  if (table && tokens.At("(") && tokens.AtAny({",", ") as", ") with"}, 2)) return ParseAsQuery(tokens, create);
+  const bool has_columns = tokens.At("(");
+  if (has_columns) ParseColumns(tokens, create);
+  tokens.Refuse({"inherits", "partition by", "partition of", "on commit"});
+  AcceptWith(tokens, create);
+  if (!tokens.At("as")) return;
+  if (!table) tokens.Unsupported("CREATE STREAM ... AS", "A view of a stream is a stream: use CREATE VIEW.");
+  if (has_columns) tokens.Fail("either columns with types or AS, but not both");
+  ParseAsQuery(tokens, create);
+}
+
+ast::Name ParseIndexColumn(TokenCursor& tokens) {
+  if (tokens.At("(") || tokens.At("(", 1)) tokens.Unsupported("an index on an expression");
+  ast::Name column = tokens.ExpectName();
+  tokens.AcceptAny({"asc", "desc"});
+  tokens.AcceptAny({"nulls first", "nulls last"});
+  return column;
 }
 
 }  // namespace
 
 std::optional<ObjectKind> AcceptObjectKind(TokenCursor& tokens) {
-  if (tokens.At(";", 1) || tokens.At(Token::Kind::kEnd, 1)) return std::nullopt;
+  if (tokens.AtStatementEnd(1)) return std::nullopt;
   if (tokens.Accept("stream")) return ObjectKind::kStream;
   if (tokens.Accept("view")) return ObjectKind::kView;
   if (tokens.Accept("materialized view")) return ObjectKind::kMaterializedView;
   if (tokens.Accept("sink")) return ObjectKind::kSink;
+  if (tokens.Accept("table")) return ObjectKind::kTable;
+  if (tokens.Accept("index")) return ObjectKind::kIndex;
+  if (tokens.Accept("function")) return ObjectKind::kFunction;
   return std::nullopt;
 }
 
@@ -73,31 +79,51 @@ ast::Create ParseCreate(TokenCursor& tokens) {
   ast::Create create;
   tokens.Expect("create");
   create.or_replace = tokens.Accept("or replace");
+  tokens.AcceptAny({"temp", "temporary", "unlogged"});
+  if (tokens.AtAny({"index", "unique", "function"})) tokens.Fail("STREAM, TABLE, VIEW, MATERIALIZED VIEW or SINK");
   create.kind = ExpectObjectKind(tokens, "CREATE");
   if (create.or_replace && tokens.At("if not exists")) tokens.Fail("OR REPLACE or IF NOT EXISTS, but not both");
   create.if_not_exists = tokens.Accept("if not exists");
-  create.name = tokens.ExpectName();
-  if (create.kind == ObjectKind::kStream) {
-    if (tokens.Accept("(")) ParseStreamColumns(tokens, create);
-    AcceptWith(tokens, create);
-    if (tokens.At("as")) tokens.Unsupported("CREATE STREAM ... AS", "A view of a stream is a stream: use CREATE VIEW.");
-    return create;
+  create.name = tokens.ExpectObjectName();
+  if (create.kind == ObjectKind::kStream || create.kind == ObjectKind::kTable) {
+    ParseStreamOrTable(tokens, create);
+  } else {
+    ParseAsQuery(tokens, create);
   }
-  create.column_aliases = tokens.AcceptNameList();
-  AcceptWith(tokens, create);
-  tokens.Expect("as");
-  create.query = ParseQuery(tokens, create.kind == ObjectKind::kView ? nullptr : &create.emit);
-  AcceptWith(tokens, create);  // Where RisingWave puts it.
   return create;
+}
+
+ast::CreateIndex ParseCreateIndex(TokenCursor& tokens) {
+  ast::CreateIndex index;
+  tokens.Expect("create");
+  index.unique = tokens.Accept("unique");
+  tokens.Expect("index");
+  tokens.Accept("concurrently");
+  index.if_not_exists = tokens.Accept("if not exists");
+  if (index.if_not_exists || !tokens.At("on")) index.name = tokens.ExpectName();
+  tokens.Expect("on");
+  index.relation = tokens.ExpectObjectName();
+  if (tokens.Accept("using")) tokens.ExpectName();
+  tokens.Expect("(");
+  do {
+    index.columns.push_back(ParseIndexColumn(tokens));
+  } while (tokens.Accept(","));
+  tokens.ExpectListEnd();
+  tokens.Refuse({"include", "nulls not distinct"});
+  tokens.Accept("nulls distinct");
+  if (tokens.At("where")) tokens.Unsupported("a partial index");
+  return index;
 }
 
 ast::Drop ParseDrop(TokenCursor& tokens) {
   ast::Drop drop;
   tokens.Expect("drop");
   drop.kind = ExpectObjectKind(tokens, "DROP");
+  if (drop.kind == ObjectKind::kIndex) tokens.Accept("concurrently");
   drop.if_exists = tokens.Accept("if exists");
   do {
-    drop.names.push_back(tokens.ExpectName());
+    drop.names.push_back(tokens.ExpectObjectName());
+    if (drop.kind == ObjectKind::kFunction && tokens.At("(")) ParseParameters(tokens);
   } while (tokens.Accept(","));
   drop.cascade = !tokens.Accept("restrict") && tokens.Accept("cascade");
   return drop;

@@ -2,22 +2,22 @@
 
 #include <utility>
 
+#include "sql/query_parser.h"
+
 namespace tailrace {
 
 using ast::Expr;
 using Kind = ast::Expr::Kind;
 
 void ExpressionParser::ParseAbove(Precedence floor, Expr& out) {
-  const int siblings = std::exchange(height_, 0);
+  const TokenCursor::Subtree subtree(tokens_);
   ParsePrefixed(out);
   for (Precedence next = NextPrecedence(); next > floor; next = NextPrecedence()) ParseInfix(next, out);
-  height_ = std::max(height_, siblings);
 }
 
 void ExpressionParser::AddArgument(Expr& parent, Precedence floor) {
-  tokens_.CheckDepth(++ancestors_);
+  const TokenCursor::Nested nested(tokens_, TokenCursor::Recursion::kArguments);
   ParseAbove(floor, parent.args.emplace_back());
-  --ancestors_;
 }
 
 void ExpressionParser::AddArgumentList(Expr& parent) {
@@ -39,7 +39,7 @@ void ExpressionParser::AddArgumentList(Expr& parent) {
 
 void ExpressionParser::Negate(Expr& node) {
   Wrap(node, Kind::kCall, node.offset, "not");
-  Grow();
+  tokens_.Grow();
 }
 
 ExpressionParser::Precedence ExpressionParser::NextPrecedence() const {
@@ -50,12 +50,10 @@ ExpressionParser::Precedence ExpressionParser::NextPrecedence() const {
     if (symbol == "*" || symbol == "/" || symbol == "%") return Precedence::kProduct;
     if (symbol == "^") return Precedence::kPower;
     if (tokens_.AtAny({"=", "<>", "<", "<=", ">", ">="})) return Precedence::kComparison;
-    if (tokens_.AtAny({"->", "->>", "#>", "#>>", "@>", "<@", "?", "?|", "?&"})) tokens_.Unsupported("a JSONB operator");
     return Precedence::kOtherOperator;
   }
   if (token.kind == Token::Kind::kPunctuation) {
-    if (token.text == "[") tokens_.Unsupported("an array subscript");
-    return token.text == "::" ? Precedence::kCast : Precedence::kNone;
+    return token.text == "::" || token.text == "[" ? Precedence::kPostfix : Precedence::kNone;
   }
   if (tokens_.At("or")) return Precedence::kOr;
   if (tokens_.At("and")) return Precedence::kAnd;
@@ -88,7 +86,7 @@ void ExpressionParser::ParsePrefixed(Expr& out) {
   out.kind = Kind::kCall;
   out.text = tokens_.Take().text;
   AddArgument(out, precedence);
-  Grow();
+  tokens_.Grow();
 }
 
 void ExpressionParser::ParseInfix(Precedence precedence, Expr& left) {
@@ -99,7 +97,7 @@ void ExpressionParser::ParseInfix(Precedence precedence, Expr& left) {
       // Flat, so that a generated chain of any length is one level deep.
       Wrap(left, precedence == Precedence::kOr ? Kind::kOr : Kind::kAnd, offset);
       while (tokens_.Accept(precedence == Precedence::kOr ? "or" : "and")) AddArgument(left, precedence);
-      return Grow();
+      return tokens_.Grow();
     case Precedence::kIs:
       return ParseIs(left);
     case Precedence::kMatch:
@@ -109,9 +107,9 @@ void ExpressionParser::ParseInfix(Precedence precedence, Expr& left) {
       Wrap(left, Kind::kCall, offset, "timezone");
       AddArgument(left, precedence);
       std::ranges::reverse(left.args);
-      return Grow();
-    case Precedence::kCast:
-      tokens_.Take();
+      return tokens_.Grow();
+    case Precedence::kPostfix:
+      if (!tokens_.Accept("::")) return ParseSubscript(left);
       Wrap(left, Kind::kCast, offset);
       return ParseCastType(left);
     default:
@@ -127,8 +125,9 @@ void ExpressionParser::ParseSymbol(Precedence precedence, Expr& left) {
   if (function == "~~") function = "like";
   if (function == "~~*") function = "ilike";
   Wrap(left, Kind::kCall, token.offset, function);
+  if (AtQuantifier()) return ParseQuantified(left, negated);
   AddArgument(left, precedence);
-  Grow();
+  tokens_.Grow();
   if (negated) Negate(left);
   if (precedence == Precedence::kComparison && NextPrecedence() == precedence) {
     tokens_.Fail("AND or OR between two comparisons");
@@ -152,7 +151,7 @@ void ExpressionParser::ParseIs(Expr& left) {
   } else {
     tokens_.Fail("NULL, TRUE, FALSE, UNKNOWN or DISTINCT FROM");
   }
-  Grow();
+  tokens_.Grow();
   if (negated) Negate(left);
 }
 
@@ -160,11 +159,7 @@ void ExpressionParser::ParseMatch(Expr& left) {
   const size_t offset = tokens_.Offset();
   const bool negated = tokens_.Accept("not");
   if (tokens_.Accept("in")) {
-    Wrap(left, Kind::kIn, offset);
-    tokens_.Expect("(");
-    RefuseSubquery();
-    AddArgumentList(left);
-    tokens_.Expect(")");
+    ParseIn(left, offset);
   } else if (tokens_.Accept("between")) {
     Wrap(left, Kind::kBetween, offset);
     left.symmetric = !tokens_.Accept("asymmetric") && tokens_.Accept("symmetric");
@@ -173,11 +168,64 @@ void ExpressionParser::ParseMatch(Expr& left) {
     AddArgument(left, Precedence::kMatch);
   } else {
     Wrap(left, Kind::kCall, offset, tokens_.Accept("similar to") ? "similar_to" : tokens_.Take().text.c_str());
+    if (left.text != "similar_to" && AtQuantifier()) return ParseQuantified(left, negated);
     AddArgument(left, Precedence::kMatch);
     if (tokens_.Accept("escape")) AddArgument(left, Precedence::kMatch);
   }
-  Grow();
+  tokens_.Grow();
   if (negated) Negate(left);
+}
+
+void ExpressionParser::ParseIn(Expr& left, size_t offset) {
+  if (tokens_.AtSubquery()) {
+    Wrap(left, Kind::kQuantified, offset, "=");
+    left.query = ParseSubquery(tokens_);
+    return;
+  }
+  Wrap(left, Kind::kIn, offset);
+  tokens_.Expect("(");
+  AddArgumentList(left);
+  tokens_.Expect(")");
+}
+
+// `call` has its operator and its left operand.
+void ExpressionParser::ParseQuantified(Expr& call, bool negated) {
+  call.kind = Kind::kQuantified;
+  call.all = (tokens_.Take().text == "all") != negated;
+  if (tokens_.AtSubquery()) {
+    call.query = ParseSubquery(tokens_);
+  } else {
+    tokens_.Expect("(");
+    AddArgument(call);
+    tokens_.Expect(")");
+  }
+  tokens_.Grow();
+  if (negated) Negate(call);
+}
+
+void ExpressionParser::ParseSubscript(Expr& left) {
+  Wrap(left, Kind::kCall, tokens_.Take().offset, "subscript");
+  if (tokens_.At(":")) {
+    AddLiteral(left, Kind::kNumber, left.offset, "-2147483648");
+  } else {
+    AddArgument(left);
+  }
+  if (tokens_.Accept(":")) {
+    left.text = "array_slice";
+    if (tokens_.At("]")) {
+      AddLiteral(left, Kind::kNumber, left.offset, "2147483647");
+    } else {
+      AddArgument(left);
+    }
+  }
+  tokens_.Expect("]");
+  tokens_.Grow();
+}
+
+void ParseExpressionList(TokenCursor& tokens, std::vector<Expr>& out) {
+  do {
+    ParseExpression(tokens, out.emplace_back());
+  } while (tokens.Accept(","));
 }
 
 }  // namespace tailrace

@@ -2,19 +2,23 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "sql/ast.h"
 #include "sql/token_cursor.h"
 
 namespace tailrace {
 
-// A Pratt parser. Operators are in expression_parser.cc, and what stands between them in operand_parser.cc.
+// A Pratt parser. Operators are in expression_parser.cc, and what stands between them in operand_parser.cc and
+// call_parser.cc.
 // Nodes are filled in where they will stay: one held by value in each frame would overflow the stack at 1,000 levels.
 class ExpressionParser {
  public:
   explicit ExpressionParser(TokenCursor& tokens) : tokens_(tokens) {}
 
   void Parse(ast::Expr& out) { ParseAbove(Precedence::kNone, out); }
+  // name(arguments), with none of the clauses that may follow it in an expression.
+  void ParseBareCall(ast::Expr& call);
 
  private:
   // PostgreSQL's, from loosest to tightest.
@@ -32,7 +36,7 @@ class ExpressionParser {
     kPower,
     kTimeZone,
     kSign,
-    kCast,
+    kPostfix,  // :: and subscripts
   };
 
   // Takes in the operators that bind tighter than `floor`.
@@ -43,8 +47,6 @@ class ExpressionParser {
   // Makes `node` the first argument of a new node, which takes its place.
   static void Wrap(ast::Expr& node, ast::Expr::Kind kind, size_t offset, std::string_view text = {});
   static void AddLiteral(ast::Expr& parent, ast::Expr::Kind kind, size_t offset, std::string_view text = {});
-  // Counts a level on top of all that has been parsed for the present node.
-  void Grow() { tokens_.CheckDepth(++height_); }
   void Negate(ast::Expr& node);
 
   Precedence NextPrecedence() const;
@@ -53,26 +55,40 @@ class ExpressionParser {
   void ParseSymbol(Precedence precedence, ast::Expr& left);
   void ParseIs(ast::Expr& left);
   void ParseMatch(ast::Expr& left);
+  void ParseIn(ast::Expr& left, size_t offset);
+  bool AtQuantifier() const { return tokens_.AtAny({"any (", "some (", "all ("}); }
+  void ParseQuantified(ast::Expr& call, bool negated);
+  void ParseSubscript(ast::Expr& left);
 
   void ParseOperand(ast::Expr& out);
-  void RefuseSubquery() const;
+  void ParseParenthesized(ast::Expr& out);
+  bool AcceptConstructor(ast::Expr& out);
+  void ParseArray(ast::Expr& out);
   bool AcceptLiteral(ast::Expr& out);
   bool AcceptClock(ast::Expr& out);
   void ParseColumn(ast::Expr& out);
   void ParseCase(ast::Expr& out);
   void ParseCastType(ast::Expr& cast);
+
+  bool AtCall() const;
   void ParseCall(ast::Expr& call);
   void RefuseFunction() const;
   void ParsePlainArguments(ast::Expr& call);
   void ParseExtract(ast::Expr& call);
   void ParseSubstring(ast::Expr& call);
   void ParseTrim(ast::Expr& call);
+  void AcceptNullTreatment(ast::Expr& call);
+  void ParseWithinGroup(ast::Expr& call);
   void ParseCallSuffix(ast::Expr& call);
 
   TokenCursor& tokens_;
-  int ancestors_ = 0;  // Nodes known to be above the present one. Bounds the recursion.
-  int height_ = 0;  // Of the tallest argument of the present node. Bounds chains like a + b + c, which do not recurse.
 };
+
+// For the clauses that a subquery can recurse through.
+inline void ParseExpression(TokenCursor& tokens, ast::Expr& out) { ExpressionParser(tokens).Parse(out); }
+
+// a, b, ...
+void ParseExpressionList(TokenCursor& tokens, std::vector<ast::Expr>& out);
 
 inline ast::Expr ParseExpression(TokenCursor& tokens) {
   ast::Expr expr;

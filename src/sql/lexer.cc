@@ -233,10 +233,13 @@ class Lexer {
     }
   }
 
-  // $tag$ text $tag$, or else $name, which patterns use.
+  // $tag$ text $tag$, or else $1, or $name, which patterns use.
   void ReadDollarString() {
     ++position_;
-    if (IsDigit(Peek())) throw Error(sqlstate::kNotSupported, "a parameter is not supported yet").At(start_);
+    if (IsDigit(Peek())) {
+      SkipWhile(IsDigit);
+      return Emit(Kind::kParameter, std::string(Spelling()));
+    }
     SkipWhile(ContinuesTag);
     if (!Accept("$")) return Emit(Kind::kPunctuation, std::string(Spelling()));
     const std::string_view delimiter = Spelling();

@@ -13,6 +13,7 @@ struct Token {
     kQuotedName,  // text: the name
     kString,      // text: the value
     kNumber,
+    kParameter,    // $1
     kOperator,     // text: with != as <>
     kPunctuation,  // ( ) [ ] { } , ; . : :: => $name
     kEnd,

@@ -1,6 +1,7 @@
-// The half of ExpressionParser that reads literals, columns, calls and the other things that operators apply to.
+// The part of ExpressionParser that reads literals, columns and the other things that operators apply to.
 
 #include "sql/expression_parser.h"
+#include "sql/query_parser.h"
 #include "sql/type_parser.h"
 
 namespace tailrace {
@@ -10,12 +11,7 @@ using Kind = ast::Expr::Kind;
 
 void ExpressionParser::ParseOperand(Expr& out) {
   if (tokens_.At("(")) {
-    const TokenCursor::Nested nested(tokens_);
-    tokens_.Take();
-    RefuseSubquery();
-    Parse(out);
-    if (tokens_.At(",")) tokens_.Unsupported("a row constructor");
-    tokens_.Expect(")");
+    ParseParenthesized(out);
   } else if (tokens_.Accept("case")) {
     ParseCase(out);
   } else if (tokens_.Accept("cast")) {
@@ -25,19 +21,68 @@ void ExpressionParser::ParseOperand(Expr& out) {
     tokens_.Expect("as");
     ParseCastType(out);
     tokens_.Expect(")");
-  } else if (AcceptLiteral(out) || AcceptClock(out)) {
+  } else if (AcceptLiteral(out) || AcceptClock(out) || AcceptConstructor(out)) {
     return;
-  } else if (tokens_.AtName() && tokens_.At("(", 1)) {
+  } else if (AtCall()) {
     ParseCall(out);
   } else {
     ParseColumn(out);
   }
 }
 
-[[gnu::noinline]] void ExpressionParser::RefuseSubquery() const {
-  if (tokens_.AtAny({"select", "with", "table", "values ("})) {
-    tokens_.Unsupported("a subquery in an expression", "A subquery may stand in FROM.");
+void ExpressionParser::ParseParenthesized(Expr& out) {
+  if (tokens_.AtSubquery()) {
+    out.kind = Kind::kSubquery;
+    out.query = ParseSubquery(tokens_);
+    return;
   }
+  const TokenCursor::Nested nested(tokens_);
+  const size_t offset = tokens_.Take().offset;
+  Parse(out);
+  if (tokens_.Accept(",")) {
+    Wrap(out, Kind::kRow, offset);
+    AddArgumentList(out);
+    tokens_.Grow();
+  }
+  tokens_.Expect(")");
+  if (tokens_.At(".")) tokens_.Unsupported("a field of a row");
+}
+
+// EXISTS, ARRAY and ROW, which are names unless a bracket follows.
+bool ExpressionParser::AcceptConstructor(Expr& out) {
+  if (tokens_.AtAny({"exists (", "array ("})) {
+    out.kind = tokens_.Take().text == "exists" ? Kind::kExists : Kind::kArrayQuery;
+    out.query = ParseSubquery(tokens_);
+  } else if (tokens_.At("array [")) {
+    tokens_.Take();
+    ParseArray(out);
+  } else if (tokens_.Accept("row (")) {
+    out.kind = Kind::kRow;
+    if (!tokens_.At(")")) AddArgumentList(out);
+    tokens_.ExpectListEnd();
+    tokens_.Grow();
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// [a, b, ...] or [[...], [...], ...]
+void ExpressionParser::ParseArray(Expr& out) {
+  const TokenCursor::Nested nested(tokens_);
+  const TokenCursor::Subtree subtree(tokens_);
+  out.kind = Kind::kArray;
+  tokens_.Expect("[");
+  if (tokens_.At("[")) {
+    do {
+      out.args.emplace_back().offset = tokens_.Offset();
+      ParseArray(out.args.back());
+    } while (tokens_.Accept(","));
+  } else if (!tokens_.At("]")) {
+    AddArgumentList(out);
+  }
+  tokens_.Expect("]");
+  tokens_.Grow();
 }
 
 [[gnu::noinline]] bool ExpressionParser::AcceptLiteral(Expr& out) {
@@ -74,15 +119,18 @@ void ExpressionParser::ParseOperand(Expr& out) {
 }
 
 [[gnu::noinline]] void ExpressionParser::ParseColumn(Expr& out) {
-  if (tokens_.At("array [")) tokens_.Unsupported("an array");
-  if (tokens_.At("all (")) tokens_.Unsupported("ALL (...)");
-  if (!tokens_.AtName()) tokens_.Fail("an expression");
   out.kind = Kind::kColumn;
-  out.name = tokens_.ExpectName();
+  if (tokens_.At(Token::Kind::kParameter)) {
+    if (!tokens_.in_function_body) tokens_.Unsupported("a parameter");
+    out.name = {.text = tokens_.Take().text, .offset = out.offset};
+    return;
+  }
+  if (!tokens_.AtName()) tokens_.Fail("an expression");
+  out.name = tokens_.At(".", 1) && tokens_.At(".", 3) ? tokens_.ExpectObjectName() : tokens_.ExpectName();
   if (!tokens_.Accept(".")) return;
+  if (tokens_.At("*")) tokens_.Unsupported("a whole row in an expression");
   out.qualifier = std::move(out.name);
   out.name = tokens_.ExpectLabel();
-  if (tokens_.At(".") || tokens_.At("(")) tokens_.Unsupported("a schema before a column or a function");
 }
 
 void ExpressionParser::ParseCase(Expr& out) {
@@ -100,109 +148,12 @@ void ExpressionParser::ParseCase(Expr& out) {
     AddLiteral(out, Kind::kNull, tokens_.Offset());
   }
   tokens_.Expect("end");
-  Grow();
+  tokens_.Grow();
 }
 
 [[gnu::noinline]] void ExpressionParser::ParseCastType(Expr& cast) {
   cast.type = ParseType(tokens_);
-  Grow();
-}
-
-[[gnu::noinline]] void ExpressionParser::RefuseFunction() const {
-  tokens_.Refuse({"exists", "istream", "dstream", "rstream", "try_cast", "grouping"});
-  if (tokens_.AtAny({"any", "some"})) tokens_.Unsupported("ANY (...)", "Use IN with a list of values.");
-  if (tokens_.At("array")) tokens_.Unsupported("an array");
-  if (tokens_.At("row")) tokens_.Unsupported("a row constructor");
-  if (tokens_.AtAny({"tumble", "hop", "cumulate", "session", "tumble_start", "tumble_end", "hop_start", "hop_end"})) {
-    throw Error(sqlstate::kSyntax, "{} cannot stand in an expression", ToUpper(tokens_.Peek().text))
-        .WithHint("Windows go in FROM: FROM TUMBLE(stream, time, INTERVAL '1' MINUTE) GROUP BY window_start.")
-        .At(tokens_.Offset());
-  }
-}
-
-void ExpressionParser::ParseCall(Expr& call) {
-  RefuseFunction();
-  call.kind = Kind::kCall;
-  call.text = tokens_.Take().text;
-  tokens_.Expect("(");
-  if (call.text == "extract") {
-    ParseExtract(call);
-  } else if (call.text == "position") {
-    AddArgument(call, Precedence::kMatch);
-    tokens_.Expect("in");
-    AddArgument(call, Precedence::kMatch);
-    std::ranges::reverse(call.args);
-  } else if (call.text == "substring" || call.text == "overlay") {
-    ParseSubstring(call);
-  } else if (call.text == "trim") {
-    ParseTrim(call);
-  } else if (!tokens_.At(")")) {
-    ParsePlainArguments(call);
-  }
-  tokens_.Expect(")");
-  ParseCallSuffix(call);
-  Grow();
-}
-
-void ExpressionParser::ParsePlainArguments(Expr& call) {
-  if (tokens_.At("* )")) return AddLiteral(call, Kind::kStar, tokens_.Take().offset);
-  call.distinct = !tokens_.Accept("all") && tokens_.Accept("distinct");
-  RefuseSubquery();
-  AddArgumentList(call);
-  if (tokens_.At("order by")) tokens_.Unsupported("ORDER BY in an aggregate");
-  if (tokens_.At("=>")) tokens_.Unsupported("a named argument");
-}
-
-void ExpressionParser::ParseExtract(Expr& call) {
-  if (!tokens_.At(Token::Kind::kString) && !tokens_.AtName()) tokens_.Fail("a unit, such as HOUR");
-  const Token& unit = tokens_.Take();
-  AddLiteral(call, Kind::kString, unit.offset, unit.text);
-  if (!tokens_.Accept(",")) tokens_.Expect("from");
-  AddArgument(call);
-}
-
-// SUBSTRING(x [FROM a] [FOR n]) and OVERLAY(x PLACING y FROM a [FOR n]), or either with commas.
-void ExpressionParser::ParseSubstring(Expr& call) {
-  AddArgument(call);
-  if (tokens_.Accept(",")) return AddArgumentList(call);
-  if (call.text == "overlay") {
-    tokens_.Expect("placing");
-    AddArgument(call);
-  } else if (tokens_.Accept("for")) {
-    AddArgument(call);
-    if (tokens_.Accept("from")) {
-      AddArgument(call);
-    } else {
-      AddLiteral(call, Kind::kNumber, call.offset, "1");
-    }
-    return std::reverse(call.args.begin() + 1, call.args.end());
-  }
-  if (tokens_.At("similar")) tokens_.Unsupported("SUBSTRING with SIMILAR");
-  tokens_.Expect("from");
-  AddArgument(call);
-  if (tokens_.Accept("for")) AddArgument(call);
-}
-
-// TRIM([BOTH | LEADING | TRAILING] [[characters] FROM] x [, characters])
-void ExpressionParser::ParseTrim(Expr& call) {
-  call.text = tokens_.Accept("leading") ? "ltrim" : tokens_.Accept("trailing") ? "rtrim" : "btrim";
-  if (call.text == "btrim") tokens_.Accept("both");
-  tokens_.Accept("from");
-  AddArgumentList(call);
-  if (call.args.size() > 1 || !tokens_.Accept("from")) return;
-  AddArgument(call);
-  std::ranges::reverse(call.args);
-}
-
-void ExpressionParser::ParseCallSuffix(Expr& call) {
-  if (tokens_.Accept("filter (")) {
-    tokens_.Expect("where");
-    AddArgument(call);
-    tokens_.Expect(")");
-    call.filter = std::make_shared<const Expr>(std::move(call.args.back()));
-    call.args.pop_back();
-  }
-  tokens_.Refuse({"within group", "over", "ignore nulls", "respect nulls"});
+  tokens_.Grow();
 }
 
 }  // namespace tailrace

@@ -21,7 +21,7 @@ std::string ParseOptionName(TokenCursor& tokens) {
 
 }  // namespace
 
-void ParseOptions(TokenCursor& tokens, std::vector<ast::Option>& options) {
+void ParseOptions(TokenCursor& tokens, std::vector<ast::Option>& options, bool needs_sign) {
   std::set<std::string> seen;
   for (const ast::Option& option : options) seen.insert(option.name);
   do {
@@ -31,7 +31,7 @@ void ParseOptions(TokenCursor& tokens, std::vector<ast::Option>& options) {
       throw Error(sqlstate::kSyntax, "option {} is given more than once", Excerpt(option.name)).At(option.offset);
     }
     if (!tokens.AtAny({",", ")"})) {
-      if (!tokens.Accept("=>")) tokens.Expect("=");
+      if (!tokens.AcceptAny({"=>", "="}) && needs_sign) tokens.Fail("\"=\"");
       option.value = ParseOptionValue(tokens);
     }
     options.push_back(std::move(option));

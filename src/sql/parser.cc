@@ -2,30 +2,20 @@
 
 #include "sql/definition_parser.h"
 #include "sql/expression_parser.h"
+#include "sql/function_parser.h"
 #include "sql/option_parser.h"
 #include "sql/query_parser.h"
 #include "sql/token_cursor.h"
+#include "sql/write_parser.h"
 
 namespace tailrace {
 namespace {
 
 using Node = decltype(ast::Statement::node);
 
-bool AtStatementEnd(const TokenCursor& tokens) { return tokens.At(";") || tokens.At(Token::Kind::kEnd); }
-
-ast::Insert ParseInsert(TokenCursor& tokens) {
-  tokens.Expect("into");
-  ast::Insert insert{tokens.ExpectName()};
-  if (!AtQuery(tokens, 1)) insert.columns = tokens.AcceptNameList();
-  tokens.Refuse({"default values"});
-  insert.query = ParseQuery(tokens);
-  tokens.Refuse({"on conflict", "returning"});
-  return insert;
-}
-
 ast::Advance ParseAdvance(TokenCursor& tokens) {
   tokens.Expect("stream");
-  ast::Advance advance{tokens.ExpectName()};
+  ast::Advance advance{tokens.ExpectObjectName()};
   tokens.Expect("to");
   advance.time = ParseExpression(tokens);
   return advance;
@@ -40,10 +30,11 @@ ast::Run ParseRun(TokenCursor& tokens, bool explain) {
 
 Node ParseExplain(TokenCursor& tokens) {
   if (tokens.At("analyze")) tokens.Unsupported("EXPLAIN ANALYZE");
-  if (tokens.AtAny({"create", "insert into"})) tokens.Unsupported("EXPLAIN " + ToUpper(tokens.Peek().text));
+  if (tokens.AtAny({"create", "insert into", "delete from"}) || (tokens.At("update") && !tokens.AtStatementEnd(1)))
+    tokens.Unsupported("EXPLAIN " + ToUpper(tokens.Peek().text));
   if (AtQuery(tokens) || tokens.At("subscribe")) return ParseRun(tokens, /*explain=*/true);
   AcceptObjectKind(tokens);
-  return ast::ExplainObject{tokens.ExpectName()};
+  return ast::ExplainObject{tokens.ExpectObjectName()};
 }
 
 std::string ParseSettingName(TokenCursor& tokens) {
@@ -56,10 +47,12 @@ Node ParseShow(TokenCursor& tokens) {
   if (tokens.Accept("views")) return ast::ShowObjects{ast::ObjectKind::kView};
   if (tokens.Accept("materialized views")) return ast::ShowObjects{ast::ObjectKind::kMaterializedView};
   if (tokens.Accept("sinks")) return ast::ShowObjects{ast::ObjectKind::kSink};
+  if (tokens.Accept("indexes")) return ast::ShowObjects{ast::ObjectKind::kIndex};
+  if (tokens.Accept("functions")) return ast::ShowObjects{ast::ObjectKind::kFunction};
   if (tokens.Accept("tables") || tokens.Accept("objects")) return ast::ShowObjects{};
   if (!tokens.Accept("create")) return ast::Setting{ParseSettingName(tokens)};
   AcceptObjectKind(tokens);
-  return ast::ShowCreate{tokens.ExpectName()};
+  return ast::ShowCreate{tokens.ExpectObjectName()};
 }
 
 ast::Setting ParseSet(TokenCursor& tokens) {
@@ -71,20 +64,53 @@ ast::Setting ParseSet(TokenCursor& tokens) {
   return setting;
 }
 
+// Statements run one at a time, which satisfies every isolation level.
+ast::Transaction ParseBegin(TokenCursor& tokens) {
+  do {
+    tokens.Refuse({"read only"});
+    if (tokens.Accept("isolation level") &&
+        !tokens.AcceptAny({"serializable", "repeatable read", "read committed", "read uncommitted"})) {
+      tokens.Fail("SERIALIZABLE, REPEATABLE READ, READ COMMITTED or READ UNCOMMITTED");
+    }
+  } while (tokens.AcceptAny({",", "read write", "deferrable", "not deferrable"}) ||
+           tokens.AtAny({"isolation level", "read only"}));
+  return {ast::Transaction::Kind::kBegin};
+}
+
+ast::Transaction ParseTransaction(TokenCursor& tokens) {
+  if (tokens.Accept("start transaction")) return ParseBegin(tokens);
+  const std::string& verb = tokens.Take().text;
+  tokens.AcceptAny({"work", "transaction"});
+  if (verb == "begin") return ParseBegin(tokens);
+  if (tokens.At("to")) tokens.Unsupported("SAVEPOINT");
+  tokens.Refuse({"and chain"});
+  tokens.Accept("and no chain");
+  return {verb == "commit" || verb == "end" ? ast::Transaction::Kind::kCommit : ast::Transaction::Kind::kRollback};
+}
+
 Node ParseStatement(TokenCursor& tokens) {
   if (AtQuery(tokens) || tokens.At("subscribe")) return ParseRun(tokens, /*explain=*/false);
+  if (tokens.AtAny({"create index", "create unique"})) return ParseCreateIndex(tokens);
+  if (tokens.AtAny({"create function", "create or replace function"})) return ParseCreateFunction(tokens);
   if (tokens.At("create")) return ParseCreate(tokens);
   if (tokens.At("drop")) return ParseDrop(tokens);
-  if (tokens.Accept("insert")) return ParseInsert(tokens);
+  if (tokens.At("insert")) return ParseInsert(tokens);
+  if (tokens.AtAny({"update", "delete"})) return ParseModify(tokens);
+  if (tokens.At("truncate")) return ParseTruncate(tokens);
+  if (tokens.At("copy")) return ParseCopy(tokens);
+  if (tokens.AtAny({"begin", "start transaction", "commit", "end", "rollback", "abort"}))
+    return ParseTransaction(tokens);
   if (tokens.Accept("advance")) return ParseAdvance(tokens);
   if (tokens.Accept("explain")) return ParseExplain(tokens);
-  if (tokens.Accept("describe") || tokens.Accept("desc")) return ast::Describe{ParseQueryOrTable(tokens)};
+  if (tokens.AcceptAny({"describe", "desc"})) return ast::Describe{ParseQueryOrTable(tokens)};
   if (tokens.Accept("show")) return ParseShow(tokens);
   if (tokens.Accept("set")) return ParseSet(tokens);
-  tokens.Refuse({"update", "delete", "copy", "define", "alter", "truncate", "merge", "begin", "start transaction",
-                 "commit", "rollback", "prepare", "execute", "declare", "reset", "checkpoint"});
-  tokens.FailWithKeywords("a statement, such as SELECT or CREATE",
-                          "SELECT SUBSCRIBE CREATE DROP INSERT ADVANCE EXPLAIN DESCRIBE SHOW SET WITH VALUES");
+  tokens.Refuse(
+      {"define", "alter", "merge", "savepoint", "release", "prepare", "execute", "declare", "reset", "checkpoint"});
+  tokens.FailWithKeywords(
+      "a statement, such as SELECT or CREATE",
+      "SELECT SUBSCRIBE CREATE DROP INSERT UPDATE DELETE TRUNCATE COPY BEGIN COMMIT ROLLBACK ADVANCE "
+      "EXPLAIN DESCRIBE SHOW SET WITH VALUES");
 }
 
 }  // namespace
@@ -96,8 +122,9 @@ std::vector<ast::Statement> ParseScript(std::string_view script) {
     if (tokens.Accept(";")) continue;
     const size_t offset = tokens.Offset();
     Node node = ParseStatement(tokens);
-    if (!AtStatementEnd(tokens)) {
-      tokens.FailWithKeywords("the end of the statement", "FROM WHERE GROUP HAVING ORDER LIMIT EMIT WITH CASCADE");
+    if (!tokens.AtStatementEnd()) {
+      tokens.FailWithKeywords("the end of the statement",
+                              "FROM JOIN WHERE GROUP HAVING QUALIFY UNION ORDER LIMIT EMIT WITH RETURNING CASCADE");
     }
     statements.push_back({std::move(node), offset, std::string(script.substr(offset, tokens.PreviousEnd() - offset))});
   }

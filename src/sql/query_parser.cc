@@ -1,6 +1,8 @@
 #include "sql/query_parser.h"
 
 #include "sql/expression_parser.h"
+#include "sql/order_parser.h"
+#include "sql/select_parser.h"
 #include "sql/table_parser.h"
 
 // As in ExpressionParser, nodes are filled in where they will stay, and functions with large locals are kept out of the
@@ -8,198 +10,191 @@
 namespace tailrace {
 namespace {
 
-using ast::Expr;
+using OpenQuery = std::shared_ptr<ast::Query>;  // One that can still take clauses.
+using SetKind = ast::SetOperation::Kind;
 
-// Makes `query` a SELECT * and returns its FROM clause, yet to be filled in.
-[[gnu::noinline]] ast::TableRef& SelectAllFrom(ast::Query& query) {
-  auto& select = query.body.emplace<ast::Select>();
-  select.items.push_back({.expr = {.kind = Expr::Kind::kStar, .offset = query.offset}});
-  select.from = ast::TableRef{.offset = query.offset};
-  return *select.from;
+OpenQuery ParseWholeQuery(TokenCursor& tokens, ast::Emit* emit);
+
+[[gnu::noinline]] OpenQuery NewQuery(size_t offset) {
+  OpenQuery query = std::make_shared<ast::Query>();
+  query->offset = offset;
+  return query;
 }
 
-ast::SelectItem ParseSelectItem(TokenCursor& tokens) {
-  ast::SelectItem item;
-  if (tokens.At("*") || (tokens.AtName() && tokens.At(". *", 1))) {
-    item.expr = {.kind = Expr::Kind::kStar, .offset = tokens.Offset()};
-    if (tokens.AtName()) {
-      item.expr.qualifier = tokens.ExpectName();
-      tokens.Expect(".");
-    }
-    tokens.Expect("*");
-  } else {
-    item.expr = ParseExpression(tokens);
-    item.alias = tokens.AcceptAlias();
+// Makes room for a clause that the query has already.
+[[gnu::noinline]] void Enclose(OpenQuery& query) {
+  const ast::QueryPtr inner = std::exchange(query, NewQuery(query->offset));
+  SelectAllFrom(*query).source = inner;
+}
+
+[[noreturn]] void FailAt(size_t offset, std::string_view message, std::string_view hint = {}) {
+  throw Error(sqlstate::kSyntax, "{}", message).WithHint(std::string(hint)).At(offset);
+}
+
+[[noreturn]] void FailEmit(const TokenCursor& tokens) {
+  FailAt(tokens.Offset(), "EMIT is not allowed here",
+         "EMIT ends a whole SELECT, SUBSCRIBE, materialized view or sink.");
+}
+
+bool HasEmit(const ast::Emit* emit) { return emit != nullptr && emit->kind != ast::Emit::Kind::kDefault; }
+
+void AcceptEmit(TokenCursor& tokens, ast::Emit* emit) {
+  if (!tokens.At("emit")) return;
+  if (emit == nullptr || HasEmit(emit)) FailEmit(tokens);
+  tokens.Take();
+  if (tokens.AcceptAny({"final", "on window close"})) {  // The second is RisingWave's spelling.
+    emit->kind = ast::Emit::Kind::kFinal;
+    return;
   }
-  return item;
+  if (!tokens.AtAny({"after", "every"})) tokens.Fail("FINAL, AFTER or EVERY");
+  emit->kind = tokens.Take().text == "after" ? ast::Emit::Kind::kAfter : ast::Emit::Kind::kEvery;
+  ParseExpression(tokens, emit->interval.emplace());
 }
 
-[[gnu::noinline]] ast::Select& ParseSelectList(TokenCursor& tokens, ast::Query& query) {
-  auto& select = query.body.emplace<ast::Select>();
-  tokens.Refuse({"distinct on"});
-  select.distinct = !tokens.Accept("all") && tokens.Accept("distinct");
-  do {
-    select.items.push_back(ParseSelectItem(tokens));
-  } while (tokens.Accept(","));
-  if (tokens.At("into")) tokens.Unsupported("SELECT INTO");
-  if (tokens.At("from")) select.from = ast::TableRef();
-  return select;
-}
-
-[[gnu::noinline]] void ParseClausesAfterFrom(TokenCursor& tokens, ast::Select& select) {
-  if (tokens.Accept("where")) select.where = ParseExpression(tokens);
-  if (tokens.Accept("group")) {
-    tokens.Expect("by");
-    if (tokens.At("all")) tokens.Unsupported("GROUP BY ALL");
-    do {
-      tokens.Refuse({"rollup (", "cube (", "grouping sets"});
-      if (tokens.At("( )")) tokens.Unsupported("GROUP BY ()");
-      select.group_by.push_back(ParseExpression(tokens));
-    } while (tokens.Accept(","));
-  }
-  if (tokens.Accept("having")) select.having = ParseExpression(tokens);
-  tokens.Refuse({"window", "qualify"});
-}
-
-[[gnu::noinline]] void ParseValues(TokenCursor& tokens, ast::Query& query) {
-  auto& values = query.body.emplace<ast::Values>();
-  do {
-    const size_t offset = tokens.Offset();
-    tokens.Expect("(");
-    std::vector<Expr>& row = values.rows.emplace_back();
-    row.reserve(values.rows.front().size());
-    do {
-      row.push_back(tokens.At("default") ? Expr{.kind = Expr::Kind::kDefault, .offset = tokens.Take().offset}
-                                         : ParseExpression(tokens));
-    } while (tokens.Accept(","));
-    tokens.Expect(")");
-    if (row.size() != values.rows.front().size()) {
-      throw Error(sqlstate::kSyntax, "VALUES lists must all be the same length").At(offset);
-    }
-  } while (tokens.Accept(","));
-}
-
-ast::OrderItem ParseOrderItem(TokenCursor& tokens) {
-  ast::OrderItem item{ParseExpression(tokens)};
-  item.descending = !tokens.Accept("asc") && tokens.Accept("desc");
-  if (tokens.Accept("nulls")) {
-    if (!tokens.AtAny({"first", "last"})) tokens.Fail("FIRST or LAST");
-    item.nulls_first = tokens.Take().text == "first";
-  }
-  return item;
-}
-
-bool AcceptRows(TokenCursor& tokens) { return tokens.Accept("rows") || tokens.Accept("row"); }
-
-// LIMIT {n | ALL} or FETCH {FIRST | NEXT} [n] ROWS ONLY
+// LIMIT {n | ALL} or FETCH {FIRST | NEXT} [n] ROWS {ONLY | WITH TIES}
 bool AcceptLimit(TokenCursor& tokens, ast::Query& query) {
   if (tokens.Accept("limit")) {
-    if (!tokens.Accept("all")) query.limit = ParseExpression(tokens);
+    if (!tokens.Accept("all")) ParseExpression(tokens, query.limit.emplace());
     return true;
   }
   if (!tokens.Accept("fetch")) return false;
   if (!tokens.Accept("next")) tokens.Expect("first");
-  query.limit = Expr{.kind = Expr::Kind::kNumber, .offset = tokens.Offset(), .text = "1"};
-  if (!AcceptRows(tokens)) {
-    query.limit = ParseExpression(tokens);
-    if (!AcceptRows(tokens)) tokens.Fail("ROWS");
+  ast::Expr& count = query.limit.emplace();
+  if (tokens.AtAny({"rows", "row"}) && tokens.AtAny({"only", "with"}, 1)) {
+    count.kind = ast::Expr::Kind::kNumber;
+    count.offset = tokens.Offset();
+    count.text = "1";
+  } else {
+    ParseExpression(tokens, count);
   }
-  tokens.Refuse({"with ties"});
-  tokens.Expect("only");
+  if (!tokens.AcceptAny({"rows", "row"})) tokens.Fail("ROWS");
+  if (tokens.At("with ties") && query.order_by.empty()) {
+    FailAt(tokens.Offset(), "WITH TIES cannot be specified without ORDER BY clause");
+  }
+  query.with_ties = tokens.Accept("with ties");
+  if (!query.with_ties) tokens.Expect("only");
   return true;
 }
 
-[[gnu::noinline]] void ParseOrderAndLimit(TokenCursor& tokens, ast::Query& query) {
-  tokens.Refuse({"union", "intersect", "except"});
-  if (tokens.Accept("order")) {
-    tokens.Expect("by");
-    do {
-      query.order_by.push_back(ParseOrderItem(tokens));
-    } while (tokens.Accept(","));
-  }
-  const bool limited = AcceptLimit(tokens, query);
+// A query in parentheses takes these clauses as its own if it can, so that they see its order and its tables.
+void AcceptOrderAndLimit(TokenCursor& tokens, OpenQuery& query) {
+  if (!tokens.AtAny({"order", "limit", "fetch", "offset"})) return;
+  if (query->limit || query->skip || (tokens.At("order") && !query->order_by.empty())) Enclose(query);
+  AcceptOrderBy(tokens, query->order_by);
+  const bool limited = AcceptLimit(tokens, *query);
   if (tokens.Accept("offset")) {
-    query.skip = ParseExpression(tokens);
-    AcceptRows(tokens);
+    ParseExpression(tokens, query->skip.emplace());
+    tokens.AcceptAny({"rows", "row"});
   }
-  if (!limited) AcceptLimit(tokens, query);
+  if (!limited) AcceptLimit(tokens, *query);
 }
 
-[[gnu::noinline]] void AcceptEmit(TokenCursor& tokens, ast::Emit* emit) {
-  if (!tokens.At("emit")) return;
-  if (emit == nullptr) {
-    throw Error(sqlstate::kSyntax, "EMIT is not allowed here")
-        .WithHint("EMIT ends a whole SELECT, SUBSCRIBE, materialized view or sink.")
-        .At(tokens.Offset());
-  }
-  tokens.Refuse({"emit after", "emit every"});
-  tokens.Take();
-  if (!tokens.Accept("on window close")) tokens.Expect("final");  // The first is RisingWave's spelling.
-  emit->kind = ast::Emit::Kind::kFinal;
-}
-
-ast::QueryPtr ParseParenthesized(TokenCursor& tokens, ast::Emit* emit) {
+OpenQuery ParseParenthesized(TokenCursor& tokens, ast::Emit* emit) {
   const TokenCursor::Nested nested(tokens);
+  const TokenCursor::Subtree subtree(tokens);
   tokens.Expect("(");
-  ast::QueryPtr query = ParseQuery(tokens, emit);
+  OpenQuery query = ParseWholeQuery(tokens, emit);
   tokens.Expect(")");
+  tokens.Grow();
   return query;
 }
 
-// name [(columns)] AS [[NOT] MATERIALIZED]
-[[gnu::noinline]] void ParseCommonTableHead(TokenCursor& tokens, ast::Query& query) {
-  query.with.push_back({tokens.ExpectName(), tokens.AcceptNameList()});
-  tokens.Expect("as");
-  if (!tokens.Accept("materialized")) tokens.Accept("not materialized");
+[[noreturn]] void FailToStartQuery(const TokenCursor& tokens) {
+  tokens.Refuse({"istream", "dstream", "rstream"});
+  if (tokens.AtAny({"insert", "update", "delete"})) {
+    tokens.Unsupported(ToUpper(tokens.Peek().text) + " as part of a query",
+                       "WITH may stand inside the statement's query.");
+  }
+  tokens.FailWithKeywords("a query", "SELECT VALUES");
 }
 
-[[gnu::noinline]] void FailToStartQuery(const TokenCursor& tokens) {
-  tokens.Refuse({"istream", "dstream", "rstream"});
-  tokens.FailWithKeywords("a query", "SELECT VALUES");
+OpenQuery ParseOperand(TokenCursor& tokens, ast::Emit* emit) {
+  if (tokens.At("(")) return ParseParenthesized(tokens, emit);
+  OpenQuery query = NewQuery(tokens.Offset());
+  if (tokens.Accept("select")) {
+    ParseSelect(tokens, std::get<ast::Select>(query->body));
+  } else if (tokens.Accept("values")) {
+    ParseValues(tokens, query->body.emplace<ast::Values>());
+  } else if (tokens.Accept("table")) {
+    ParseTable(tokens, SelectAllFrom(*query));
+  } else {
+    FailToStartQuery(tokens);
+  }
+  return query;
+}
+
+// Reads the operator, and makes `left` the first operand of a new query, which takes its place. A UNION that agrees
+// with the operation before it only adds to that.
+[[gnu::noinline]] ast::SetOperation* ParseSetOperator(TokenCursor& tokens, OpenQuery& left, ast::SetOperation* before) {
+  const std::string& word = tokens.Take().text;
+  const SetKind kind = word == "union" ? SetKind::kUnion : word == "except" ? SetKind::kExcept : SetKind::kIntersect;
+  const bool all = !tokens.Accept("distinct") && tokens.Accept("all");
+  if (kind == SetKind::kUnion && before != nullptr && before->kind == kind && before->all == all) return before;
+  tokens.Grow();
+  const ast::QueryPtr first = std::exchange(left, NewQuery(left->offset));
+  return &left->body.emplace<ast::SetOperation>(ast::SetOperation{kind, all, {first}});
+}
+
+// INTERSECT binds tighter than UNION and EXCEPT, so each of their operands is a chain with `only_intersect`.
+OpenQuery ParseSetOperations(TokenCursor& tokens, ast::Emit* emit, bool only_intersect = false) {
+  const TokenCursor::Subtree subtree(tokens);
+  OpenQuery left = ParseOperand(tokens, emit);
+  ast::SetOperation* operation = nullptr;
+  while (tokens.At("intersect") || (!only_intersect && tokens.AtAny({"union", "except"}))) {
+    if (HasEmit(emit)) FailEmit(tokens);
+    operation = ParseSetOperator(tokens, left, operation);
+    const TokenCursor::Subtree right(tokens);
+    operation->operands.push_back(operation->kind == SetKind::kIntersect
+                                      ? ParseOperand(tokens, nullptr)
+                                      : ParseSetOperations(tokens, nullptr, /*only_intersect=*/true));
+    tokens.Grow();
+  }
+  return left;
+}
+
+// name [(columns)] AS [[NOT] MATERIALIZED]
+[[gnu::noinline]] void ParseCommonTableHead(TokenCursor& tokens, std::vector<ast::CommonTable>& with) {
+  with.push_back({tokens.ExpectName(), tokens.AcceptNameList()});
+  tokens.Expect("as");
+  tokens.AcceptAny({"materialized", "not materialized"});
+}
+
+OpenQuery ParseWholeQuery(TokenCursor& tokens, ast::Emit* emit) {
+  const size_t offset = tokens.Offset();
+  const bool recursive = !tokens.AtAny({"as", "("}, 2) && tokens.Accept("with recursive");
+  std::vector<ast::CommonTable> with;
+  if (recursive || tokens.Accept("with")) {
+    do {
+      ParseCommonTableHead(tokens, with);
+      with.back().query = ParseSubquery(tokens);
+      tokens.Refuse({"search", "cycle"});
+    } while (tokens.Accept(","));
+  }
+  OpenQuery query = ParseSetOperations(tokens, emit);
+  AcceptOrderAndLimit(tokens, query);
+  tokens.Refuse({"for update", "for share", "for no key update", "for key share"});
+  AcceptEmit(tokens, emit);
+  if (with.empty()) return query;
+  if (!query->with.empty()) Enclose(query);
+  query->with = std::move(with);
+  query->recursive = recursive;
+  query->offset = offset;
+  return query;
 }
 
 }  // namespace
 
-[[gnu::noinline]] bool AtQuery(const TokenCursor& tokens, size_t ahead) {
-  return tokens.AtAny({"select", "with", "table", "(", "values (", "istream (", "dstream (", "rstream ("}, ahead);
+bool AtQuery(const TokenCursor& tokens) {
+  return tokens.AtAny({"select", "with", "table", "(", "values (", "istream (", "dstream (", "rstream ("});
 }
 
-ast::QueryPtr ParseQuery(TokenCursor& tokens, ast::Emit* emit) {
-  const auto query = std::make_shared<ast::Query>();
-  query->offset = tokens.Offset();
-  if (tokens.At("with recursive")) tokens.Unsupported("WITH RECURSIVE");
-  if (tokens.Accept("with")) {
-    do {
-      ParseCommonTableHead(tokens, *query);
-      query->with.back().query = ParseParenthesized(tokens, nullptr);
-    } while (tokens.Accept(","));
-  }
+ast::QueryPtr ParseQuery(TokenCursor& tokens, ast::Emit* emit) { return ParseWholeQuery(tokens, emit); }
 
-  ast::QueryPtr inner;
-  if (tokens.Accept("select")) {
-    ast::Select& select = ParseSelectList(tokens, *query);
-    if (tokens.Accept("from")) ParseFrom(tokens, *select.from);
-    ParseClausesAfterFrom(tokens, select);
-  } else if (tokens.Accept("values")) {
-    ParseValues(tokens, *query);
-  } else if (tokens.Accept("table")) {
-    ParseTable(tokens, SelectAllFrom(*query));
-  } else if (tokens.At("(")) {
-    inner = ParseParenthesized(tokens, emit);
-    SelectAllFrom(*query).source = inner;
-  } else {
-    FailToStartQuery(tokens);
-  }
-  ParseOrderAndLimit(tokens, *query);
-  AcceptEmit(tokens, emit);
-  const bool has_clauses = !query->with.empty() || !query->order_by.empty() || query->limit || query->skip;
-  return inner && !has_clauses ? inner : query;
-}
+ast::QueryPtr ParseSubquery(TokenCursor& tokens) { return ParseParenthesized(tokens, nullptr); }
 
 ast::QueryPtr ParseQueryOrTable(TokenCursor& tokens, ast::Emit* emit) {
   if (AtQuery(tokens)) return ParseQuery(tokens, emit);
-  const auto query = std::make_shared<ast::Query>();
-  query->offset = tokens.Offset();
+  const OpenQuery query = NewQuery(tokens.Offset());
   ParseTable(tokens, SelectAllFrom(*query));
   AcceptEmit(tokens, emit);
   return query;

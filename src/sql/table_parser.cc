@@ -1,6 +1,7 @@
 #include "sql/table_parser.h"
 
 #include "sql/expression_parser.h"
+#include "sql/join_parser.h"
 #include "sql/option_parser.h"
 #include "sql/query_parser.h"
 
@@ -30,7 +31,7 @@ constexpr WindowSyntax kWindows[] = {
       .At(offset);
 }
 
-void ParsePartitionKeys(TokenCursor& tokens, ast::WindowTable& window) {
+[[gnu::noinline]] void ParsePartitionKeys(TokenCursor& tokens, ast::WindowTable& window) {
   std::vector<ast::Name> keys = tokens.AcceptNameList();
   if (keys.empty()) keys.push_back(tokens.ExpectName());
   for (const ast::Name& key : keys) {
@@ -47,13 +48,15 @@ void ParseWindowOption(TokenCursor& tokens, const WindowSyntax& syntax, ast::Win
   }
   std::optional<ast::Expr>& argument = zone ? window.time_zone : window.offset;
   if (argument || window.kind == WindowKind::kSession) FailWindow(syntax, offset, "has too many arguments");
-  argument = ParseExpression(tokens);
+  ParseExpression(tokens, argument.emplace());
 }
 
 // All that follows the input.
 [[gnu::noinline]] void ParseWindowArguments(TokenCursor& tokens, const WindowSyntax& syntax,
                                             std::shared_ptr<const ast::TableRef> input, ast::TableRef& out) {
-  ast::WindowTable window{.kind = syntax.kind, .input = std::move(input)};
+  auto& window = out.source.emplace<ast::WindowTable>();
+  window.kind = syntax.kind;
+  window.input = std::move(input);
   if (tokens.At("partition by") && window.kind != WindowKind::kSession) {
     FailWindow(syntax, tokens.Offset(), "takes no PARTITION BY");
   }
@@ -66,28 +69,25 @@ void ParseWindowOption(TokenCursor& tokens, const WindowSyntax& syntax, ast::Win
   if (descriptor) tokens.Expect(")");
   while (window.lengths.size() < syntax.lengths) {
     if (!tokens.Accept(",") || tokens.At("=>", 1)) FailWindow(syntax, tokens.Offset(), "has too few arguments");
-    window.lengths.push_back(ParseExpression(tokens));
+    ParseExpression(tokens, window.lengths.emplace_back());
   }
   while (tokens.Accept(",")) ParseWindowOption(tokens, syntax, window);
   tokens.Expect(")");
-  out.source = std::move(window);
 }
 
-[[gnu::noinline]] void ParseAlias(TokenCursor& tokens, ast::TableRef& out) {
-  const auto refuse_suffix = [&] {
-    if (tokens.At("[")) tokens.Unsupported("a window in brackets", "Use TUMBLE, HOP, CUMULATE or SESSION.");
-    tokens.Refuse({"match_recognize", "for system_time", "tablesample"});
-  };
-  refuse_suffix();
+[[gnu::noinline]] void AcceptAlias(TokenCursor& tokens, ast::TableRef& out) {
+  if (out.alias) return;
   out.alias = tokens.AcceptAlias();
   if (out.alias) out.column_aliases = tokens.AcceptNameList();
-  refuse_suffix();
 }
 
-[[gnu::noinline]] void RefuseJoin(const TokenCursor& tokens) {
-  if (tokens.AtAny({",", "join", "inner", "left", "right", "full", "cross", "natural", "asof"})) {
-    tokens.Unsupported("JOIN");
-  }
+// What may stand on either side of an alias.
+void AcceptSuffix(TokenCursor& tokens, ast::TableRef& out) {
+  if (tokens.At("[")) tokens.Unsupported("a window in brackets", "Use TUMBLE, HOP, CUMULATE or SESSION.");
+  tokens.Refuse({"match_recognize", "tablesample"});
+  if (out.as_of || !tokens.Accept("for system_time")) return;
+  tokens.Expect("as of");
+  ParseExpression(tokens, out.as_of.emplace());
 }
 
 // Reads from after the opening parenthesis.
@@ -105,19 +105,25 @@ void ParseWindowOption(TokenCursor& tokens, const WindowSyntax& syntax, ast::Win
     out.source = ast::FileTable{tokens.Take().text};
     return;
   }
-  tokens.Refuse({"lateral", "unnest (", "generate_series (", "istream (", "dstream (", "rstream ("});
   ast::NamedTable table{.name = tokens.ExpectName()};
   if (tokens.Accept(".")) {
     table.schema = std::move(table.name);
     table.name = tokens.ExpectLabel();
   }
-  if (tokens.At("(")) {
-    const std::string known[] = {"tumble", "hop", "cumulate", "session", "read_csv", "read_json"};
-    throw Error(sqlstate::kUndefinedFunction, "table function {} does not exist", Excerpt(table.name.text))
-        .WithHint(DidYouMean(ToLower(table.name.text), known))
-        .At(out.offset);
-  }
   out.source = std::move(table);
+}
+
+bool AtFunction(const TokenCursor& tokens) {
+  if (!tokens.AtName() || tokens.AtAny({"read_csv", "read_json"})) return false;
+  return tokens.At("(", 1) || (tokens.At(".", 1) && tokens.At("(", 3));
+}
+
+void ParseFunction(TokenCursor& tokens, ast::TableRef& out) {
+  const TokenCursor::Nested nested(tokens);
+  auto& function = out.source.emplace<ast::FunctionTable>();
+  ExpressionParser(tokens).ParseBareCall(function.call);
+  function.with_ordinality = tokens.Accept("with ordinality");
+  tokens.Grow();
 }
 
 void ParseWindow(TokenCursor& tokens, const WindowSyntax& syntax, ast::TableRef& out) {
@@ -126,33 +132,45 @@ void ParseWindow(TokenCursor& tokens, const WindowSyntax& syntax, ast::TableRef&
   if (!tokens.At("table (")) tokens.Accept("table");
   ParseTable(tokens, *input);
   // Otherwise a time column that lacks its comma would pass for an alias.
-  if (tokens.At("as") || std::holds_alternative<ast::QueryPtr>(input->source)) ParseAlias(tokens, *input);
+  if (tokens.At("as") || std::holds_alternative<ast::QueryPtr>(input->source)) AcceptAlias(tokens, *input);
+  AcceptSuffix(tokens, *input);
   ParseWindowArguments(tokens, syntax, input, out);
+  tokens.Grow();
 }
 
 }  // namespace
 
 void ParseTable(TokenCursor& tokens, ast::TableRef& out) {
+  const TokenCursor::Subtree subtree(tokens);
   out.offset = tokens.Offset();
-  if (tokens.Accept("table (") || tokens.Accept("(")) {
+  if (tokens.At("table (")) tokens.Take();
+  if (tokens.AtSubquery()) {
+    out.source = ParseSubquery(tokens);
+    return;
+  }
+  if (tokens.Accept("(")) {
     const TokenCursor::Nested nested(tokens);
-    if (AtQuery(tokens)) {
-      out.source = ParseQuery(tokens);
-    } else {
-      ParseFrom(tokens, out);
-    }
+    ParseJoins(tokens, out);
     return tokens.Expect(")");
   }
   for (const WindowSyntax& syntax : kWindows) {
     if (tokens.Accept(syntax.opening)) return ParseWindow(tokens, syntax, out);
   }
+  tokens.Refuse({"rows from ("});
+  if (AtFunction(tokens)) return ParseFunction(tokens, out);
   ParseStoredTable(tokens, out);
 }
 
-void ParseFrom(TokenCursor& tokens, ast::TableRef& out) {
+void ParseAliasedTable(TokenCursor& tokens, ast::TableRef& out) {
+  const bool lateral = tokens.Accept("lateral");
+  if (lateral && !tokens.AtSubquery() && !tokens.At("table (") && !AtFunction(tokens)) {
+    tokens.Fail("a subquery or a function after LATERAL");
+  }
   ParseTable(tokens, out);
-  if (!out.alias) ParseAlias(tokens, out);
-  RefuseJoin(tokens);
+  out.lateral = out.lateral || lateral;
+  AcceptSuffix(tokens, out);
+  AcceptAlias(tokens, out);
+  AcceptSuffix(tokens, out);
 }
 
 }  // namespace tailrace

@@ -5,10 +5,10 @@
 
 namespace tailrace {
 
-// A name, a file, a subquery or a window, without an alias.
+// A name, a file, a subquery, a window, a function or a join in parentheses, without an alias.
 void ParseTable(TokenCursor& tokens, ast::TableRef& out);
 
-// What follows FROM.
-void ParseFrom(TokenCursor& tokens, ast::TableRef& out);
+// The same with LATERAL, an alias and FOR SYSTEM_TIME, where they are written.
+void ParseAliasedTable(TokenCursor& tokens, ast::TableRef& out);
 
 }  // namespace tailrace

@@ -15,12 +15,44 @@ constexpr std::string_view kReserved[] = {
     "select",   "table",     "then", "true",   "union", "using", "when",   "where",   "with"};
 // These may go on from an expression or a table, so they are aliases only after AS.
 constexpr std::string_view kNeedAs[] = {
-    "asof",    "between",   "cross", "emit",        "fetch",           "full",    "ilike",  "inner",
-    "is",      "join",      "left",  "like",        "match_recognize", "natural", "offset", "partition",
-    "qualify", "returning", "right", "tablesample", "window"};
+    "between", "cross",           "emit",    "fetch",  "full",    "ilike",     "inner", "is",          "join",  "left",
+    "like",    "match_recognize", "natural", "offset", "qualify", "returning", "right", "tablesample", "window"};
 static_assert(std::ranges::is_sorted(kReserved) && std::ranges::is_sorted(kNeedAs));
 
 }  // namespace
+
+// What a parenthesis holds may show only after any number of inner ones. One pass from the end settles them all, and
+// the parser never has to go back.
+TokenCursor::TokenCursor(std::vector<Token> tokens) : tokens_(std::move(tokens)), opens_query_(tokens_.size()) {
+  std::vector<size_t> unmatched;
+  size_t after_inner = 0;  // The token after the match of the opening parenthesis that was seen last.
+  for (size_t i = tokens_.size(); i-- > 0;) {
+    if (!At(Kind::kPunctuation, i)) continue;
+    if (At(")", i)) unmatched.push_back(i);
+    if (!At("(", i)) continue;
+    opens_query_[i] =
+        opens_query_[i + 1]
+            ? AtAny({")", "union", "intersect", "except", "order", "limit", "offset", "fetch", "emit"}, after_inner)
+            : AtAny({"select", "with", "values (", "table"}, i + 1) && !At("table (", i + 1);
+    after_inner = unmatched.empty() ? tokens_.size() : unmatched.back() + 1;
+    if (!unmatched.empty()) unmatched.pop_back();
+  }
+}
+
+TokenCursor TokenCursor::Inside(const Token& string) {
+  // Where escapes make the value differ from its spelling, the whole string takes the blame.
+  const size_t start = string.spelling.starts_with('$') ? string.spelling.find('$', 1) + 1 : 1;
+  const bool verbatim = string.spelling.substr(start).starts_with(string.text);
+  const auto in_script = [&](size_t offset) { return string.offset + (verbatim ? start + offset : 0); };
+  try {
+    std::vector<Token> tokens = Tokenize(string.text);
+    for (Token& token : tokens) token.offset = in_script(token.offset);
+    return TokenCursor(std::move(tokens));
+  } catch (Error& error) {
+    error.offset = in_script(error.offset.value_or(0));
+    throw;
+  }
+}
 
 size_t TokenCursor::Match(std::string_view phrase, size_t ahead) const {
   for (size_t count = 1;; ++count) {
@@ -47,6 +79,14 @@ void TokenCursor::Expect(const char* phrase) {
   if (!Accept(phrase)) Fail(IsLetter(phrase[0]) ? ToUpper(phrase) : Quoted(phrase, '"'));
 }
 
+bool TokenCursor::AcceptAny(std::initializer_list<const char*> phrases) {
+  return std::ranges::any_of(phrases, [&](const char* phrase) { return Accept(phrase); });
+}
+
+void TokenCursor::ExpectListEnd() {
+  if (!Accept(")")) Fail("\",\" or \")\"");
+}
+
 std::string TokenCursor::ExpectString(std::string_view what) {
   if (!At(Kind::kString)) Fail(fmt::format("{} in single quotes", what));
   return Take().text;
@@ -71,6 +111,13 @@ ast::Name TokenCursor::ExpectLabel() {
   return {quoted ? token.text : std::string(token.spelling), quoted, token.offset};
 }
 
+ast::Name TokenCursor::ExpectObjectName() {
+  if (!AtName() || !At(".", 1)) return ExpectName();
+  if (Peek().text != "public") Unsupported("a schema other than public");
+  position_ += 2;
+  return ExpectLabel();
+}
+
 std::vector<ast::Name> TokenCursor::AcceptNameList() {
   std::vector<ast::Name> names;
   if (!Accept("(")) return names;
@@ -84,6 +131,8 @@ std::vector<ast::Name> TokenCursor::AcceptNameList() {
 std::optional<ast::Name> TokenCursor::AcceptAlias() {
   if (Accept("as")) return ExpectLabel();
   if (!AtName() || (At(Kind::kWord) && std::ranges::binary_search(kNeedAs, Peek().text))) return std::nullopt;
+  if (AtAny({"partition by", "semi join", "anti join"})) return std::nullopt;
+  if (At("asof") && AtAny({"join", "inner", "left", "right", "full"}, 1)) return std::nullopt;
   return ExpectLabel();
 }
 

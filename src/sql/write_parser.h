@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sql/ast.h"
+#include "sql/token_cursor.h"
+
+namespace tailrace {
+
+// Each starts at its keyword.
+ast::Insert ParseInsert(TokenCursor& tokens);
+ast::Modify ParseModify(TokenCursor& tokens);
+ast::Truncate ParseTruncate(TokenCursor& tokens);
+ast::Copy ParseCopy(TokenCursor& tokens);
+
+}  // namespace tailrace
