@@ -42,11 +42,14 @@ constexpr TypeName kNames[] = {
     {"time", TypeId::kTime},
     {"interval", TypeId::kInterval},
     {"uuid", TypeId::kUuid},
+    {"jsonb", TypeId::kJsonb},
+    {"json", TypeId::kJsonb},
 };
 
 }  // namespace
 
 std::string Type::Name() const {
+  if (IsArray()) return element_id == TypeId::kUnknown ? "anyarray" : Element().Name() + "[]";
   if (id == TypeId::kDecimal && precision > 0) return fmt::format("decimal({},{})", precision, scale);
   for (const TypeName& entry : kNames) {
     if (entry.id == id) return std::string(entry.name);
@@ -65,6 +68,15 @@ std::string SuggestType(std::string_view name) {
   std::vector<std::string> names;
   for (const TypeName& entry : kNames) names.emplace_back(entry.name);
   return DidYouMean(name, names);
+}
+
+void ThrowValueTooLong() {
+  throw Error(sqlstate::kLimitExceeded, "the result would be longer than {} MiB", kMaxValueBytes >> 20);
+}
+
+void ThrowNestedArray() {
+  throw Error(sqlstate::kNotSupported, "an array of more than one dimension is not supported")
+      .WithHint("JSONB can hold nested arrays.");
 }
 
 void ThrowOutOfRange(Type type) {

@@ -28,6 +28,8 @@ enum class TypeId : uint8_t {
   kTime,
   kInterval,
   kUuid,
+  kJsonb,
+  kArray,  // Of any other type, with one dimension.
 };
 
 // The few ways in which values are held. Kernels and containers are written for these, not for each type.
@@ -36,10 +38,18 @@ enum class Storage : uint8_t {
   kInt,    // int64_t: the integers; TIME, DATE and the timestamps in microseconds
   kWide,   // Int128: DECIMAL without its point, INTERVAL packed, UUID
   kFloat,  // double: a REAL is one that a float can hold
-  kText,   // std::string_view
+  kText,   // std::string_view: also JSONB and arrays, as data/jsonb.h and data/array.h say
 };
 
 inline constexpr int kMaxPrecision = 38;
+inline constexpr size_t kMaxValueBytes = size_t{256} << 20;
+
+[[noreturn]] void ThrowValueTooLong();
+[[noreturn]] void ThrowNestedArray();
+
+inline void CheckValueSize(UInt128 size) {
+  if (size > kMaxValueBytes) ThrowValueTooLong();
+}
 
 struct Type {
   constexpr Type(TypeId type_id = TypeId::kUnknown) : id(type_id) {}  // NOLINT(google-explicit-constructor)
@@ -50,8 +60,22 @@ struct Type {
     type.scale = static_cast<uint8_t>(scale);
     return type;
   }
+  // Throws if the element is an array itself.
+  static constexpr Type ArrayOf(Type element) {
+    if (element.IsArray()) ThrowNestedArray();
+    element.element_id = element.id;
+    element.id = TypeId::kArray;
+    return element;
+  }
 
   bool operator==(const Type&) const = default;
+  constexpr bool IsArray() const { return id == TypeId::kArray; }
+  constexpr Type Element() const {
+    Type element(element_id);
+    element.precision = precision;
+    element.scale = scale;
+    return element;
+  }
   bool IsInteger() const { return id >= TypeId::kSmallInt && id <= TypeId::kBigInt; }
   bool IsFloat() const { return id == TypeId::kReal || id == TypeId::kDouble; }
   bool IsNumber() const { return id >= TypeId::kSmallInt && id <= TypeId::kDouble; }
@@ -71,6 +95,8 @@ struct Type {
       case TypeId::kUnknown:
       case TypeId::kText:
       case TypeId::kBytea:
+      case TypeId::kJsonb:
+      case TypeId::kArray:
         return Storage::kText;
       default:
         return Storage::kInt;
@@ -83,8 +109,9 @@ struct Type {
   std::string Name() const;
 
   TypeId id;
-  uint8_t precision = 0;
+  uint8_t precision = 0;  // Of a DECIMAL, or of the elements of an array of them.
   uint8_t scale = 0;
+  TypeId element_id = TypeId::kUnknown;
 };
 
 // By any of its SQL names, in lower case.

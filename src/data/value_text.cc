@@ -1,8 +1,10 @@
 #include "data/value_text.h"
 
 #include "base/text.h"
+#include "data/array_text.h"
 #include "data/decimal.h"
 #include "data/interval.h"
+#include "data/jsonb_text.h"
 #include "data/number_text.h"
 #include "data/time_text.h"
 
@@ -131,6 +133,14 @@ void ParseValue(std::string_view text, const ParseRules& rules, Column& column, 
     }
     case TypeId::kUuid:
       return store(ParseUuid(text));
+    case TypeId::kJsonb: {
+      std::string value;
+      value.reserve(2 * text.size());
+      ParseJsonb(text, value);
+      return column.Set(row, value);
+    }
+    case TypeId::kArray:
+      return column.Set(row, ParseArray(text, type.Element(), rules));
   }
 }
 
@@ -167,6 +177,10 @@ void AppendValue(std::string& out, const Column& column, size_t row, const TimeZ
       return AppendInterval(out, Interval::Unpack(column.Get<Int128>(row)));
     case TypeId::kUuid:
       return AppendUuid(out, column.Get<Int128>(row));
+    case TypeId::kJsonb:
+      return AppendJsonbText(out, {column.Get<std::string_view>(row)});
+    case TypeId::kArray:
+      return AppendArrayText(out, column.Get<std::string_view>(row), column.GetType().Element(), zone);
   }
 }
 

@@ -14,6 +14,7 @@ struct ParseRules {
   TimeZone zone;  // Of a TIMESTAMPTZ that names none.
   // A source converts a time with an offset to UTC for a TIMESTAMP column. A cast drops the offset.
   bool offset_to_utc = false;
+  bool json_arrays = false;  // A source also takes [1, 2] for an array.
 };
 
 // Stores the value that `text` spells. Throws if it spells none of the column's type.

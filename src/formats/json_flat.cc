@@ -2,8 +2,8 @@
 
 #include <memory>
 
+#include "data/json_syntax.h"
 #include "formats/fixed_layout.h"
-#include "formats/json_syntax.h"
 
 namespace tailrace {
 namespace {

@@ -4,9 +4,9 @@
 #define SIMDJSON_DEVELOPMENT_CHECKS 0
 #include <simdjson.h>
 
+#include "data/json_syntax.h"
 #include "formats/decoder.h"
 #include "formats/fixed_layout.h"
-#include "formats/json_syntax.h"
 
 namespace tailrace {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <span>
 
+#include "data/json_syntax.h"
 #include "formats/decoder.h"
 #include "formats/json_flat.h"
-#include "formats/json_syntax.h"
 
 namespace tailrace {
 

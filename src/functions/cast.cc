@@ -1,5 +1,8 @@
 #include "functions/cast.h"
 
+#include "data/array.h"
+#include "data/array_text.h"
+#include "data/jsonb.h"
 #include "data/number_text.h"
 #include "data/value_text.h"
 #include "functions/evaluator.h"
@@ -19,6 +22,7 @@ void FromText(KernelCall& call) {
 void ToText(KernelCall& call) {
   std::string text;
   for (const uint32_t row : call.rows) {
+    call.row = row;
     text.clear();
     AppendValue(text, call.args[0], row, call.zone);
     call.result.Set(row, text);
@@ -68,6 +72,48 @@ TimestampTz ToTimestampTz(KernelCall& call, Timestamp value) { return {call.zone
 Interval TimeToInterval(Time value) { return {0, 0, value.micros}; }
 Time IntervalToTime(Interval value) { return {FloorMod(value.micros, kDay)}; }
 
+void FromJsonb(KernelCall& call) {
+  const Type type = call.result.GetType();
+  for (const uint32_t row : call.rows) {
+    call.row = row;
+    const Jsonb value{call.args[0].Get<std::string_view>(row)};
+    if (value.GetKind() != (type.IsNumber() ? Jsonb::Kind::kNumber : Jsonb::Kind::kBoolean)) {
+      throw Error(sqlstate::kBadParameter, "cannot cast jsonb {} to type {}", value.KindName(), type.Name())
+          .WithHint("The operator ->> gives text, which can be cast to any type, and NULL for a null.");
+    }
+    std::string text = ValueText(call.args[0], row);
+    if (type.IsInteger() && text.find('.') != std::string::npos) {
+      const std::optional<Decimal> rounded = ParseDecimal(text, /*scale=*/0);
+      if (!rounded) ThrowOutOfRange(type);
+      text.clear();
+      AppendDecimal(text, *rounded);
+    }
+    ParseValue(text, {}, call.result, row);
+  }
+}
+
+Kernel FindCast(Type from, Type to);
+
+void ArrayToArray(KernelCall& call) {
+  const Type from = call.args[0].GetType().Element();
+  const Type to = call.result.GetType().Element();
+  const Kernel cast = FindCast(from, to);
+  RowList present;
+  std::string array;
+  for (const uint32_t row : call.rows) {
+    call.row = row;
+    const Column elements = ArrayElements(call.args[0].Get<std::string_view>(row), from);
+    Column converted(to, elements.Size());
+    present.clear();
+    for (uint32_t i = 0; i < elements.Size(); ++i) elements.IsNull(i) ? converted.SetNull(i) : present.push_back(i);
+    KernelCall each{.args = {&elements, 1}, .rows = present, .result = converted, .zone = call.zone};
+    cast(each);
+    array.clear();
+    for (size_t i = 0; i < converted.Size(); ++i) AppendElement(array, converted, i);
+    call.result.Set(row, array);
+  }
+}
+
 template <auto kFunction>
 constexpr Kernel kKernel = RowAdapter<kFunction>::Run;
 
@@ -84,6 +130,13 @@ Kernel FindCast(Type from, Type to) {
   if (from.id == TypeId::kUnknown || from.id == TypeId::kText) return FromText;
   if (to.id == TypeId::kText) return ToText;
   if (from.IsNumber() && to.IsNumber()) return FindNumberCast(from, to);
+  if (from.id == TypeId::kJsonb && (to.IsNumber() || to.id == TypeId::kBoolean)) return FromJsonb;
+  if (from.IsArray() && to.IsArray()) {
+    // An integer has the same bytes in an array of any width.
+    const bool widens = from.Element().IsInteger() && to.Element().IsInteger() && from.element_id < to.element_id;
+    if (widens) return kKernel<Same<std::string_view>>;
+    return FindCast(from.Element(), to.Element()) != nullptr ? ArrayToArray : nullptr;
+  }
   if (from.id == TypeId::kBoolean && to.IsInteger()) return kKernel<BooleanToInteger>;
   if (from.IsInteger() && to.id == TypeId::kBoolean) return kKernel<IntegerToBoolean>;
   if (from.id == TypeId::kTime && to.id == TypeId::kInterval) return kKernel<TimeToInterval>;
@@ -105,10 +158,30 @@ Type DecimalFor(const Expr& value) {
   return QuotientType({}, {});
 }
 
+// The same for the elements of a bare DECIMAL[].
+Type DecimalElementFor(const Expr& value) {
+  if (value.type.IsArray() && value.type.Element().IsNumber())
+    return DecimalFor({.kind = Expr::Kind::kColumn, .type = value.type.Element()});
+  if (!value.IsConstant()) return QuotientType({}, {});
+  if (value.constant.IsNull(0)) return Type::Decimal(1, 0);
+  int whole = 1;
+  int scale = 0;
+  for (const std::optional<std::string>& text : SplitArrayText(ValueText(value.constant, 0))) {
+    const std::optional<Decimal> literal = text ? ParseDecimal(*text) : Decimal();
+    const Type type = literal ? literal->NarrowestType() : QuotientType({}, {});
+    whole = std::max(whole, type.precision - type.scale);
+    scale = std::max<int>(scale, type.scale);
+  }
+  return Type::Decimal(std::min(kMaxPrecision, whole + scale), scale);
+}
+
 }  // namespace
 
 ExprPtr MakeCast(const ExprPtr& value, Type type, const TimeZone& zone) {
   if (type.id == TypeId::kDecimal && type.precision == 0) type = DecimalFor(*value);
+  if (type == Type::ArrayOf(TypeId::kDecimal) && value->type.GetStorage() == Storage::kText) {
+    type = Type::ArrayOf(DecimalElementFor(*value));
+  }
   if (value->type == type) return value;
   const Kernel kernel = FindCast(value->type, type);
   if (kernel == nullptr) {

@@ -146,7 +146,7 @@ void TypeOf(KernelCall& call) {
 
 void RegisterComparisons(FunctionRegistry& registry) {
   using enum TypeId;
-  AddOperators(registry, kOperators<std::string_view>, {kText, kBytea});
+  AddOperators(registry, kOperators<std::string_view>, {kText, kBytea, kJsonb, kArray});
   AddOperators(registry, kOperators<int64_t>, {kBigInt, kDate, kTimestamp, kTimestampTz, kTime});
   AddOperators(registry, kOperators<Decimal>, {kDecimal});
   AddOperators(registry, kOperators<double>, {kDouble});

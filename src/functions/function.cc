@@ -13,7 +13,7 @@ void RunSwapped(Kernel kernel, KernelCall& call) {
   }
 }
 
-Overload& Overload::Signature(std::initializer_list<TypeId> param_types, Type result_type) {
+Overload& Overload::Signature(std::initializer_list<Type> param_types, Type result_type) {
   params = param_types;
   result = result_type;
   return *this;
@@ -22,7 +22,7 @@ Overload& Overload::Signature(std::initializer_list<TypeId> param_types, Type re
 Overload& FunctionRegistry::Add(Overload overload) { return overloads_.emplace_back(std::move(overload)); }
 
 Overload& FunctionRegistry::AddArities(std::string_view name, const FunctionDoc& doc, Kernel kernel,
-                                       std::span<const TypeId> params, size_t required, TypeId result) {
+                                       std::span<const Type> params, size_t required, Type result) {
   for (size_t count = required; count <= params.size(); ++count) {
     Add({.name = name, .params = {params.begin(), params.begin() + count}, .result = result, .kernel = kernel});
   }

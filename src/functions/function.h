@@ -42,18 +42,20 @@ struct Overload {
   std::string_view name;
   // kBigInt also takes narrower integers as they are, kDouble a REAL, and kDecimal any precision and scale.
   // kUnknown takes any type: all such arguments of a call are cast to their common type.
-  std::vector<TypeId> params;
-  Type result;  // kUnknown is that common type.
+  // kArray takes any array, whose elements count among those arguments.
+  std::vector<Type> params;
+  Type result;  // kUnknown is that common type, and kArray an array of it.
   Kernel kernel = nullptr;
   ResultRule result_rule = nullptr;  // Overrides `result`.
   bool variadic = false;             // The last parameter may repeat.
   bool strict = true;                // A NULL argument makes the result NULL.
   bool casts_to_text = false;        // A text parameter takes a value of any type, as its text.
   bool is_volatile = false;          // Like random(), it can give another value each time.
+  bool mixes_types = false;          // The arguments for kUnknown keep their own types.
   FunctionDoc doc;                   // On one overload of each name.
 
   // For a kernel that serves several types with one storage.
-  Overload& Signature(std::initializer_list<TypeId> param_types, Type result_type);
+  Overload& Signature(std::initializer_list<Type> param_types, Type result_type);
   Overload& Returns(ResultRule rule) {
     result_rule = rule;
     return *this;
@@ -74,8 +76,8 @@ class FunctionRegistry {
 
  private:
   // One overload for each number of arguments from `required` up. Gives the longest, which has the doc.
-  Overload& AddArities(std::string_view name, const FunctionDoc& doc, Kernel kernel, std::span<const TypeId> params,
-                       size_t required, TypeId result);
+  Overload& AddArities(std::string_view name, const FunctionDoc& doc, Kernel kernel, std::span<const Type> params,
+                       size_t required, Type result);
 
   std::deque<Overload> overloads_;
 };
@@ -98,5 +100,9 @@ void RegisterDatetime(FunctionRegistry& registry);
 void RegisterDatetimeArithmetic(FunctionRegistry& registry);
 void RegisterDatetimeFields(FunctionRegistry& registry);
 void RegisterDatetimeFormats(FunctionRegistry& registry);
+void RegisterArrays(FunctionRegistry& registry);
+void RegisterArraySearch(FunctionRegistry& registry);
+void RegisterJsonbAccess(FunctionRegistry& registry);
+void RegisterJsonbAssembly(FunctionRegistry& registry);
 
 }  // namespace tailrace

@@ -12,13 +12,20 @@ namespace {
 
 constexpr int kImpossible = 1000;
 
-bool TakesAsItIs(TypeId param, Type arg) {
-  return param == arg.id || (param == TypeId::kBigInt && arg.IsInteger()) ||
-         (param == TypeId::kDouble && arg.IsFloat());
+constexpr Type kAny = TypeId::kUnknown;
+constexpr Type kAnyArray = TypeId::kArray;
+
+bool IsOperator(std::string_view name) { return !name.empty() && !IsLetter(name[0]) && name[0] != '_'; }
+
+bool TakesAsItIs(Type param, Type arg) {
+  if (param.IsArray()) return param == kAnyArray ? arg.IsArray() : param == arg;
+  return param.id == arg.id || (param.id == TypeId::kBigInt && arg.IsInteger()) ||
+         (param.id == TypeId::kDouble && arg.IsFloat());
 }
 
-int ImplicitCastCost(Type from, TypeId to) {
-  if (TakesAsItIs(to, from)) return 0;
+int ImplicitCastCost(Type from, Type param) {
+  if (TakesAsItIs(param, from)) return 0;
+  const TypeId to = param.id;
   if (from.IsInteger()) return to == TypeId::kDouble ? 2 : to == TypeId::kDecimal ? 3 : kImpossible;
   if (from.id == TypeId::kDecimal && to == TypeId::kDouble) return 4;
   if (from.id == TypeId::kDate && to == TypeId::kTimestampTz) return 1;
@@ -28,43 +35,73 @@ int ImplicitCastCost(Type from, TypeId to) {
 }
 
 // A typed argument whose type an untyped literal beside it can share.
-const Expr* Sibling(std::span<const ExprPtr> args, TypeId param) {
+const Expr* Sibling(std::span<const ExprPtr> args, Type param) {
   const auto found = std::ranges::find_if(args, [&](const ExprPtr& arg) { return TakesAsItIs(param, arg->type); });
   return found == args.end() ? nullptr : found->get();
 }
 
-TypeId ParamAt(const Overload& overload, size_t index) {
+int LiteralCost(std::span<const ExprPtr> args, Type param) {
+  if (Sibling(args, param) != nullptr) return 0;
+  if (param == kAnyArray) return 20;  // More than a cast to text, so that 'a' || 1 is no array.
+  return param.id == TypeId::kText ? 1 : param.id == TypeId::kDouble ? 2 : 3;
+}
+
+Type ParamAt(const Overload& overload, size_t index) {
   return overload.params[std::min(index, overload.params.size() - 1)];
 }
 
+// The common type of the arguments for kAny, and of the elements of those for kAnyArray.
 std::optional<Type> PolymorphicType(const Overload& overload, std::span<const ExprPtr> args) {
-  std::vector<ExprPtr> polymorphic;
-  for (size_t i = 0; i < args.size(); ++i) {
-    if (ParamAt(overload, i) == TypeId::kUnknown) polymorphic.push_back(args[i]);
+  std::vector<ExprPtr> values;
+  for (size_t i = 0; i < args.size() && !overload.mixes_types; ++i) {
+    if (ParamAt(overload, i) == kAny) values.push_back(args[i]);
+    if (ParamAt(overload, i) == kAnyArray && args[i]->type.IsArray()) {
+      values.push_back(MakeColumnRef(0, args[i]->type.Element()));
+    }
   }
-  return CommonType(polymorphic);
+  const std::optional<Type> common = CommonType(values);
+  const bool nested = common && common->IsArray() && std::ranges::count(overload.params, kAnyArray) > 0;
+  return nested ? std::nullopt : common;
+}
+
+// Quoted numbers in the literal of an array keep their places.
+Type WithPlacesOfLiterals(Type element, const Overload& overload, std::span<const ExprPtr> args) {
+  if (element.id != TypeId::kDecimal) return element;
+  std::vector<ExprPtr> arrays = {MakeColumnRef(0, Type::ArrayOf(element))};
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (ParamAt(overload, i) == kAnyArray) arrays.push_back(args[i]);
+  }
+  return CommonType(arrays)->Element();
 }
 
 int Cost(const Overload& overload, std::span<const ExprPtr> args) {
   if (overload.variadic ? args.size() < overload.params.size() : args.size() != overload.params.size()) {
     return kImpossible;
   }
-  if (!PolymorphicType(overload, args)) return kImpossible;
-  int worst = 0;
   int total = 0;
   for (size_t i = 0; i < args.size(); ++i) {
-    const TypeId param = ParamAt(overload, i);
-    if (param == TypeId::kUnknown) continue;
-    int cost = ImplicitCastCost(args[i]->type, param);
-    if (args[i]->type.id == TypeId::kUnknown) {
-      cost = Sibling(args, param) != nullptr ? 0 : param == TypeId::kText ? 1 : param == TypeId::kDouble ? 2 : 3;
-    } else if (cost == kImpossible && param == TypeId::kText && overload.casts_to_text) {
-      cost = 10;
-    }
-    worst = std::max(worst, cost);
+    const Type param = ParamAt(overload, i);
+    const Type type = args[i]->type;
+    if (param == kAny) continue;
+    int cost = type == kAny ? LiteralCost(args, param) : ImplicitCastCost(type, param);
+    const bool has_own_operator = type.IsArray() && IsOperator(overload.name);
+    if (cost == kImpossible && param == TypeId::kText && overload.casts_to_text && !has_own_operator) cost = 10;
+    if (cost == kImpossible) return kImpossible;
     total += cost;
   }
-  return worst == kImpossible ? kImpossible : std::min(total, kImpossible - 1);
+  return PolymorphicType(overload, args) ? std::min(total, kImpossible - 1) : kImpossible;
+}
+
+ExprPtr CastArgument(const Overload& overload, std::span<const ExprPtr> args, size_t index, Type common,
+                     const TimeZone& zone) {
+  const ExprPtr& arg = args[index];
+  const Type param = ParamAt(overload, index);
+  if (overload.mixes_types && arg->type != kAny && (param == kAny || param == kAnyArray)) return arg;
+  if (param == kAny) return MakeCast(arg, common, zone);
+  if (param == kAnyArray) return MakeCast(arg, Type::ArrayOf(common), zone);
+  if (TakesAsItIs(param, arg->type)) return arg;
+  const Expr* sibling = arg->type == kAny && param != TypeId::kDecimal ? Sibling(args, param) : nullptr;
+  return MakeCast(arg, sibling != nullptr ? sibling->type : param, zone);
 }
 
 std::string TypeList(std::span<const Type> types) {
@@ -79,19 +116,19 @@ std::vector<Type> TypesOf(std::span<const ExprPtr> args) {
   return types;
 }
 
-[[noreturn]] void ThrowNoOverload(std::string_view name, std::span<const ExprPtr> args) {
-  if (!name.empty() && !IsLetter(name[0]) && name[0] != '_' && !args.empty()) {
+[[noreturn]] void ThrowNoOverload(const FunctionRegistry& registry, std::string_view name,
+                                  std::span<const ExprPtr> args) {
+  if (IsOperator(name) && !args.empty()) {
     throw Error(sqlstate::kUndefinedFunction, "operator does not exist: {}{} {}",
                 args.size() > 1 ? args[0]->type.Name() + " " : "", name, args.back()->type.Name())
         .WithHint("You might need to add explicit type casts.");
   }
   std::vector<std::string> signatures;
   std::vector<std::string> names = {"count", "sum", "avg", "min", "max", "stddev", "variance", "coalesce", "nullif"};
-  for (const Overload& overload : BuiltinFunctions().Overloads()) {
+  for (const Overload& overload : registry.Overloads()) {
     if (!overload.doc.about.empty()) names.emplace_back(overload.name);
     if (overload.name != name) continue;
-    const std::vector<Type> params(overload.params.begin(), overload.params.end());
-    signatures.push_back(fmt::format("{}({})", name, TypeList(params)));
+    signatures.push_back(fmt::format("{}({})", name, TypeList(overload.params)));
   }
   throw Error(sqlstate::kUndefinedFunction, "function {}({}) does not exist", name, TypeList(TypesOf(args)))
       .WithHint(signatures.empty() ? DidYouMean(name, names) : fmt::format("There is {}.", Join(signatures, ", ")));
@@ -100,6 +137,10 @@ std::vector<Type> TypesOf(std::span<const ExprPtr> args) {
 std::optional<Type> Wider(Type a, Type b) {
   if (a == b || b.id == TypeId::kUnknown) return a;
   if (a.id == TypeId::kUnknown) return b;
+  if (a.IsArray() && b.IsArray()) {
+    const std::optional<Type> element = Wider(a.Element(), b.Element());
+    return element ? std::optional(Type::ArrayOf(*element)) : std::nullopt;
+  }
   if (!(a.IsNumber() && b.IsNumber()) && !(a.IsPointInTime() && b.IsPointInTime())) return std::nullopt;
   const TypeId wider = std::max(a.id, b.id);
   if (wider != TypeId::kDecimal) return wider;
@@ -130,43 +171,44 @@ void InSortedList(KernelCall& call) {
 std::optional<Type> CommonType(std::span<const ExprPtr> values) {
   std::optional<Type> common = Type();
   for (size_t i = 0; i < values.size() && common; ++i) common = Wider(*common, values[i]->type);
-  if (common && common->id == TypeId::kDecimal) {  // A quoted number keeps its places.
+  if (common && common->precision > 0) {  // A quoted number keeps its places.
+    const Type bare = common->IsArray() ? Type::ArrayOf(TypeId::kDecimal) : TypeId::kDecimal;
     for (const ExprPtr& value : values) {
-      if (value->type.id == TypeId::kUnknown) common = Wider(*common, MakeCast(value, TypeId::kDecimal, {})->type);
+      if (value->type.id == TypeId::kUnknown) common = Wider(*common, MakeCast(value, bare, {})->type);
     }
   }
   return common == Type() ? Type(TypeId::kText) : common;
 }
 
-ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args, const TimeZone& zone) {
+ResolvedCall Resolve(const FunctionRegistry& registry, std::string_view name, std::vector<ExprPtr> args,
+                     const TimeZone& zone) {
   const Overload* best = nullptr;
   int best_cost = kImpossible;
-  for (const Overload& overload : BuiltinFunctions().Overloads()) {
+  for (const Overload& overload : registry.Overloads()) {
     if (overload.name != name) continue;
     if (const int cost = Cost(overload, args); cost < best_cost) {
       best = &overload;
       best_cost = cost;
     }
   }
-  if (best == nullptr) ThrowNoOverload(name, args);
+  if (best == nullptr) ThrowNoOverload(registry, name, args);
 
-  const Type common = *PolymorphicType(*best, args);
-  for (size_t i = 0; i < args.size(); ++i) {
-    const TypeId param = ParamAt(*best, i);
-    if (param != TypeId::kUnknown && TakesAsItIs(param, args[i]->type)) continue;
-    const bool shares_type = args[i]->type.id == TypeId::kUnknown && param != TypeId::kDecimal;
-    const Expr* sibling = shares_type ? Sibling(args, param) : nullptr;
-    args[i] = MakeCast(args[i], param == TypeId::kUnknown ? common : sibling != nullptr ? sibling->type : param, zone);
-  }
-  Type result = best->result.id == TypeId::kUnknown ? common : best->result;
+  const Type common = WithPlacesOfLiterals(*PolymorphicType(*best, args), *best, args);
+  for (size_t i = 0; i < args.size(); ++i) args[i] = CastArgument(*best, args, i, common, zone);
+  Type result = best->result == kAny ? common : best->result == kAnyArray ? Type::ArrayOf(common) : best->result;
   if (best->result_rule != nullptr) result = best->result_rule(TypesOf(args));
+  return {*best, std::move(args), result};
+}
+
+ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args, const TimeZone& zone) {
+  ResolvedCall call = Resolve(BuiltinFunctions(), name, std::move(args), zone);
   return MakeExpr({.kind = Expr::Kind::kCall,
-                   .type = result,
-                   .args = std::move(args),
-                   .name = best->name,
-                   .kernel = best->kernel,
-                   .strict = best->strict,
-                   .is_volatile = best->is_volatile,
+                   .type = call.result,
+                   .args = std::move(call.args),
+                   .name = call.overload.name,
+                   .kernel = call.overload.kernel,
+                   .strict = call.overload.strict,
+                   .is_volatile = call.overload.is_volatile,
                    .zone = zone});
 }
 

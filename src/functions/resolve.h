@@ -7,7 +7,15 @@
 // Chooses among overloads and puts in the implicit casts.
 namespace tailrace {
 
-// Throws if no overload takes these arguments.
+struct ResolvedCall {
+  const Overload& overload;
+  std::vector<ExprPtr> args;
+  Type result;
+};
+
+// Both throw if no overload takes these arguments.
+ResolvedCall Resolve(const FunctionRegistry& registry, std::string_view name, std::vector<ExprPtr> args,
+                     const TimeZone& zone);
 ExprPtr MakeCall(std::string_view name, std::vector<ExprPtr> args, const TimeZone& zone);
 
 // The type to which all of these convert implicitly. TEXT if they are all untyped literals.

@@ -144,9 +144,9 @@ inline constexpr bool kIsOptional<std::optional<T>> = true;
 
 template <auto kFunction, typename Result, typename... Params>
 struct Adapter {
-  static constexpr std::array<TypeId, sizeof...(Params)> kParams{SqlValue<Params>::kType...};
+  static constexpr std::array<Type, sizeof...(Params)> kParams{SqlValue<Params>::kType...};
   static constexpr size_t kRequired = (0 + ... + !kIsOptional<Params>);
-  static constexpr TypeId kResult = SqlValue<Result>::kType;
+  static constexpr Type kResult = SqlValue<Result>::kType;
 
   static void Run(KernelCall& call) {
     [&]<size_t... kIndex>(std::index_sequence<kIndex...>) { Loop(call, Reader<Params>(call.args, kIndex)...); }

@@ -97,10 +97,10 @@ std::string ToHex(KernelCall& call, int64_t value) {
 }
 
 std::string QuoteLiteral(string_view text) {
-  CheckTextSize(text.size());
+  CheckValueSize(text.size());
   std::string out = text.find('\\') == string_view::npos ? "'" : "E'";
   for (const char c : text) out.append(c == '\'' || c == '\\' ? 2 : 1, c);
-  CheckTextSize(out.size());
+  CheckValueSize(out.size());
   return out += '\'';
 }
 
@@ -122,7 +122,7 @@ std::string QuoteIdentifier(string_view name) {
   const bool bare = !name.empty() && !IsDigit(name[0]) && std::ranges::all_of(name, is_plain) &&
                     kKeywords.find(fmt::format(" {} ", name)) == string_view::npos;
   std::string out = bare ? std::string(name) : Quoted(name, '"');
-  CheckTextSize(out.size());
+  CheckValueSize(out.size());
   return out;
 }
 
@@ -172,7 +172,7 @@ bool Format(std::string& out, const Arguments& args) {
     rest.remove_prefix(1);
     if (!width) continue;
     const size_t padding = *width - std::min(*width, CharacterCount(string_view(out).substr(start)));
-    CheckTextSize(UInt128{padding} + out.size());
+    CheckValueSize(UInt128{padding} + out.size());
     out.insert(left_aligned ? out.size() : start, padding, ' ');
   }
   return true;

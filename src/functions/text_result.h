@@ -8,19 +8,9 @@
 // Ways to make a text result without an allocation for each row.
 namespace tailrace {
 
-inline constexpr size_t kMaxTextBytes = size_t{256} << 20;
-
-[[noreturn]] inline void ThrowTextTooLong() {
-  throw Error(sqlstate::kLimitExceeded, "the result would be longer than {} MiB", kMaxTextBytes >> 20);
-}
-
-inline void CheckTextSize(UInt128 size) {
-  if (size > kMaxTextBytes) ThrowTextTooLong();
-}
-
 // Room for a result whose size is known.
 inline char* AllocateText(KernelCall& call, UInt128 size) {
-  CheckTextSize(size);
+  CheckValueSize(size);
   return call.result.Arena().Allocate(static_cast<size_t>(size));
 }
 
@@ -38,12 +28,12 @@ inline std::string& ScratchText() {
 
 // For a loop whose output can be many times its input.
 inline void AppendChecked(std::string& out, std::string_view text) {
-  CheckTextSize(out.size() + text.size());
+  CheckValueSize(out.size() + text.size());
   out += text;
 }
 
 inline std::string_view KeepText(KernelCall& call, std::string_view text) {
-  CheckTextSize(text.size());
+  CheckValueSize(text.size());
   return call.result.Arena().Copy(text);
 }
 

@@ -57,13 +57,29 @@ TypeId ParseTypeWords(TokenCursor& tokens) {
   if (tokens.Accept("character varying") || tokens.Accept("char varying")) return TypeId::kText;
   if (tokens.Accept("timestamp_ltz")) return TypeId::kTimestampTz;
   if (tokens.AtAny({"char", "character"})) tokens.Unsupported("CHAR", "Use TEXT or VARCHAR(n).");
-  tokens.Refuse({"json", "jsonb", "array", "map", "row", "timetz"});
+  tokens.Refuse({"array", "map", "row", "timetz"});
   if (!tokens.AtName()) tokens.Fail("a type");
   const Token& token = tokens.Take();
   if (const std::optional<TypeId> id = FindType(token.text)) return *id;
   throw Error(sqlstate::kUndefinedObject, "type {} does not exist", Excerpt(token.text))
       .WithHint(SuggestType(token.text))
       .At(token.offset);
+}
+
+// As in PostgreSQL, a length between the brackets means nothing.
+void ParseArraySuffix(TokenCursor& tokens, ast::TypeName& name) {
+  const bool has_keyword = tokens.Accept("array");
+  const bool has_brackets = tokens.Accept("[");
+  if (!has_keyword && !has_brackets) return;
+  if (has_brackets) {
+    if (!tokens.At("]")) ParseModifier(tokens, "the length of an array", 0, INT32_MAX);
+    tokens.Expect("]");
+  }
+  if (tokens.AtAny({"[", "array"})) {
+    tokens.Unsupported("an array of more than one dimension", "JSONB can hold nested arrays.");
+  }
+  if (name.max_length) tokens.Unsupported("an array of VARCHAR(n)", "Use TEXT[].");
+  name.type = Type::ArrayOf(name.type);
 }
 
 bool IsPlainNumber(std::string_view text) {
@@ -85,7 +101,7 @@ ast::TypeName ParseType(TokenCursor& tokens) {
       (tokens.Accept("with time zone") || tokens.Accept("with local time zone"))) {
     name.type = TypeId::kTimestampTz;
   }
-  if (tokens.AtAny({"[", "array"})) tokens.Unsupported("an array");
+  ParseArraySuffix(tokens, name);
   return name;
 }
 
@@ -99,7 +115,7 @@ bool AtTypedLiteral(const TokenCursor& tokens) {
     if (!tokens.At(")", next - 1)) return false;
   }
   return (tokens.At(Kind::kString, next) || tokens.AtAny({"with time zone", "without time zone"}, next)) &&
-         (FindType(tokens.Peek().text) || tokens.AtAny({"json", "jsonb"}));
+         FindType(tokens.Peek().text);
 }
 
 std::string ParseIntervalLiteral(TokenCursor& tokens) {

@@ -6,11 +6,11 @@
 #include <random>
 
 #include "base/text.h"
+#include "data/json_syntax.h"
 #include "data/value_text.h"
 #include "formats/cells.h"
 #include "formats/csv_index.h"
 #include "formats/json_flat.h"
-#include "formats/json_syntax.h"
 
 namespace tailrace {
 namespace {

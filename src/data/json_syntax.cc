@@ -1,4 +1,4 @@
-#include "formats/json_syntax.h"
+#include "data/json_syntax.h"
 
 #include <string>
 
@@ -78,6 +78,13 @@ std::string_view UnescapeJson(std::string_view inner, char* to) {
   }
   size += inner.copy(to + size, inner.size());
   return {to, size};
+}
+
+std::string JsonEscape(char c) {
+  if (const size_t known = kEscapedBytes.find(c); known != std::string_view::npos) return {'\\', kEscapeLetters[known]};
+  std::string escape = "\\u00";
+  AppendHex(escape, {&c, 1});
+  return escape;
 }
 
 JsonScanner::Outcome JsonScanner::Scan(std::string_view text, size_t begin, size_t depth) {

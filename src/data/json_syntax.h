@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,6 +19,9 @@ bool IsJsonAtom(std::string_view text);
 bool HasValidEscapes(std::string_view inner);
 // The escapes are valid, and `to` has room for `inner`. Half a surrogate pair gives bytes that are not valid UTF-8.
 std::string_view UnescapeJson(std::string_view inner, char* to);
+
+constexpr bool NeedsJsonEscape(char c) { return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\'; }
+std::string JsonEscape(char c);
 
 class JsonScanner {
  public:
