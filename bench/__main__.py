@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import footprint, report
+from bench import footprint, report, tables
 from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
@@ -16,7 +16,7 @@ from bench.report import ONE_CORE, TWO_CORES, Results, Target
 from bench.tailrace_engine import Tailrace
 from bench.workload import CASES, Case
 
-FIGURES = ["throughput", "scaling", "latency", "idle", "start-up", "memory", "build"]
+FIGURES = ["throughput", "scaling", "latency", "idle", "start-up", "memory", "change", "lookup", "storage", "build"]
 
 
 def positive(text: str) -> int:
@@ -38,6 +38,9 @@ def parse_arguments() -> argparse.Namespace:
     add_list("--figures", FIGURES, [figure for figure in FIGURES if figure != "build"])
     parser.add_argument("--events", type=positive, default=5_000_000, help="default: %(default)s")
     parser.add_argument("--repeats", type=positive, default=3, help="timed runs of each; default: %(default)s")
+    parser.add_argument(
+        "--enough-seconds", type=positive, default=15, help="repeat no further after this long; default: %(default)s"
+    )
     parser.add_argument("--reuse-peers", action="store_true", help="take Flink's and DuckDB's last figures, if any")
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the answers")
     parser.add_argument("--binary", type=Path, default=footprint.ROOT / "build/release/bin/tailrace")
@@ -58,11 +61,11 @@ def run_engine(name: str, args: argparse.Namespace, dataset: Dataset, cases: lis
     record = dataset.root / f"{name}.json"
     earlier = load(record) if args.reuse_peers and name != "tailrace" else {}
     measurements = {}
-    for case in cases:
+    for case in (case for case in cases if name not in case.refused_by):
         found = earlier.get(case.name)
         if not found or found.sql != case.sql(name) or (args.check and not found.answer):
             columns = DuckDb(dataset).columns(case) if args.check else None
-            found = measure(name, engine(), case, args.repeats, columns)
+            found = measure(name, engine(), case, args.repeats, args.enough_seconds, columns)
             save(record, case, found)
         measurements[case.name] = found
     return measurements
@@ -77,7 +80,7 @@ def run_engines(args: argparse.Namespace, dataset: Dataset, cases: list[Case]) -
         sizes: dict[str, Engine] = {
             name: Tailrace(args.binary, dataset, cores) for name, cores in ((ONE_CORE, 1), (TWO_CORES, 2))
         }
-        for case in cases:
+        for case in (case for case in cases if case.core):
             for name, found in measure_in_turns(sizes, case, 2 * args.repeats).items():
                 results.setdefault(name, {})[case.name] = found
     for peer in ("duckdb", "flink"):  # Flink is last, since its JVM stays until the end.
@@ -96,6 +99,9 @@ def footprint_targets(args: argparse.Namespace, dataset: Dataset) -> Iterator[Ta
             yield run(args.binary)
     if "memory" in args.figures:
         yield from footprint.memory(args.binary, dataset)
+    for figure, measure_tables in {"change": tables.change, "lookup": tables.lookup, "storage": tables.storage}.items():
+        if figure in args.figures:
+            yield from measure_tables(args.binary)
     if "build" in args.figures:
         yield footprint.build_time()
 
@@ -108,7 +114,7 @@ def main() -> int:
     results = run_engines(args, dataset, cases)
     if results:
         workload = f"{args.events:,} events, {EVENTS_PER_SECOND:,} to a second of event time"
-        print(f"\nNexmark: {workload}; {CORES} cores; best of {args.repeats}.")
+        print(f"\nNexmark: {workload}; {CORES} cores; best of up to {args.repeats}.")
         report.print_throughput(results, cases, args.events)
     report.print_targets([*report.throughput_targets(results), *targets])
     return 1 if any(report.agreement(results, case).startswith("DIFFER") for case in cases) else 0

@@ -8,7 +8,7 @@ import duckdb
 from bench.answers import read_csv, read_json
 from bench.dataset import CORES, Dataset
 from bench.engine import Columns
-from bench.workload import BID_COLUMNS, Case
+from bench.workload import COLUMNS, Case
 
 
 class DuckDb:
@@ -33,5 +33,8 @@ class DuckDb:
 
     def _query(self, case: Case) -> str:
         read = read_csv if case.format == "csv" else read_json
-        bid = read(self._dataset.glob(case.format), BID_COLUMNS)
-        return f"WITH bid AS NOT MATERIALIZED (FROM {bid}) FROM ({case.sql('duckdb')})"
+        inputs = (
+            f"{name} AS NOT MATERIALIZED (FROM {read(self._dataset.glob(name, case.format), COLUMNS[name])})"
+            for name in case.inputs
+        )
+        return f"WITH {', '.join(inputs)} FROM ({case.sql('duckdb')})"

@@ -11,7 +11,7 @@ from pyflink.table import EnvironmentSettings, TableEnvironment
 from bench.answers import read_csv, read_json
 from bench.dataset import CACHE, CORES, Dataset
 from bench.engine import Columns
-from bench.workload import STEP_ROWS, Case
+from bench.workload import SIDE_INPUT, STEP_ROWS, Case
 
 SPEED = {
     "parallelism.default": str(CORES),
@@ -38,10 +38,12 @@ LOOPBACK = dict.fromkeys(
     "127.0.0.1",
 )
 ENVIRONMENT = {
-    "JVM_ARGS": "-Xms4g -Xmx4g -XX:+UseParallelGC",  # The collector with the best throughput.
+    # Room for joins that keep every bid, and the collector with the best throughput.
+    "JVM_ARGS": "-Xms10g -Xmx10g -XX:+UseParallelGC",
     "FLINK_LOG_DIR": str(CACHE / "flink-logs"),
     "_python_worker_execution_mode": "process",  # Otherwise PyFlink listens for UDF calls on every interface.
 }
+BLACKHOLE = "'connector' = 'blackhole'"
 
 
 class Flink:
@@ -52,16 +54,16 @@ class Flink:
         # What a job takes with nothing to read is start-up, and is taken off every time.
         with tempfile.TemporaryDirectory() as empty:
             Path(empty, "bid.csv").touch()
-            self._start_up = min(_run(Case("q0"), Path(empty), "'connector' = 'blackhole'") for _ in range(3))
+            self._start_up = min(_run(Case("q0"), {"bid": Path(empty)}, BLACKHOLE) for _ in range(3))
 
     def time(self, case: Case) -> float:
-        seconds = _run(case, self._dataset.folder(case.format), "'connector' = 'blackhole'")
+        seconds = _run(case, self._folders(case), BLACKHOLE)
         return max(seconds - self._start_up, 0.001)
 
     def answer(self, case: Case, columns: Columns, scratch: Path) -> str:
         sink_format = "debezium-json" if case.updating else "csv"
         sink = f"'connector' = 'filesystem', 'path' = '{scratch}', 'format' = '{sink_format}'"
-        _run(case, self._dataset.folder(case.format), sink)
+        _run(case, self._folders(case), sink)
         parts = f"{scratch}/part-*"
         if not case.updating:
             return f"SELECT 1 AS weight, * FROM {read_csv(parts, columns)}"
@@ -69,8 +71,11 @@ class Flink:
         changes = read_json(parts, {"op": "VARCHAR", "before": row, "after": row})
         return f"SELECT if(op = 'd', -1, 1) AS weight, unnest(coalesce(after, before)) FROM {changes}"
 
+    def _folders(self, case: Case) -> dict[str, Path]:
+        return {name: self._dataset.folder(name, case.format) for name in case.inputs}
 
-def _run(case: Case, source: Path, sink_options: str) -> float:
+
+def _run(case: Case, folders: dict[str, Path], sink_options: str) -> float:
     """The job's own run time, which leaves out planning and the cluster's start."""
     configuration = Configuration()
     for key, value in (SPEED | LOOPBACK).items():
@@ -78,8 +83,11 @@ def _run(case: Case, source: Path, sink_options: str) -> float:
     settings = EnvironmentSettings.new_instance().in_streaming_mode().with_configuration(configuration).build()
     tables = TableEnvironment.create(settings)
     source_format = "json" if case.format == "jsonl" else case.format
-    source_options = f"'connector' = 'filesystem', 'path' = '{source}', 'format' = '{source_format}'"
-    tables.execute_sql(_dialect(f"CREATE TABLE bid ({case.declarations()})") + f" WITH ({source_options})")
+    for name, folder in folders.items():
+        options = f"'connector' = 'filesystem', 'path' = '{folder}', 'format' = '{source_format}'"
+        if name == SIDE_INPUT:  # Only the older file connector can look rows up.
+            options = f"'connector.type' = 'filesystem', 'connector.path' = '{folder}', 'format.type' = 'csv'"
+        tables.execute_sql(_dialect(f"CREATE TABLE {name} ({case.declarations(name)})") + f" WITH ({options})")
     job = tables.execute_sql(f"CREATE TABLE sink WITH ({sink_options}) AS\n{_dialect(case.sql('flink'))}")
     milliseconds: int = job.get_job_client().get_job_execution_result().result().get_net_runtime()
     return milliseconds / 1000
@@ -87,4 +95,4 @@ def _run(case: Case, source: Path, sink_options: str) -> float:
 
 def _dialect(sql: str) -> str:
     """DATETIME is a reserved word, and an event time has at most three places."""
-    return sql.replace("dateTime TIMESTAMP", "dateTime TIMESTAMP(3)").replace("dateTime", "`dateTime`")
+    return sql.replace(" TIMESTAMP", " TIMESTAMP(3)").replace("dateTime", "`dateTime`")

@@ -24,15 +24,22 @@ class Measurement:
 Measurements = dict[str, Measurement]
 
 
-def measure(name: str, engine: Engine, case: Case, repeats: int, columns: Columns | None) -> Measurement:
-    """The best of `repeats` runs, after an untimed one that warms up and, given `columns`, yields the answer."""
+def measure(
+    name: str, engine: Engine, case: Case, repeats: int, enough_seconds: int, columns: Columns | None
+) -> Measurement:
+    """The best of `repeats` runs, or of fewer once they have taken `enough_seconds`.
+
+    An untimed run comes first, which warms up and, given `columns`, yields the answer.
+    """
     answer = None
     if columns:
         with tempfile.TemporaryDirectory(prefix="tailrace-bench-") as scratch:
             answer = digest(engine.answer(case, columns, Path(scratch)), columns)
     else:
         engine.time(case)
-    times = [engine.time(case) for _ in range(repeats)]
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < enough_seconds:
+        times.append(engine.time(case))
     print(f"{name} {case.name}: {' '.join(f'{seconds:.3f}' for seconds in times)} s", file=sys.stderr)
     return Measurement(min(times), answer, engine.version, case.sql(name))
 

@@ -9,9 +9,11 @@ from bench.workload import CASES, Case
 
 ENGINES = {"tailrace": "Tailrace", "flink": "Flink", "duckdb": "DuckDB"}
 ONE_CORE, TWO_CORES = "tailrace on 1 core", "tailrace on 2 cores"
-# How many times as fast Tailrace must be on every query.
-EACH_QUERY = {("csv", "flink"): 8, ("csv", "duckdb"): 1.5, ("jsonl", "flink"): 6, ("jsonl", "duckdb"): 1}
-MEAN_OVER_DUCKDB = 2.5
+# How many times as fast Tailrace must be.
+EACH_OVER_FLINK = 5
+MEAN_OVER_FLINK = 12
+EACH_CORE_QUERY = {("csv", "flink"): 8, ("csv", "duckdb"): 1.5, ("jsonl", "flink"): 6, ("jsonl", "duckdb"): 1}
+CORE_MEAN_OVER_DUCKDB = 2.5
 SECOND_CORE = 1.5
 
 # By the name of the engine.
@@ -40,21 +42,22 @@ def print_targets(targets: list[Target]) -> None:
 
 
 def print_throughput(results: Results, cases: list[Case], events: int) -> None:
-    engines = [engine for engine in ENGINES if engine in results]
+    engines = [engine for engine in ENGINES if results.get(engine)]
     ratios = {f"times {ENGINES[peer]}": _ratios(results, "tailrace", peer) for peer in ("flink", "duckdb")}
     ratios["2 cores / 1"] = _ratios(results, TWO_CORES, ONE_CORE)
     ratios = {title: column for title, column in ratios.items() if column}
     rows = []
     for case in cases:
-        measured = [results[engine][case.name] for engine in engines]
-        speeds = [f"{events / each.seconds / 1e6:.2f}{'*' if each.reused else ''}" for each in measured]
-        factors = [f"{column[case.name]:.2f}" for column in ratios.values()]
+        measured = [results[engine].get(case.name) for engine in engines]
+        speeds = [f"{events / each.seconds / 1e6:.2f}{'*' if each.reused else ''}" if each else "" for each in measured]
+        factors = [f"{column[case.name]:.2f}" if case.name in column else "" for column in ratios.values()]
         rows.append([case.name, *speeds, *factors, agreement(results, case)])
     csv = [case.name for case in cases if case.format == "csv"]
     if csv and ratios:
-        means = [f"{geometric_mean(column[name] for name in csv):.2f}" for column in ratios.values()]
+        columns = ([column[name] for name in csv if name in column] for column in ratios.values())
+        means = [f"{geometric_mean(column):.2f}" if column else "" for column in columns]
         rows.append(["CSV, geometric mean", *[""] * len(engines), *means, ""])
-    titles = [f"{ENGINES[engine]} {results[engine][cases[0].name].version}" for engine in engines]
+    titles = [f"{ENGINES[engine]} {next(iter(results[engine].values())).version}" for engine in engines]
     print("\nMillions of events a second:")
     print_table(["query", *titles, *ratios, "answers"], rows)
     if any(each.reused for engine in engines for each in results[engine].values()):
@@ -62,7 +65,7 @@ def print_throughput(results: Results, cases: list[Case], events: int) -> None:
 
 
 def agreement(results: Results, case: Case) -> str:
-    measured = {engine: results[engine][case.name] for engine in ENGINES if engine in results}
+    measured = {engine: results[engine][case.name] for engine in ENGINES if case.name in results.get(engine, {})}
     answers = {engine: each.answer for engine, each in measured.items() if each.answer}
     if len(answers) < 2:
         return "not checked"
@@ -73,15 +76,26 @@ def agreement(results: Results, case: Case) -> str:
 
 
 def throughput_targets(results: Results) -> Iterator[Target]:
-    for (file_format, peer), wanted in EACH_QUERY.items():
-        if ratios := _ratios(results, "tailrace", peer, file_format):
-            yield _lowest(f"times {ENGINES[peer]}, each query from {file_format}", ratios, wanted)
-    if ratios := _ratios(results, "tailrace", "duckdb", "csv"):
-        mean = geometric_mean(ratios.values())
-        what = f"times DuckDB, geometric mean of {len(ratios)} from csv"
-        yield Target(what, f"{mean:.2f}", f">= {MEAN_OVER_DUCKDB}", mean >= MEAN_OVER_DUCKDB)
+    if ratios := _ratios(results, "tailrace", "flink", [case for case in CASES if case.format == "csv"]):
+        yield _lowest("times Flink, each query from csv", ratios, EACH_OVER_FLINK)
+        yield _mean(f"times Flink, geometric mean of {len(ratios)} from csv", ratios, MEAN_OVER_FLINK)
+    for (file_format, peer), wanted in EACH_CORE_QUERY.items():
+        if ratios := _ratios(results, "tailrace", peer, _core_cases(file_format)):
+            yield _lowest(f"times {ENGINES[peer]}, each core query from {file_format}", ratios, wanted)
+    if ratios := _ratios(results, "tailrace", "duckdb", _core_cases("csv")):
+        what = f"times DuckDB, geometric mean of {len(ratios)} core queries from csv"
+        yield _mean(what, ratios, CORE_MEAN_OVER_DUCKDB)
     if ratios := _ratios(results, TWO_CORES, ONE_CORE):
-        yield _lowest("two cores over one, each query", ratios, SECOND_CORE)
+        yield _lowest("two cores over one, each core query", ratios, SECOND_CORE)
+
+
+def _core_cases(file_format: str) -> list[Case]:
+    return [case for case in CASES if case.core and case.format == file_format]
+
+
+def _mean(what: str, ratios: dict[str, float], wanted: float) -> Target:
+    mean = geometric_mean(ratios.values())
+    return Target(what, f"{mean:.2f}", f">= {wanted}", mean >= wanted)
 
 
 def _lowest(what: str, ratios: dict[str, float], wanted: float) -> Target:
@@ -89,7 +103,7 @@ def _lowest(what: str, ratios: dict[str, float], wanted: float) -> Target:
     return Target(what, f"lowest {ratios[name]:.2f} ({name})", f">= {wanted}", ratios[name] >= wanted)
 
 
-def _ratios(results: Results, fast: str, slow: str, file_format: str | None = None) -> dict[str, float]:
+def _ratios(results: Results, fast: str, slow: str, cases: list[Case] = CASES) -> dict[str, float]:
     both = results.get(fast, {}).keys() & results.get(slow, {}).keys()
-    names = [case.name for case in CASES if case.name in both and file_format in (None, case.format)]
+    names = [case.name for case in cases if case.name in both]
     return {name: results[slow][name].seconds / results[fast][name].seconds for name in names}

@@ -34,19 +34,22 @@ class Tailrace:
         return f"SELECT 1 AS weight, * FROM {read_csv(str(result), columns, header=True)}"
 
     def command(self, case: Case, output_format: str) -> list[str]:
-        header = ", header = false" if case.format == "csv" else ""
-        stream = f"CREATE STREAM bid ({case.declarations()}) WITH (path = '{self._dataset.glob(case.format)}'{header})"
+        inputs = "".join(self._create(case, name) for name in case.inputs)
         query = case.sql("tailrace")
         flags = ["--format", output_format, "--threads", str(self._cores)]
         if case.updating:
             query = f"SUBSCRIBE ({query})"
             flags += ["--batch-rows", str(STEP_ROWS)]
-        command = [str(self._binary), "run", *flags, "-c", f"{stream};\n{query};"]
+        command = [str(self._binary), "run", *flags, "-c", f"{inputs}{query};"]
         if self._cores >= CORES:
             return command
         # Pinned, or helper threads would use the cores that --threads leaves free.
         cores = sorted(os.sched_getaffinity(0))[: self._cores]
         return ["taskset", "--cpu-list", ",".join(map(str, cores)), *command]
+
+    def _create(self, case: Case, name: str) -> str:
+        header = ", header = false" if case.format == "csv" else ""
+        return case.create_in_tailrace(name, f"path = '{self._dataset.glob(name, case.format)}'{header}")
 
 
 def _run(command: list[str], stdout: int | IO[bytes]) -> None:

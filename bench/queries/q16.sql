@@ -1,0 +1,17 @@
+SELECT channel,
+       CAST(dateTime AS DATE) AS bid_day,
+       max(to_char(dateTime, 'HH24:MI')) AS last_minute,
+       count(*) AS bids,
+       count(*) FILTER (WHERE price < 10000) AS low_bids,
+       count(*) FILTER (WHERE price >= 10000 AND price < 1000000) AS middle_bids,
+       count(*) FILTER (WHERE price >= 1000000) AS high_bids,
+       count(DISTINCT bidder) AS bidders,
+       count(DISTINCT bidder) FILTER (WHERE price < 10000) AS low_bidders,
+       count(DISTINCT bidder) FILTER (WHERE price >= 10000 AND price < 1000000) AS middle_bidders,
+       count(DISTINCT bidder) FILTER (WHERE price >= 1000000) AS high_bidders,
+       count(DISTINCT auction) AS auctions,
+       count(DISTINCT auction) FILTER (WHERE price < 10000) AS low_auctions,
+       count(DISTINCT auction) FILTER (WHERE price >= 10000 AND price < 1000000) AS middle_auctions,
+       count(DISTINCT auction) FILTER (WHERE price >= 1000000) AS high_auctions
+FROM bid
+GROUP BY channel, CAST(dateTime AS DATE)
