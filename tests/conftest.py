@@ -7,13 +7,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+BINARY = str(Path(os.environ.get("TAILRACE", ROOT / "build/release/bin/tailrace")).resolve())
 
 
 class Tailrace:
     """The binary under test, run in a scratch folder."""
 
     def __init__(self, folder):
-        self.binary = str(Path(os.environ.get("TAILRACE", ROOT / "build/release/bin/tailrace")).resolve())
+        self.binary = BINARY
         self.folder = folder
 
     def call(self, *args, stdin=b"", timeout=120):
@@ -47,6 +48,11 @@ class Tailrace:
     def write(self, name, content):
         (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return name
+
+
+@pytest.fixture(scope="session")
+def binary():
+    return BINARY
 
 
 @pytest.fixture
