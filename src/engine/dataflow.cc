@@ -41,7 +41,7 @@ void Dataflow::Build() {
   state_ = std::make_unique<StateStore>();
   output_->CreateState(*state_);
   operators_.push_back(std::make_unique<End>(*this));
-  for (const Plan* plan = plan_.get(); plan->input; plan = plan->input.get()) {
+  for (const Plan* plan = plan_.get(); !plan->inputs.empty(); plan = plan->Input().get()) {
     operators_.push_back(MakeOperator({*plan, *this, *operators_.back()}));
   }
 }

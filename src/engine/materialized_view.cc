@@ -9,6 +9,7 @@ MaterializedView::MaterializedView(std::string view_name, const PlanPtr& bound, 
   name = std::move(view_name);
   columns = plan_->columns;
   append_only = plan_->append_only;
+  sequence = plan_->sequence;
   if (MarksLateRows()) plan_ = WithLateMark(plan_);
 }
 

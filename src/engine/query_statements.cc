@@ -1,6 +1,6 @@
 #include "engine/feed.h"
 #include "engine/session.h"
-#include "plan/explain.h"
+#include "plan/state_notes.h"
 
 // SELECT and SUBSCRIBE.
 namespace tailrace {
@@ -11,7 +11,8 @@ constexpr std::string_view kQueryName = "the query";
 // Whether a LIMIT will end it, however long its input goes on.
 bool EndsByLimit(const Plan& plan) {
   const auto* limit = plan.As<LimitNode>();
-  return (limit != nullptr && limit->count && !plan.waits_for_end) || (plan.input && EndsByLimit(*plan.input));
+  return (limit != nullptr && limit->count && !plan.waits_for_end) ||
+         (!plan.inputs.empty() && EndsByLimit(*plan.Input()));
 }
 
 std::optional<Extent> ExtentOf(const Plan& plan) {
@@ -56,7 +57,9 @@ void RunStanding(const PlanPtr& plan, Envelope envelope, std::unique_ptr<RowWrit
 }  // namespace
 
 void CheckStanding(const Plan& plan, const std::string& name, Session& session) {
-  if (UsesNow(plan)) {
+  if (std::ranges::any_of(NodesOf(plan), [](const Plan* node) {
+        return AnyExpression(*node, [](const Expr& expr) { return expr.kind == Expr::Kind::kNow; });
+      })) {
     throw Error(sqlstate::kNotSupported, "now() is not supported yet in a query that keeps running")
         .WithHint("A column AS (PROCTIME()) of a stream is the time at which a row arrived.");
   }

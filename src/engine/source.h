@@ -15,7 +15,6 @@ class Source : public Relation {
   virtual void Detach(Dataflow& dataflow) = 0;
   // The present rows, if they are stored.
   virtual std::optional<Wave> Contents() { return std::nullopt; }
-  virtual bool StoresRows() const { return true; }
   // The pass over an input from which a dataflow that attached now would, at length, get its rows. Null if none.
   virtual std::shared_ptr<Feed> CurrentFeed() { return nullptr; }
 };

@@ -13,6 +13,8 @@ class Stream final : public Source {
       : definition_(std::make_shared<const StreamDefinition>(std::move(definition))), runtime_(runtime) {
     name = definition_->name;
     columns = definition_->columns;
+    sequence = Sequence::kOfInput;
+    if (definition_->extent == Extent::kBounded) lifetime = Lifetime::kBounded;
   }
 
   const StreamDefinition& Definition() const { return *definition_; }

@@ -69,7 +69,7 @@ ExprPtr MakeLogical(Expr::Kind kind, std::vector<ExprPtr> args) {
 bool SameExpr(const Expr& a, const Expr& b) {
   if (&a == &b) return true;
   if (a.hash != b.hash || a.kind != b.kind || a.type != b.type || a.column != b.column || a.kernel != b.kernel ||
-      a.zone != b.zone) {
+      a.zone != b.zone || a.detail != b.detail) {
     return false;
   }
   if (a.IsConstant()) return ConstantBytes(a.constant) == ConstantBytes(b.constant);

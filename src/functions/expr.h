@@ -25,8 +25,8 @@ struct Expr {
     kCase,  // (condition, result)..., else
     kCoalesce,
     kTry,  // Its argument, a condition, or true where that fails.
-    // The binder puts columns in place of these, so they are never evaluated. `column` says which one is meant.
-    kParameter,  // A column of an enclosing query.
+    // The binder puts columns in place of these, so they are never evaluated.
+    kParameter,  // A column of an enclosing query. `column` is its number among the statement's parameters.
     kAggregate,
     kOver,
     kSubquery,
@@ -43,6 +43,7 @@ struct Expr {
   bool strict = true;
   bool is_volatile = false;  // Like random(), it can give another value each time. MakeExpr passes this up.
   TimeZone zone;
+  std::shared_ptr<const void> detail;  // What the binder knows of a placeholder.
 
   // Filled in by MakeExpr.
   uint64_t hash = 0;

@@ -16,7 +16,7 @@ struct GroupedOperator::Combined {
 };
 
 GroupChanges ChangesOf(const Wiring& wiring) {
-  return wiring.plan.input->append_only ? GroupChanges::kInserts : GroupChanges::kRetractions;
+  return wiring.plan.Input()->append_only ? GroupChanges::kInserts : GroupChanges::kRetractions;
 }
 
 void GroupedOperator::Output::Add(Failures rows, std::optional<int64_t> weight) {

@@ -6,7 +6,7 @@ namespace tailrace {
 namespace {
 
 KeyLayout LeadingKey(const PlanColumns& input, size_t keys) {
-  std::vector<Type> types = TypesOf(SchemaOf(input));
+  std::vector<Type> types = TypesOf(input);
   types.resize(keys);
   return KeyLayout(std::move(types));
 }

@@ -10,7 +10,7 @@ namespace {
 class Map final : public Operator {
  public:
   explicit Map(const Wiring& wiring)
-      : Operator(wiring), node_(*wiring.plan.As<MapNode>()), errors_(*wiring.plan.input, wiring.context) {
+      : Operator(wiring), node_(*wiring.plan.As<MapNode>()), errors_(*wiring.plan.Input(), wiring.context) {
     std::vector<ExprPtr> all = node_.outputs;
     all.push_back(node_.filter);
     repeated_ = FindRepeated(all);

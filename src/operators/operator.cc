@@ -6,13 +6,41 @@
 
 namespace tailrace {
 
-void Operator::Emit(Wave wave) {
+void ConsumeCopies(const Wave& wave, Consumer& consumer) {
+  Wave copies;
+  RowList rows;
+  const auto cut = [&](const Batch& batch) {
+    if (!rows.empty()) copies.emplace_back(batch.Take(rows)).weights = {};
+    rows.clear();
+    if (copies.size() < kWaveRows / kBatchRows) return;
+    ThrowIfInterrupted();
+    consumer.Consume(std::exchange(copies, {}));
+  };
+  for (const Batch& batch : wave) {
+    const int64_t* weights = batch.Weights();
+    if (weights == nullptr || std::all_of(weights, weights + batch.rows, [](int64_t weight) { return weight == 1; })) {
+      if (batch.rows > 0) copies.emplace_back(batch).weights = {};
+      continue;
+    }
+    for (uint32_t row = 0; row < batch.rows; ++row) {
+      for (int64_t left = weights[row]; left > 0; --left) {
+        rows.push_back(row);
+        if (rows.size() == kBatchRows) cut(batch);
+      }
+    }
+    cut(batch);
+  }
+  if (!copies.empty()) consumer.Consume(std::move(copies));
+}
+
+void Emitter::Emit(Wave wave) {
   std::erase_if(wave, [](const Batch& batch) { return batch.rows == 0; });
   ThrowIfInterrupted();
+  if (append_only_ && std::ranges::any_of(wave, &Batch::Weights)) return ConsumeCopies(wave, next_);
   if (!wave.empty()) next_.Consume(std::move(wave));
 }
 
-void Operator::Emit(const Batch& batch) {
+void Emitter::Emit(const Batch& batch) {
   for (size_t begin = 0; begin < batch.rows;) {
     Wave wave;
     for (const size_t end = std::min(batch.rows, begin + kWaveRows); begin < end; begin += wave.back().rows) {
@@ -34,6 +62,8 @@ std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
     return node->final && grid->Overlaps() ? MakeSlidingAggregate(wiring) : MakeAggregate(wiring);
   }
   if (plan.As<MapNode>() != nullptr) return MakeMap(wiring);
+  if (plan.As<NumberNode>() != nullptr) return MakeNumber(wiring);
+  if (plan.As<RepeatNode>() != nullptr) return MakeRepeat(wiring);
   if (plan.As<FinalizeNode>() != nullptr) return MakeFinalize(wiring);
   if (plan.As<SortNode>() != nullptr) return MakeSort(wiring);
   TR_CHECK(plan.As<LimitNode>() != nullptr);

@@ -6,6 +6,7 @@
 
 #include "base/calendar.h"
 #include "base/parallel.h"
+#include "plan/finality.h"
 #include "plan/plan.h"
 #include "state/state_store.h"
 
@@ -20,11 +21,12 @@ struct Progress {
   int64_t Of(std::optional<size_t> column) const { return ended ? kNever : column ? watermarks[*column] : kDawn; }
 };
 
-// One input of an operator. In each step it is given any number of waves, and then advanced once.
+// One input of an operator. In each step it is given any number of waves, and then advanced once. What comes after the
+// end means nothing.
 class Consumer {
  public:
   virtual ~Consumer() = default;
-  // No batch is empty. The batches of an append-only input have no weights.
+  // No batch is empty. The batches of an append-only input have no weights. No row is deleted before it is inserted.
   virtual void Consume(Wave wave) = 0;
   virtual void Advance(const Progress& progress) = 0;
 };
@@ -47,6 +49,10 @@ class OperatorContext {
   virtual ~OperatorContext() = default;
   virtual Parallel& Workers() = 0;
   virtual StateStore& State() = 0;
+  // False in a test of whether freeing state changes any result. What is only not needed any more is then kept.
+  virtual bool FreesState() const { return true; }
+  // Whether the output has ended, so that more rows would be of no use.
+  virtual bool Finished() const { return false; }
   // The value of now().
   virtual int64_t Now() const = 0;
   // Throws if the run is to stop at such a row.
@@ -63,21 +69,34 @@ struct Wiring {
   OperatorContext& context;
   Consumer& next;
 
-  const PlanColumns& InputColumns() const { return plan.input->columns; }
+  const PlanColumns& InputColumns() const { return plan.Input()->columns; }
 };
 
-class Operator : public Consumer {
+// The output side of an operator.
+class Emitter {
  protected:
-  explicit Operator(const Wiring& wiring) : context_(wiring.context), next_(wiring.next) {}
+  explicit Emitter(const Wiring& wiring)
+      : context_(wiring.context), next_(wiring.next), append_only_(wiring.plan.append_only) {}
 
-  // Leaves out empty batches.
+  // Leaves out empty batches. If the output is append-only, weights become copies.
   void Emit(Wave wave);
   // Cuts a batch of any size into waves.
   void Emit(const Batch& batch);
 
   OperatorContext& context_;
   Consumer& next_;
+
+ private:
+  bool append_only_;
 };
+
+class Operator : public Consumer, protected Emitter {
+ protected:
+  explicit Operator(const Wiring& wiring) : Emitter(wiring) {}
+};
+
+// Hands over each row as often as its weight says, without weights, a wave at a time. No weight is negative.
+void ConsumeCopies(const Wave& wave, Consumer& consumer);
 
 // Small enough for the cache, and for a wave to be shared out evenly.
 inline constexpr size_t kBatchRows = 2048;
@@ -85,6 +104,8 @@ inline constexpr size_t kWaveRows = 32 * kBatchRows;
 
 // The operators, one file each.
 std::unique_ptr<Consumer> MakeMap(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeNumber(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeRepeat(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeWindow(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSessionWindow(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeAggregate(const Wiring& wiring);
@@ -94,7 +115,7 @@ std::unique_ptr<Consumer> MakeFinalize(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSort(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeLimit(const Wiring& wiring);
 
-// The operator for a node that has an input.
+// The operator for a node that has one input.
 std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring);
 
 }  // namespace tailrace

@@ -26,8 +26,8 @@ class SessionAggregate final : public GroupedOperator {
   explicit SessionAggregate(const Wiring& wiring)
       : GroupedOperator(wiring, WithTimeSpan(*wiring.plan.As<AggregateNode>()), ChangesOf(wiring)),
         gap_(std::get<SessionGap>(node_.window->shape).micros),
-        retracts_(!wiring.plan.input->append_only),
-        types_(TypesOf(SchemaOf(wiring.plan.columns))),
+        retracts_(!wiring.plan.Input()->append_only),
+        types_(TypesOf(wiring.plan.columns)),
         earliest_start_(context_.State().Create<Cell>(kDawn)),
         watermark_slice_(context_.State().Create<Cell>(kDawn)),
         queues_(state_.Shards()) {}

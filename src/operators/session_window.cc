@@ -62,7 +62,7 @@ class SessionWindow final : public Consumer {
     const size_t keys = node.partition.size();
     plan_ =
         MakePlan(AggregateNode{keys, {{AggregateKind::kCollect, keys + 1}}, {{node.window.shape, keys}}, node.final},
-                 MakePlan(std::move(packing), wiring.plan.input));
+                 MakePlan(std::move(packing), wiring.plan.Input()));
     collect_ = MakeSessionAggregate({*plan_, wiring.context, unpack_});
   }
 

@@ -7,7 +7,7 @@ namespace {
 
 GroupChanges SlidingChanges(const Wiring& wiring) {
   const bool cumulative = std::get<WindowGrid>(wiring.plan.As<AggregateNode>()->window->shape).cumulative;
-  return cumulative || !wiring.plan.input->append_only ? ChangesOf(wiring) : GroupChanges::kSlices;
+  return cumulative || !wiring.plan.Input()->append_only ? ChangesOf(wiring) : GroupChanges::kSlices;
 }
 
 // The final rows of a GROUP BY over windows that overlap: window(k) = window(k - 1) + entering - leaving slices.

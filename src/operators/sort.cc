@@ -14,7 +14,7 @@ class Sort final : public Operator {
   explicit Sort(const Wiring& wiring)
       : Operator(wiring),
         node_(*wiring.plan.As<SortNode>()),
-        release_(ReleaseColumn(node_, wiring.InputColumns())),
+        release_(ReleaseColumn(node_.keys, wiring.InputColumns())),
         rows_(context_.State().Create<RowBuffer>()),
         released_(context_.State().Create<Cell>(kDawn)) {}
 

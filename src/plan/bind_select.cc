@@ -18,12 +18,6 @@ size_t Intern(MapNode& map, const ExprPtr& expr, std::span<const std::string> in
   return index;
 }
 
-// Whether rows are in the order of their input, which then decides between rows that tie.
-bool KeepsInputOrder(const Plan& plan) {
-  if (plan.As<AggregateNode>() != nullptr || !plan.append_only) return false;
-  return !plan.input || KeepsInputOrder(*plan.input);
-}
-
 class SelectBinder {
  public:
   SelectBinder(const ast::Select& select, const BoundTable& from, TimeZone zone)
@@ -112,7 +106,7 @@ class SelectBinder {
 
   // A stream's rows go by event time, where that decides which ones are kept, and then by position; others by value.
   void BreakTies(std::vector<SortKey>& order, size_t visible, bool grouped, bool limited) {
-    if (grouped || select_.distinct || !KeepsInputOrder(*from_.plan)) {
+    if (grouped || select_.distinct || from_.plan->sequence != Sequence::kOfInput) {
       for (size_t i = 0; i < visible; ++i) {
         if (std::ranges::find(order, i, &SortKey::column) == order.end()) order.push_back({i});
       }

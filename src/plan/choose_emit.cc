@@ -1,34 +1,99 @@
+#include <algorithm>
+#include <map>
+
+#include "plan/finality.h"
 #include "plan/optimize.h"
 
 namespace tailrace {
 namespace {
 
-PlanPtr FinalRows(const PlanPtr& plan) {
-  if (!plan->input) return plan->append_only ? plan : MakePlan(FinalizeNode(), plan);
-  PlanNode node = plan->node;
-  if (auto* aggregate = std::get_if<AggregateNode>(&node)) aggregate->final = true;
-  if (auto* window = std::get_if<WindowNode>(&node)) window->final = true;
-  return MakePlan(std::move(node), FinalRows(plan->input));
+// DISTINCT on append-only rows never takes one back, so each is final when it first comes. On input that ends, the
+// aggregate is faster.
+PlanPtr DistinctOnArrival(const PlanNode& node, const PlanPtr& input, Emit emit) {
+  const auto* aggregate = std::get_if<AggregateNode>(&node);
+  if (aggregate == nullptr || aggregate->keys == 0 || !aggregate->calls.empty() || !input->append_only) return nullptr;
+  if (emit == Emit::kFinalRows && input->lifetime != Lifetime::kOpen) return nullptr;
+  if (ClosingColumn(input->columns, aggregate->keys)) return nullptr;
+  const ColumnList keys = ColumnRange(0, aggregate->keys);
+  return MakePlan(TopNode{.ordering = {keys}, .count = 1, .by_arrival = true, .final = true}, Project(input, keys));
 }
 
-bool IsSorted(const Plan& plan) {
-  return plan.As<SortNode>() != nullptr || (plan.As<MapNode>() != nullptr && IsSorted(*plan.input));
-}
-
-PlanPtr Changes(const PlanPtr& plan) {
-  if (!plan->input) return plan;
-  if (plan->As<SortNode>() != nullptr) return Changes(plan->input);  // A relation has no order.
-  if (plan->As<LimitNode>() != nullptr && (!plan->append_only || IsSorted(*plan->input))) {
-    throw Error(sqlstate::kNotSupported, "LIMIT and OFFSET on a result that changes are not supported yet")
-        .WithHint("Add EMIT FINAL, or put them in the SELECT that reads the view.");
+class EmitChooser {
+ public:
+  PlanPtr Choose(const PlanPtr& plan, Emit emit) {
+    if (plan->lifetime == Lifetime::kFixed) emit = Emit::kFinalRows;
+    PlanPtr& chosen = chosen_[{plan.get(), emit}];
+    if (chosen) return chosen;
+    chosen = plan->As<LimitNode>() != nullptr ? ChooseLimit(*plan, emit) : Rebuild(*plan, emit);
+    if (emit == Emit::kFinalRows && !chosen->append_only) chosen = MakePlan(FinalizeNode(), chosen);
+    return chosen;
   }
-  return MakePlan(plan->node, Changes(plan->input));
+
+ private:
+  PlanPtr Rebuild(const Plan& plan, Emit emit) {
+    const auto* join = plan.As<JoinNode>();
+    Plans inputs;
+    for (const PlanPtr& input : plan.inputs) {
+      const bool is_looked_up = join != nullptr && join->lookup && inputs.size() == kRightSide;
+      inputs.push_back(Choose(input, is_looked_up ? Emit::kChanges : emit));
+    }
+    if (inputs.empty()) return plan.shared_from_this();
+    if (const auto* sort = plan.As<SortNode>(); sort != nullptr && emit == Emit::kChanges) {
+      // A stream can be put in order, but a relation has none.
+      if (!inputs[0]->append_only || !ReleaseColumn(sort->keys, inputs[0]->columns)) return inputs[0];
+    }
+    if (PlanPtr distinct = DistinctOnArrival(plan.node, inputs[0], emit)) return distinct;
+    PlanNode node = plan.node;
+    std::visit(
+        [&](auto& one) {
+          if constexpr (requires { one.final; }) one.final = one.final || emit == Emit::kFinalRows;
+        },
+        node);
+    return MakePlan(std::move(node), std::move(inputs));
+  }
+
+  // Counting rows off is right only if they come in an order that stays the same, or if there is no other way to end.
+  PlanPtr ChooseLimit(const Plan& limit, Emit emit) {
+    const PlanPtr rows = Choose(UnsortedInput(limit), emit);
+    const bool sorted = limit.Input()->As<SortNode>() != nullptr;
+    if (emit == Emit::kChanges && (sorted || !rows->append_only)) return LimitAsTop(limit, rows);
+    if (sorted || rows->sequence != Sequence::kArbitrary || rows->lifetime == Lifetime::kOpen) {
+      return MakePlan(limit.node, Choose(limit.Input(), emit));
+    }
+    return Choose(kept_.emplace_back(LimitAsTop(limit, UnsortedInput(limit))), emit);
+  }
+
+  std::map<std::pair<const Plan*, Emit>, PlanPtr> chosen_;
+  Plans kept_;  // So that their addresses are not used again.
+};
+
+// Joins and unions give rows as they find them, but final windows are to come out in order.
+PlanPtr InWindowOrder(const PlanPtr& plan) {
+  if (plan->sequence != Sequence::kArbitrary || plan->As<ScanNode>() != nullptr) return plan;
+  const std::optional<size_t> closing = ClosingColumn(plan->columns, plan->columns.size());
+  const TimeInfo time = closing ? plan->columns[*closing].time : TimeInfo();
+  if (time.bound == TimeInfo::Bound::kNone || !time.advances) return plan;
+  SortNode sort{LeadingColumns(plan->columns.size())};
+  sort.keys.insert(sort.keys.begin(), {*closing});
+  return MakePlan(std::move(sort), plan);
 }
 
 }  // namespace
 
+const PlanPtr& UnsortedInput(const Plan& limit) {
+  return limit.Input()->As<SortNode>() != nullptr ? limit.Input()->Input() : limit.Input();
+}
+
+PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows, ColumnList partition) {
+  TopNode top{
+      .ordering = {std::move(partition)}, .skip = limit.As<LimitNode>()->skip, .count = limit.As<LimitNode>()->count};
+  if (const auto* sort = limit.Input()->As<SortNode>()) top.ordering.order = sort->keys;
+  return MakePlan(std::move(top), rows);
+}
+
 PlanPtr ChooseEmit(const PlanPtr& plan, Emit emit) {
-  return emit == Emit::kFinalRows ? FinalRows(plan) : Changes(plan);
+  const PlanPtr chosen = EmitChooser().Choose(plan, emit);
+  return emit == Emit::kFinalRows ? InWindowOrder(chosen) : chosen;
 }
 
 }  // namespace tailrace

@@ -1,10 +1,11 @@
 #include "plan/explain.h"
 
 #include <algorithm>
+#include <unordered_map>
 
-#include "base/overloaded.h"
 #include "base/text.h"
 #include "data/interval.h"
+#include "plan/state_notes.h"
 
 namespace tailrace {
 namespace {
@@ -30,103 +31,155 @@ std::string Clause(std::string_view keyword, std::span<const std::string> parts)
   return parts.empty() ? "" : fmt::format(" {} {}", keyword, Join(parts, ", "));
 }
 
-std::string NodeText(const Plan& plan) {
-  const std::vector<std::string> out = NamesOf(SchemaOf(plan.columns));
-  const std::vector<std::string> in = plan.input ? NamesOf(SchemaOf(plan.input->columns)) : out;
+std::vector<std::string> OrderText(std::span<const SortKey> keys, std::span<const std::string> names) {
   std::vector<std::string> parts;
-  const Overloaded describe{
-      [&](const ScanNode& scan) {
-        return fmt::format("Scan {} ({}){}", scan.relation->name, Join(out, ", "),
-                           scan.on_time ? " without late rows" : "");
-      },
-      [&](const ValuesNode& values) { return fmt::format("Values ({} x {})", values.rows.rows, out.size()); },
-      [&](const MapNode& map) {
-        for (size_t i = 0; i < out.size(); ++i) {
-          const std::string text = ExprText(*map.outputs[i], in);
-          parts.push_back(text == out[i] ? text : fmt::format("{} AS {}", text, out[i]));
-        }
-        return fmt::format("Map ({}){}", Join(parts, ", "), map.filter ? " where " + ExprText(*map.filter, in) : "");
-      },
-      [&](const WindowNode& node) {
-        for (const size_t key : node.partition) parts.push_back(in[key]);
-        return "Window " + WindowText(node.window, in[node.window.time]) + Clause("by", parts);
-      },
-      [&](const AggregateNode& node) {
-        return fmt::format("Aggregate ({}){}{}, emitting {}", Join(std::span(out).last(node.calls.size()), ", "),
-                           Clause("by", std::span(in).first(node.keys)),
-                           node.window ? " over " + WindowText(*node.window, in[node.window->time]) : "",
-                           node.final ? "final rows" : "changes");
-      },
-      [&](const FinalizeNode& /*node*/) { return std::string("Finalize"); },
-      [&](const SortNode& sort) {
-        for (const SortKey& key : sort.keys) {
-          const char* nulls = key.nulls_first == key.descending ? "" : key.nulls_first ? " NULLS FIRST" : " NULLS LAST";
-          parts.push_back(in[key.column] + (key.descending ? " DESC" : "") + nulls);
-        }
-        return "Sort" + Clause("by", parts);
-      },
-      [&](const LimitNode& limit) {
-        return "Limit " + (limit.count ? std::to_string(*limit.count) : "all") +
-               (limit.skip > 0 ? fmt::format(" offset {}", limit.skip) : "");
-      }};
-  return std::visit(describe, plan.node);
+  for (const SortKey& key : keys) {
+    const char* nulls = key.nulls_first == key.descending ? "" : key.nulls_first ? " NULLS FIRST" : " NULLS LAST";
+    parts.push_back(names[key.column] + (key.descending ? " DESC" : "") + nulls);
+  }
+  return parts;
 }
 
-struct StateNote {
-  std::string text;
-  bool unbounded = false;
+class NodeDescriber {
+ public:
+  explicit NodeDescriber(const Plan& plan)
+      : plan_(plan), out_(NamesOf(plan.columns)), in_(plan.inputs.empty() ? out_ : NamesOf(plan.Input()->columns)) {}
+
+  std::string operator()(const ScanNode& scan) const {
+    std::vector<std::string> key;
+    for (const size_t column : scan.lookup ? scan.lookup->columns : ColumnList())
+      key.push_back(scan.relation->columns[column].name);
+    return fmt::format("{} {} ({}){}{}", scan.lookup ? "Look up" : "Scan", scan.relation->name, Join(out_, ", "),
+                       Clause("by", key), scan.on_time ? " without late rows" : "");
+  }
+
+  std::string operator()(const ValuesNode& values) const {
+    return fmt::format("Values ({} x {})", values.rows.rows, out_.size());
+  }
+
+  std::string operator()(const MapNode& map) const {
+    std::vector<std::string> parts;
+    for (size_t i = 0; i < out_.size(); ++i) {
+      const std::string text = ExprText(*map.outputs[i], in_);
+      parts.push_back(text == out_[i] ? text : fmt::format("{} AS {}", text, out_[i]));
+    }
+    return fmt::format("Map ({}){}", Join(parts, ", "), map.filter ? " where " + ExprText(*map.filter, in_) : "");
+  }
+
+  std::string operator()(const ExpandNode& expand) const {
+    std::vector<std::string> calls;
+    for (const TableCall& call : expand.calls) {
+      std::vector<std::string> args;
+      for (const ExprPtr& arg : call.args) args.push_back(ExprText(*arg, in_));
+      calls.push_back(fmt::format("{}({})", call.name, Join(args, ", ")));
+    }
+    return "Expand " + Join(calls, ", ");
+  }
+
+  std::string operator()(const NumberNode& /*node*/) const { return "Number"; }
+  std::string operator()(const RepeatNode& /*node*/) const { return "Repeat by " + in_.back(); }
+
+  std::string operator()(const WindowNode& node) const {
+    return "Window " + WindowText(node.window, in_[node.window.time]) + Clause("by", Names(node.partition));
+  }
+
+  std::string operator()(const AggregateNode& node) const {
+    return fmt::format("Aggregate ({}){}{}{}", Join(std::span(out_).last(node.calls.size()), ", "),
+                       Clause("by", std::span(in_).first(node.keys)),
+                       node.window ? " over " + WindowText(*node.window, in_[node.window->time]) : "", Emitting());
+  }
+
+  std::string operator()(const UnionNode& /*node*/) const { return "Union"; }
+
+  std::string operator()(const JoinNode& join) const {
+    constexpr std::string_view kKinds[] = {"inner", "left", "full", "semi", "anti", "mark"};
+    const std::vector<std::string> right = NamesOf(plan_.inputs[kRightSide]->columns);
+    std::vector<std::string> names;
+    for (const std::string& name : in_) names.push_back(std::ranges::count(right, name) > 0 ? "left." + name : name);
+    for (const std::string& name : right) names.push_back(std::ranges::count(in_, name) > 0 ? "right." + name : name);
+    std::vector<std::string> keys;
+    for (const JoinKey& key : join.keys) {
+      keys.push_back(fmt::format("{} {} {}", names[key.columns[kLeftSide]], key.nulls_match ? "<=>" : "=",
+                                 names[in_.size() + key.columns[kRightSide]]));
+    }
+    const bool crosses = join.kind == JoinNode::Kind::kInner && keys.empty() && !join.condition;
+    return fmt::format("Join {}{}{}{}{}", crosses ? "cross" : kKinds[static_cast<size_t>(join.kind)],
+                       join.lookup ? " lookup" : "", Clause("by", keys),
+                       join.condition ? " where " + ExprText(*join.condition, names) : "", Emitting());
+  }
+
+  std::string operator()(const TopNode& top) const {
+    constexpr std::string_view kRankings[] = {"", " by rank", " by dense_rank"};
+    return fmt::format("Top {}{}{}{}{}", RangeText(top.skip, top.count), kRankings[static_cast<size_t>(top.ranking)],
+                       OrderingText(top.ordering), top.by_arrival ? " in order of arrival" : "", Emitting());
+  }
+
+  std::string operator()(const OverNode& over) const {
+    return fmt::format("Over ({}){}{}", Join(std::span(out_).last(over.calls.size()), ", "),
+                       OrderingText(over.ordering), Emitting());
+  }
+
+  std::string operator()(const FinalizeNode& /*node*/) const { return "Finalize"; }
+  std::string operator()(const SortNode& sort) const { return "Sort" + Clause("by", OrderText(sort.keys, in_)); }
+  std::string operator()(const LimitNode& limit) const { return "Limit " + RangeText(limit.skip, limit.count); }
+
+ private:
+  static std::string RangeText(int64_t skip, std::optional<int64_t> count) {
+    return (count ? std::to_string(*count) : "all") + (skip > 0 ? fmt::format(" offset {}", skip) : "");
+  }
+
+  std::vector<std::string> Names(std::span<const size_t> columns) const {
+    std::vector<std::string> names;
+    for (const size_t column : columns) names.push_back(in_[column]);
+    return names;
+  }
+
+  std::string OrderingText(const Ordering& ordering) const {
+    return Clause("per", Names(ordering.partition)) + Clause("ordered by", OrderText(ordering.order, in_)) +
+           Clause("ties by", OrderText(ordering.ties, in_));
+  }
+
+  std::string Emitting() const { return plan_.append_only ? ", emitting final rows" : ", emitting changes"; }
+
+  const Plan& plan_;
+  std::vector<std::string> out_;
+  std::vector<std::string> in_;
 };
 
-std::optional<StateNote> NoteOnState(const Plan& plan) {
-  const auto held = [&](std::string_view what, std::optional<size_t> closing) {
-    if (!closing || !plan.columns[*closing].time.advances) {
-      return StateNote{fmt::format("{}; nothing frees it before the input ends", what), true};
+// A node that several others read gets a number, and is shown once.
+class Explainer {
+ public:
+  explicit Explainer(const Plan& plan) {
+    for (const Plan* node : NodesOf(plan)) {
+      for (const PlanPtr& input : node->inputs) ++readers_[input.get()];
     }
-    return StateNote{fmt::format("{}; freed as the watermark passes {}", what, plan.columns[*closing].name)};
-  };
-  if (const auto* node = plan.As<AggregateNode>()) {
-    if (node->window) return held("a group per key and window or slice", 0);
-    const bool keeps_values = std::ranges::any_of(node->calls, &AggregateCall::distinct);
-    if (node->keys == 0 && !keeps_values) return StateNote{"one group"};
-    return held(node->keys == 0 ? "the distinct values" : "a group per key", ClosingColumn(plan.columns, node->keys));
   }
-  if (const auto* node = plan.As<WindowNode>();
-      node != nullptr && std::holds_alternative<SessionGap>(node->window.shape)) {
-    return held("the rows of open session windows", plan.columns.size() - 1);
+
+  void Show(const Plan& plan, const std::string& indent) {
+    std::string label;
+    if (readers_[&plan] > 1 && !plan.inputs.empty()) {
+      const auto [numbered, is_new] = numbers_.try_emplace(&plan, numbers_.size() + 1);
+      label = fmt::format("[{}] ", numbered->second);
+      if (!is_new) return lines.push_back(indent + label + "again");
+    }
+    lines.push_back(indent + label + std::visit(NodeDescriber(plan), plan.node));
+    for (const StateNote& note : NotesOnState(plan)) lines.push_back(indent + "| state: " + note.text);
+    for (const PlanPtr& input : plan.inputs) Show(*input, indent + "  ");
   }
-  if (plan.As<FinalizeNode>() != nullptr) {
-    return held("the rows that are not final", ClosingColumn(plan.columns, plan.columns.size()));
-  }
-  if (const auto* sort = plan.As<SortNode>()) {
-    if (sort->needed) return StateNote{fmt::format("the first {} rows", *sort->needed)};
-    return held("the rows", ReleaseColumn(*sort, plan.input->columns));
-  }
-  return std::nullopt;
-}
+
+  std::vector<std::string> lines;
+
+ private:
+  std::unordered_map<const Plan*, size_t> readers_;
+  std::unordered_map<const Plan*, size_t> numbers_;
+};
 
 }  // namespace
 
 std::vector<std::string> Explain(const Plan& plan) {
-  std::vector<std::string> lines;
-  std::string indent;
-  for (const Plan* node = &plan; node != nullptr; node = node->input.get(), indent += "  ") {
-    lines.push_back(indent + NodeText(*node));
-    if (const std::optional<StateNote> note = NoteOnState(*node)) lines.push_back(indent + "| state: " + note->text);
-  }
-  return lines;
-}
-
-bool StateIsUnbounded(const Plan& plan) {
-  return NoteOnState(plan).value_or(StateNote()).unbounded || (plan.input && StateIsUnbounded(*plan.input));
-}
-
-bool UsesNow(const Plan& plan) {
-  const auto reads_clock = [](const ExprPtr& expr) {
-    return expr && AnyNode(*expr, [](const Expr& node) { return node.kind == Expr::Kind::kNow; });
-  };
-  const auto* map = plan.As<MapNode>();
-  if (map != nullptr && (reads_clock(map->filter) || std::ranges::any_of(map->outputs, reads_clock))) return true;
-  return plan.input && UsesNow(*plan.input);
+  Explainer explainer(plan);
+  explainer.Show(plan, "");
+  return std::move(explainer.lines);
 }
 
 }  // namespace tailrace

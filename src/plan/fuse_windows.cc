@@ -82,19 +82,18 @@ PlanPtr Fuse(const Shape& shape, const PlanColumns& columns, const PlanPtr& inpu
   return MakePlan(std::move(above), MakePlan(std::move(fused), MakePlan(std::move(below), input)));
 }
 
+PlanPtr Fused(const PlanPtr& plan) {
+  const auto* aggregate = plan->As<AggregateNode>();
+  const auto* map = aggregate != nullptr ? plan->Input()->As<MapNode>() : nullptr;
+  const auto* window = map != nullptr ? plan->Input()->Input()->As<WindowNode>() : nullptr;
+  if (window == nullptr) return plan;
+  const PlanPtr& rows = plan->Input()->Input()->Input();
+  const Shape shape{*aggregate, *map, *window, rows->columns.size()};
+  return CanFuse(shape) ? Fuse(shape, plan->columns, rows) : plan;
+}
+
 }  // namespace
 
-PlanPtr FuseWindows(const PlanPtr& plan) {
-  if (!plan->input) return plan;
-  const PlanPtr input = FuseWindows(plan->input);
-  const auto* aggregate = plan->As<AggregateNode>();
-  const auto* map = aggregate != nullptr ? input->As<MapNode>() : nullptr;
-  if (const auto* window = map != nullptr ? input->input->As<WindowNode>() : nullptr) {
-    const PlanPtr& rows = input->input->input;
-    const Shape shape{*aggregate, *map, *window, rows->columns.size()};
-    if (CanFuse(shape)) return Fuse(shape, plan->columns, rows);
-  }
-  return MakePlan(plan->node, input);
-}
+PlanPtr FuseWindows(const PlanPtr& plan) { return Transform(plan, Fused); }
 
 }  // namespace tailrace

@@ -2,7 +2,8 @@
 
 #include "plan/plan.h"
 
-// A plan whose output has an event time is maps over a scan, and only the scan knows which rows are late.
+// Only a scan knows which rows are late. A column is still an event time above it for as long as each row is passed on
+// with its own columns: through maps, unions, table functions and joins to what cannot change.
 namespace tailrace {
 
 // For an operator that relies on event time.

@@ -11,17 +11,28 @@ size_t LargestExpr(const MapNode& map) {
   return largest;
 }
 
-}  // namespace
+// Names matter only at the top, and to EXPLAIN.
+PlanPtr WithoutIdentity(const PlanPtr& plan) {
+  const auto* map = plan->As<MapNode>();
+  if (map == nullptr || map->filter || map->outputs.size() != plan->Input()->columns.size()) return plan;
+  for (size_t i = 0; i < map->outputs.size(); ++i) {
+    if (!map->outputs[i]->IsColumn() || map->outputs[i]->column != i) return plan;
+  }
+  return plan->Input();
+}
 
-PlanPtr MergeMaps(const PlanPtr& plan) {
+PlanPtr Merged(const PlanPtr& plan) {
   // Substitution multiplies sizes, so a tower of views could otherwise grow an expression without end.
   constexpr size_t kMaxMergedNodes = 4000;
-  if (!plan->input) return plan;
-  const PlanPtr input = MergeMaps(plan->input);
+  if (plan->As<JoinNode>() != nullptr) {
+    Plans inputs = {WithoutIdentity(plan->inputs[kLeftSide]), WithoutIdentity(plan->inputs[kRightSide])};
+    return inputs == plan->inputs ? plan : MakePlan(plan->node, std::move(inputs));
+  }
   const auto* outer = plan->As<MapNode>();
-  const auto* inner = input->As<MapNode>();
-  if (outer == nullptr || inner == nullptr || LargestExpr(*outer) * LargestExpr(*inner) > kMaxMergedNodes) {
-    return MakePlan(plan->node, input);
+  const auto* inner = outer != nullptr ? plan->Input()->As<MapNode>() : nullptr;
+  if (inner == nullptr || LargestExpr(*outer) * LargestExpr(*inner) > kMaxMergedNodes ||
+      AnyExpression(*plan->Input(), &Expr::is_volatile)) {
+    return plan;
   }
   MapNode merged{inner->filter, {}, outer->names};
   if (outer->filter) {
@@ -29,7 +40,11 @@ PlanPtr MergeMaps(const PlanPtr& plan) {
     merged.filter = inner->filter ? MakeLogical(Expr::Kind::kAnd, {inner->filter, filter}) : filter;
   }
   for (const ExprPtr& output : outer->outputs) merged.outputs.push_back(Substitute(output, inner->outputs));
-  return MakePlan(std::move(merged), input->input);
+  return MakePlan(std::move(merged), plan->Input()->Input());
 }
+
+}  // namespace
+
+PlanPtr MergeMaps(const PlanPtr& plan) { return Transform(plan, Merged); }
 
 }  // namespace tailrace

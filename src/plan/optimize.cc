@@ -2,8 +2,20 @@
 
 namespace tailrace {
 
+PlanPtr AsSnapshot(const PlanPtr& plan) {
+  return Transform(plan, [](const PlanPtr& node) {
+    const auto* scan = node->As<ScanNode>();
+    if (scan == nullptr || !scan->relation->StoresRows()) return node;
+    ScanNode snapshot = *scan;
+    snapshot.snapshot = true;
+    return MakePlan(std::move(snapshot));
+  });
+}
+
 PlanPtr Optimize(const PlanPtr& plan, Emit emit) {
-  return PruneColumns(MergeMaps(FuseWindows(MergeMaps(ChooseEmit(plan, emit)))));
+  PlanPtr result = ChooseEmit(plan, emit);
+  for (const auto rewrite : {BreakTies, MergeMaps, FuseWindows, PruneColumns, MergeMaps}) result = rewrite(result);
+  return result;
 }
 
 }  // namespace tailrace

@@ -7,16 +7,26 @@ namespace tailrace {
 // What the consumer of a plan wants to hear of.
 enum class Emit : uint8_t { kChanges, kFinalRows };
 
+// For a query that ends: it reads the present rows of tables and materialized views, and not their changes.
+PlanPtr AsSnapshot(const PlanPtr& plan);
+
 // From a bound plan to the one that runs: the rewrites below, one file each, in this order.
 PlanPtr Optimize(const PlanPtr& plan, Emit emit);
 
 // For final rows, tells every operator to skip the changes in between, which makes the whole plan append-only.
 PlanPtr ChooseEmit(const PlanPtr& plan, Emit emit);
+// Settles the order among the peers of a ranking.
+PlanPtr BreakTies(const PlanPtr& plan);
 // Joins neighbouring maps, so that a filter runs before the expressions of the rows that it drops.
 PlanPtr MergeMaps(const PlanPtr& plan);
 // Moves a window into the aggregate above it, which then adds each row to one slice.
 PlanPtr FuseWindows(const PlanPtr& plan);
-// Drops the columns that nothing reads, down to the scan, so that they are never decoded.
+// Drops the columns that nothing reads, down to the scans, so that they are never decoded or stored.
 PlanPtr PruneColumns(const PlanPtr& plan);
+
+// A limit, with the sort below it if there is one, as a ranking within each of these partitions of `rows`.
+PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows, ColumnList partition = {});
+// The input of a limit, or of the sort below it.
+const PlanPtr& UnsortedInput(const Plan& limit);
 
 }  // namespace tailrace

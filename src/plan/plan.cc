@@ -1,123 +1,52 @@
 #include "plan/plan.h"
 
 #include <algorithm>
+#include <numeric>
+#include <unordered_map>
+#include <unordered_set>
 
-#include "base/text.h"
-#include "sql/parser.h"
+#include "base/overloaded.h"
 
 namespace tailrace {
 namespace {
 
-// A query is a handful of nodes, and the passes over a plan are recursive.
-constexpr int kMaxPlanDepth = 3 * kMaxNesting;
-
-// Only scans and maps know which rows are late, so an event time means nothing above any other node.
-PlanColumns WithoutEventTimes(PlanColumns columns) {
-  for (PlanColumn& column : columns) {
-    if (!column.time.IsBounded()) column.time = {};
-  }
-  return columns;
+bool HasEventTime(const PlanColumns& columns) {
+  return std::ranges::any_of(columns, [](const PlanColumn& column) { return column.time.IsEventTime(); });
 }
 
-// Rows are held until the closing column's watermark passes. The other columns' watermarks run ahead of such rows,
-// except that a window's start keeps pace with its end.
-void HoldBackBy(std::optional<size_t> closing, PlanColumns& columns) {
-  const TimeInfo kept = closing ? columns[*closing].time : TimeInfo();
-  for (size_t i = 0; i < columns.size(); ++i) {
-    if (i != closing && !(kept.window && columns[i].time.window == kept.window)) columns[i].time = {};
-  }
+void ListNodes(const Plan& plan, std::unordered_set<const Plan*>& seen, std::vector<const Plan*>& nodes) {
+  if (!seen.insert(&plan).second) return;
+  if (plan.As<UnionNode>() == nullptr && plan.inputs.size() > kRightSide)
+    ListNodes(*plan.inputs[kRightSide], seen, nodes);
+  for (const PlanPtr& input : plan.inputs) ListNodes(*input, seen, nodes);
+  nodes.push_back(&plan);
 }
 
-PlanColumn BoundColumn(const PlanColumn& time, TimeInfo::Bound bound, const std::shared_ptr<const void>& window) {
-  return {
-      bound == TimeInfo::Bound::kStart ? "window_start" : "window_end",
-      time.type,
-      {TimeInfo::Order::kBounded, time.time.IsBounded() && time.time.advances, time.time.wall_clock, bound, window}};
-}
-
-class PropertyDeriver {
+class ReferenceList {
  public:
-  explicit PropertyDeriver(Plan& plan) : plan_(plan) {}
-
-  void operator()(const ScanNode& scan) {
-    const Relation& relation = *scan.relation;
-    for (const size_t index : scan.columns) {
-      const bool is_late_mark = index == relation.columns.size();
-      PlanColumn& column =
-          plan_.columns.emplace_back(is_late_mark ? PlanColumn{"late", TypeId::kBoolean} : relation.columns[index]);
-      if (scan.on_time && column.time.order != TimeInfo::Order::kNone) column.time.order = TimeInfo::Order::kBounded;
-    }
-    plan_.append_only = relation.append_only;
+  void Add(size_t& column) { all.push_back(&column); }
+  void Add(SortKey& key) { Add(key.column); }
+  void Add(WindowSpec& window) { Add(window.time); }
+  void Add(AggregateCall& call) { Add(call.argument, call.filter); }
+  void Add(Ordering& ordering) { Add(ordering.partition, ordering.order, ordering.ties); }
+  void Add(OverCall& call) {
+    Add(call.value, call.fallback, call.aggregate, call.frame.start.limit, call.frame.end.limit);
+  }
+  template <typename T>
+  void Add(std::optional<T>& item) {
+    if (item) Add(*item);
+  }
+  template <typename T>
+  void Add(std::vector<T>& items) {
+    for (T& item : items) Add(item);
+  }
+  template <typename First, typename Second, typename... Rest>
+  void Add(First& first, Second& second, Rest&... rest) {
+    Add(first);
+    Add(second, rest...);
   }
 
-  void operator()(const ValuesNode& values) {
-    for (const Field& field : values.schema) plan_.columns.push_back({field.name, field.type});
-  }
-
-  void operator()(const MapNode& map) {
-    for (size_t i = 0; i < map.outputs.size(); ++i) {
-      const Expr& output = *map.outputs[i];
-      plan_.columns.push_back(
-          {map.names[i], output.type, output.IsColumn() ? Input()[output.column].time : TimeInfo()});
-    }
-  }
-
-  void operator()(const WindowNode& node) {
-    const PlanColumn& time = Input()[node.window.time];
-    const auto window = std::make_shared<char>();
-    plan_.columns = WithoutEventTimes(Input());
-    plan_.columns.push_back(BoundColumn(time, TimeInfo::Bound::kStart, window));
-    plan_.columns.push_back(BoundColumn(time, TimeInfo::Bound::kEnd, window));
-    if (std::holds_alternative<WindowGrid>(node.window.shape)) return;
-    Hold(plan_.columns.size() - 1, node.final);
-    if (time.time.IsBounded()) {  // No row is before the start of its session window.
-      plan_.columns[node.window.time].time = {TimeInfo::Order::kBounded, time.time.advances, time.time.wall_clock};
-    }
-  }
-
-  void operator()(const AggregateNode& node) {
-    if (node.window) {
-      const auto window = std::make_shared<char>();
-      plan_.columns.push_back(BoundColumn(Input()[node.window->time], TimeInfo::Bound::kEnd, window));
-      plan_.columns.push_back(BoundColumn(Input()[node.window->time], TimeInfo::Bound::kStart, window));
-    }
-    plan_.columns.insert(plan_.columns.end(), Input().begin(), Input().begin() + static_cast<ptrdiff_t>(node.keys));
-    Hold(node.window ? 0 : ClosingColumn(Input(), node.keys), node.final);
-    for (const AggregateCall& call : node.calls) {
-      const PlanColumn argument = call.argument ? Input()[*call.argument] : PlanColumn{"*"};
-      const std::string name =
-          fmt::format("{}({}{}){}", AggregateName(call.kind), call.distinct ? "DISTINCT " : "", argument.name,
-                      call.filter ? fmt::format(" FILTER (WHERE {})", Input()[*call.filter].name) : "");
-      plan_.columns.push_back({name, AggregateType(call.kind, argument.type)});
-    }
-  }
-
-  void operator()(const FinalizeNode& /*node*/) {
-    plan_.columns = Input();
-    Hold(ClosingColumn(Input(), Input().size()), /*final=*/true);
-  }
-
-  void operator()(const SortNode& sort) {
-    plan_.columns = Input();
-    const std::optional<size_t> release = ReleaseColumn(sort, Input());
-    for (size_t i = 0; i < plan_.columns.size(); ++i) {
-      if (i != release) plan_.columns[i].time = {};
-    }
-    plan_.waits_for_end = plan_.waits_for_end || !release;
-  }
-
-  void operator()(const LimitNode& /*node*/) { plan_.columns = WithoutEventTimes(Input()); }
-
- private:
-  const PlanColumns& Input() const { return plan_.input->columns; }
-
-  void Hold(std::optional<size_t> closing, bool final) {
-    HoldBackBy(closing, plan_.columns);
-    plan_.append_only = final;
-    if (final && !(closing && plan_.columns[*closing].time.advances)) plan_.waits_for_end = true;
-  }
-
-  Plan& plan_;
+  std::vector<size_t*> all;
 };
 
 }  // namespace
@@ -128,28 +57,17 @@ Schema SchemaOf(const PlanColumns& columns) {
   return schema;
 }
 
-bool Relation::MarksLateRows() const {
-  return std::ranges::any_of(columns, [](const PlanColumn& c) { return c.time.order == TimeInfo::Order::kEventTime; });
-}
+bool Relation::MarksLateRows() const { return HasEventTime(columns); }
 
-PlanPtr MakePlan(PlanNode node, PlanPtr input) {
-  auto plan = std::make_shared<Plan>();
-  plan->node = std::move(node);
-  plan->input = std::move(input);
-  if (plan->input) {
-    plan->append_only = plan->input->append_only;
-    plan->waits_for_end = plan->input->waits_for_end;
-    plan->depth = plan->input->depth + 1;
-  }
-  if (plan->depth > kMaxPlanDepth) throw Error(sqlstate::kTooComplex, "queries and views are nested too deeply");
-  std::visit(PropertyDeriver(*plan), plan->node);
-  return plan;
+bool Plan::HasEventTime() const { return tailrace::HasEventTime(columns); }
+
+bool Plan::IsUniqueOn(std::span<const size_t> some) const {
+  const auto is_among = [&](size_t column) { return std::ranges::find(some, column) != some.end(); };
+  return std::ranges::any_of(keys, [&](const ColumnList& key) { return std::ranges::all_of(key, is_among); });
 }
 
 PlanPtr MakeScan(const std::shared_ptr<Relation>& relation) {
-  ScanNode scan{relation};
-  for (size_t i = 0; i < relation->columns.size(); ++i) scan.columns.push_back(i);
-  return MakePlan(std::move(scan));
+  return MakePlan(ScanNode{relation, ColumnRange(0, relation->columns.size())});
 }
 
 MapNode IdentityMap(const PlanColumns& columns) {
@@ -161,20 +79,87 @@ MapNode IdentityMap(const PlanColumns& columns) {
   return map;
 }
 
-std::optional<size_t> ClosingColumn(const PlanColumns& columns, size_t count) {
-  const auto merit = [&](size_t i) { return std::pair(columns[i].time.advances, columns[i].time.bound); };
-  std::optional<size_t> best;
-  for (size_t i = 0; i < count; ++i) {
-    if (columns[i].time.IsBounded() && (!best || merit(i) > merit(*best))) best = i;
-  }
-  return best;
+ColumnList ColumnRange(size_t from, size_t count) {
+  ColumnList columns(count);
+  std::iota(columns.begin(), columns.end(), from);
+  return columns;
 }
 
-std::optional<size_t> ReleaseColumn(const SortNode& sort, const PlanColumns& columns) {
-  const SortKey& first = sort.keys.front();
-  const TimeInfo& time = columns[first.column].time;
-  if (first.descending || time.bound == TimeInfo::Bound::kNone || !time.advances) return std::nullopt;
-  return first.column;
+PlanPtr Project(const PlanPtr& plan, std::span<const size_t> columns) {
+  if (std::ranges::equal(columns, ColumnRange(0, plan->columns.size()))) return plan;
+  MapNode map;
+  for (const size_t column : columns) {
+    map.outputs.push_back(MakeColumnRef(column, plan->columns[column].type));
+    map.names.push_back(plan->columns[column].name);
+  }
+  return MakePlan(std::move(map), plan);
+}
+
+PlanPtr Filter(const PlanPtr& plan, const ExprPtr& condition) {
+  if (!condition) return plan;
+  MapNode map = IdentityMap(plan->columns);
+  map.filter = condition;
+  return MakePlan(std::move(map), plan);
+}
+
+size_t Materialize(PlanPtr& plan, const ExprPtr& value) {
+  if (value->IsColumn()) return value->column;
+  MapNode map = IdentityMap(plan->columns);
+  map.names.push_back(value->nodes <= 20 ? ExprText(*value, map.names) : fmt::format("#{}", map.names.size()));
+  map.outputs.push_back(value);
+  plan = MakePlan(std::move(map), plan);
+  return plan->columns.size() - 1;
+}
+
+std::vector<const Plan*> NodesOf(const Plan& plan) {
+  std::unordered_set<const Plan*> seen;
+  std::vector<const Plan*> nodes;
+  ListNodes(plan, seen, nodes);
+  return nodes;
+}
+
+PlanPtr Transform(const PlanPtr& plan, const std::function<PlanPtr(const PlanPtr&)>& change) {
+  std::unordered_map<const Plan*, PlanPtr> changed;
+  for (const Plan* node : NodesOf(*plan)) {
+    Plans inputs;
+    for (const PlanPtr& input : node->inputs) inputs.push_back(changed.at(input.get()));
+    changed[node] = change(inputs == node->inputs ? node->shared_from_this() : MakePlan(node->node, std::move(inputs)));
+  }
+  return changed.at(plan.get());
+}
+
+std::vector<size_t*> ColumnReferences(PlanNode& node) {
+  ReferenceList list;
+  std::visit(Overloaded{[&](WindowNode& window) { list.Add(window.window, window.partition); },
+                        [&](AggregateNode& aggregate) { list.Add(aggregate.calls, aggregate.window); },
+                        [&](TopNode& top) { list.Add(top.ordering); },
+                        [&](OverNode& over) { list.Add(over.ordering, over.calls); },
+                        [&](SortNode& sort) { list.Add(sort.keys); }, [](auto& /*other*/) {}},
+             node);
+  return std::move(list.all);
+}
+
+std::vector<ExprPtr*> Expressions(PlanNode& node) {
+  std::vector<ExprPtr*> all;
+  const auto add = [&](std::span<ExprPtr> some) {
+    for (ExprPtr& expr : some) {
+      if (expr) all.push_back(&expr);
+    }
+  };
+  if (auto* map = std::get_if<MapNode>(&node)) {
+    add({&map->filter, 1});
+    add(map->outputs);
+  } else if (auto* join = std::get_if<JoinNode>(&node)) {
+    add({&join->condition, 1});
+  } else if (auto* expand = std::get_if<ExpandNode>(&node)) {
+    for (TableCall& call : expand->calls) add(call.args);
+  }
+  return all;
+}
+
+bool AnyExpression(const Plan& plan, const std::function<bool(const Expr&)>& test) {
+  const std::vector<ExprPtr*> all = Expressions(const_cast<PlanNode&>(plan.node));  // They are only read.
+  return std::ranges::any_of(all, [&](const ExprPtr* expr) { return AnyNode(**expr, test); });
 }
 
 }  // namespace tailrace

@@ -1,15 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
-#include <variant>
+#include <span>
+#include <string>
+#include <vector>
 
-#include "data/sort.h"
-#include "functions/aggregate.h"
-#include "functions/window_grid.h"
+#include "plan/nodes.h"
 
-// The logical plan. Nodes are immutable, and each knows what the planner needs in order to choose cheap operators,
-// to tell when a row is final, and to free state.
+// The logical plan. Nodes are immutable and may be shared, so a plan is a graph without cycles. Each knows what the
+// planner needs in order to choose cheap operators, to tell when a row is final, and to free state.
 namespace tailrace {
 
 // How a column relates to the passing of time.
@@ -26,8 +27,10 @@ struct TimeInfo {
   bool wall_clock = false;  // It moves with the wall clock, even when nothing arrives.
   Bound bound = Bound::kNone;
   std::shared_ptr<const void> window;  // Shared by the two bounds of one window.
+  int64_t window_length = 0;           // Zero if it varies.
 
   bool IsBounded() const { return order == Order::kBounded; }
+  bool IsEventTime() const { return order == Order::kEventTime; }
 };
 
 struct PlanColumn {
@@ -35,109 +38,95 @@ struct PlanColumn {
   Type type;
   TimeInfo time;
 };
-
 using PlanColumns = std::vector<PlanColumn>;
-Schema SchemaOf(const PlanColumns& columns);
 
-// What a plan reads: a stream, a file, a materialized view or a system table.
+Schema SchemaOf(const PlanColumns& columns);
+inline std::vector<Type> TypesOf(const PlanColumns& columns) { return TypesOf(SchemaOf(columns)); }
+inline std::vector<std::string> NamesOf(const PlanColumns& columns) { return NamesOf(SchemaOf(columns)); }
+
+// How long rows go on coming. A node's is the greatest of its inputs'.
+enum class Lifetime : uint8_t {
+  kFixed,    // They are all there when a dataflow starts, and it gets them before any others.
+  kLoaded,   // Input that ends and has no time. What is joined to it can wait for all of it.
+  kBounded,  // Input that ends.
+  kOpen,
+};
+
+// What the order in which rows come out depends on.
+enum class Sequence : uint8_t {
+  kArbitrary,   // Batches and threads.
+  kRepeatable,  // Only the data.
+  kOfInput,     // It is the order of one stream, or of a VALUES list.
+};
+
+// What a plan reads: a stream, a file, a table, a materialized view or a system table.
 struct Relation {
   virtual ~Relation() = default;
+
   // Whether it delivers one more column, a BOOLEAN that marks the late rows.
   bool MarksLateRows() const;
+  virtual bool StoresRows() const { return true; }
+  // For the order of joins. Nothing if there is no telling.
+  virtual std::optional<size_t> CountRows() const { return std::nullopt; }
+  // What a snapshot can be looked up by.
+  virtual std::vector<ColumnList> Indexes() const { return {}; }
 
   std::string name;
   PlanColumns columns;
   bool append_only = true;
+  Lifetime lifetime = Lifetime::kOpen;
+  Sequence sequence = Sequence::kArbitrary;
+  std::vector<ColumnList> keys;  // See Plan.
 };
 
 struct Plan;
 using PlanPtr = std::shared_ptr<const Plan>;
+using Plans = std::vector<PlanPtr>;
 
-struct ScanNode {
-  std::shared_ptr<Relation> relation;
-  std::vector<size_t> columns;
-  bool on_time = false;  // Leaves out late rows.
-};
-
-// Filter, then project.
-struct MapNode {
-  ExprPtr filter;  // May be null.
-  std::vector<ExprPtr> outputs;
-  std::vector<std::string> names;
-};
-
-struct SessionGap {
-  int64_t micros;
-};
-
-struct WindowSpec {
-  std::variant<WindowGrid, SessionGap> shape;
-  size_t time = 0;
-};
-
-// Adds window_start and window_end, repeating a row for each of its windows.
-struct WindowNode {
-  WindowSpec window;
-  std::vector<size_t> partition;  // Of a session window.
-  bool final = false;
-};
-
-// Groups by the first `keys` columns. It gives window_end and window_start if it has a window, the keys, and the
-// calls. It reports every change unless it is `final`; then it gives each row once, when that can no longer change.
-struct AggregateNode {
-  size_t keys = 0;
-  std::vector<AggregateCall> calls;
-  std::optional<WindowSpec> window;
-  bool final = false;
-};
-
-// Holds changing rows back until they are final.
-struct FinalizeNode {};
-
-struct SortNode {
-  std::vector<SortKey> keys;
-  std::optional<int64_t> needed;  // How many rows a LIMIT above can use.
-};
-
-struct LimitNode {
-  int64_t skip = 0;
-  std::optional<int64_t> count;
-};
-
-struct ValuesNode {
-  Schema schema;
-  Batch rows;
-};
-
-using PlanNode =
-    std::variant<ScanNode, ValuesNode, MapNode, WindowNode, AggregateNode, FinalizeNode, SortNode, LimitNode>;
-
-struct Plan {
+struct Plan : std::enable_shared_from_this<Plan> {
   PlanNode node;
-  PlanPtr input;  // Null for a scan and for values.
+  Plans inputs;
 
   // Derived by MakePlan.
   PlanColumns columns;
+  std::vector<ColumnList> keys;  // No two rows agree in all columns of one of these, counting NULLs as equal.
   bool append_only = true;
-  bool waits_for_end = false;  // It gives no row until its input ends.
+  bool waits_for_end = false;  // It gives no row until an input ends that is not fixed.
+  Lifetime lifetime = Lifetime::kFixed;
+  Sequence sequence = Sequence::kRepeatable;
   int depth = 1;
 
   template <typename Node>
   const Node* As() const {
     return std::get_if<Node>(&node);
   }
-  const Plan& Leaf() const { return input ? input->Leaf() : *this; }
+  const PlanPtr& Input() const { return inputs.front(); }
+  const Plan& Leaf() const { return inputs.empty() ? *this : Input()->Leaf(); }
+  bool IsUniqueOn(std::span<const size_t> some) const;
+  bool HasEventTime() const;
 };
 
-PlanPtr MakePlan(PlanNode node, PlanPtr input = nullptr);
+PlanPtr MakePlan(PlanNode node, Plans inputs = {});
+inline PlanPtr MakePlan(PlanNode node, PlanPtr input) { return MakePlan(std::move(node), Plans{std::move(input)}); }
 PlanPtr MakeScan(const std::shared_ptr<Relation>& relation);
+
 // A map that changes nothing, to be changed by the caller.
 MapNode IdentityMap(const PlanColumns& columns);
+// `from`, `from` + 1 and so on.
+ColumnList ColumnRange(size_t from, size_t count);
+PlanPtr Project(const PlanPtr& plan, std::span<const size_t> columns);
+PlanPtr Filter(const PlanPtr& plan, const ExprPtr& condition);
+// The column of `plan` that holds the value, which is added if need be.
+size_t Materialize(PlanPtr& plan, const ExprPtr& value);
 
-// The column, among the first `count`, whose watermark best tells when a row is final: the end of a window if there
-// is one.
-std::optional<size_t> ClosingColumn(const PlanColumns& columns, size_t count);
-// The column by whose watermark a sort can release rows early.
-std::optional<size_t> ReleaseColumn(const SortNode& sort, const PlanColumns& columns);
+// Each node once, after its inputs. A join's right side comes before its left, which is how they are best loaded.
+std::vector<const Plan*> NodesOf(const Plan& plan);
+// Rebuilds a plan from the leaves up. `change` gets each node once, already on its new inputs.
+PlanPtr Transform(const PlanPtr& plan, const std::function<PlanPtr(const PlanPtr&)>& change);
+
+// Where a node names a column of its one input by number, and where it has an expression.
+std::vector<size_t*> ColumnReferences(PlanNode& node);
+std::vector<ExprPtr*> Expressions(PlanNode& node);
+bool AnyExpression(const Plan& plan, const std::function<bool(const Expr&)>& test);
 
 }  // namespace tailrace

@@ -1,121 +1,179 @@
+// From the top down, each node learns what its readers need, drops the work that serves nobody, and tells its inputs
+// what it reads. Then, from the leaves up, it is put on inputs that have exactly those columns.
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+
+#include "plan/finality.h"
 #include "plan/optimize.h"
 
 namespace tailrace {
 namespace {
 
-// A plan that has at least the needed columns, and where each of those has gone.
-struct Pruned {
-  PlanPtr plan;
-  std::vector<size_t> moved;
+using Mask = std::vector<bool>;
 
-  ExprPtr Follow(const ExprPtr& expr) const {
-    return Rewrite(expr, [&](const ExprPtr& node) {
-      return node->IsColumn() ? MakeColumnRef(moved[node->column], node->type) : nullptr;
-    });
-  }
-};
-
-Pruned Prune(const Plan& plan, std::vector<bool> needed);
-
-std::vector<size_t> Ranks(const std::vector<bool>& kept) {
-  std::vector<size_t> ranks(kept.size());
+ColumnList Ranks(const Mask& kept) {
+  ColumnList ranks(kept.size());
   for (size_t i = 1; i < kept.size(); ++i) ranks[i] = ranks[i - 1] + (kept[i - 1] ? 1 : 0);
   return ranks;
 }
 
+// `all` goes with the part of the mask that starts at `first`.
 template <typename T>
-std::vector<T> Kept(const std::vector<T>& all, const std::vector<bool>& kept) {
+void Keep(std::vector<T>& all, const Mask& kept, size_t first = 0) {
   std::vector<T> some;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (kept[i]) some.push_back(all[i]);
+    if (kept[first + i]) some.push_back(std::move(all[i]));
   }
-  return some;
+  all = std::move(some);
 }
 
-class Pruner {
- public:
-  Pruner(const Plan& plan, std::vector<bool> needed) : plan_(plan), needed_(std::move(needed)) {}
-
-  Pruned operator()(ScanNode scan) {
-    scan.columns = Kept(scan.columns, needed_);
-    return {MakePlan(std::move(scan)), Ranks(needed_)};
-  }
-
-  Pruned operator()(const ValuesNode& values) {
-    return {MakePlan(values), Ranks(std::vector<bool>(needed_.size(), true))};
-  }
-
-  Pruned operator()(const MapNode& all) {
-    MapNode map{all.filter, Kept(all.outputs, needed_), Kept(all.names, needed_)};
-    std::vector<bool> read(plan_.input->columns.size());
-    if (map.filter) MarkColumns(*map.filter, read);
-    for (const ExprPtr& output : map.outputs) MarkColumns(*output, read);
-    const Pruned input = Prune(*plan_.input, read);
-    if (map.filter) map.filter = input.Follow(map.filter);
-    for (ExprPtr& output : map.outputs) output = input.Follow(output);
-    return {MakePlan(std::move(map), input.plan), Ranks(needed_)};
-  }
-
-  Pruned operator()(WindowNode node) {
-    needed_.resize(plan_.input->columns.size());
-    needed_[node.window.time] = true;
-    for (const size_t key : node.partition) needed_[key] = true;
-    Pruned input = Prune(*plan_.input, needed_);
-    node.window.time = input.moved[node.window.time];
-    for (size_t& key : node.partition) key = input.moved[key];
-    input.moved.insert(input.moved.end(), {input.plan->columns.size(), input.plan->columns.size() + 1});
-    return {MakePlan(std::move(node), input.plan), input.moved};
-  }
-
-  Pruned operator()(AggregateNode node) {
-    const auto first_call = static_cast<ptrdiff_t>(needed_.size() - node.calls.size());
-    std::fill(needed_.begin(), needed_.begin() + first_call, true);
-    node.calls = Kept(node.calls, {needed_.begin() + first_call, needed_.end()});
-
-    std::vector<size_t*> references;
-    if (node.window) references.push_back(&node.window->time);
-    for (AggregateCall& call : node.calls) {
-      if (call.argument) references.push_back(&*call.argument);
-      if (call.filter) references.push_back(&*call.filter);
-    }
-    std::vector<bool> read(node.keys, true);
-    read.resize(plan_.input->columns.size());
-    for (const size_t* column : references) read[*column] = true;
-    const Pruned input = Prune(*plan_.input, read);
-    for (size_t* column : references) *column = input.moved[*column];
-    return {MakePlan(std::move(node), input.plan), Ranks(needed_)};
-  }
-
-  Pruned operator()(SortNode sort) {
-    for (const SortKey& key : sort.keys) needed_[key.column] = true;
-    const Pruned input = Prune(*plan_.input, needed_);
-    for (SortKey& key : sort.keys) key.column = input.moved[key.column];
-    return {MakePlan(std::move(sort), input.plan), input.moved};
-  }
-
-  Pruned operator()(const FinalizeNode& node) {
-    if (const auto closing = ClosingColumn(plan_.input->columns, needed_.size())) needed_[*closing] = true;
-    return PassThrough(node);
-  }
-
-  Pruned operator()(const LimitNode& node) { return PassThrough(node); }
-
- private:
-  Pruned PassThrough(PlanNode node) {
-    const Pruned input = Prune(*plan_.input, needed_);
-    return {MakePlan(std::move(node), input.plan), input.moved};
-  }
-
-  const Plan& plan_;
-  std::vector<bool> needed_;
+struct Pruned {
+  PlanNode node;
+  Mask gives;  // Of the node's columns as they were.
+  Mask reads;  // Of its inputs' columns, one input after another. A union reads the same of each.
+  PlanPtr plan;
 };
 
-Pruned Prune(const Plan& plan, std::vector<bool> needed) {
-  return std::visit(Pruner(plan, std::move(needed)), plan.node);
+class Trimmer {
+ public:
+  Trimmer(const Plan& plan, Pruned& pruned) : plan_(plan), gives_(pruned.gives), reads_(pruned.reads) {
+    for (const PlanPtr& input : plan.inputs) reads_.resize(reads_.size() + input->columns.size());
+  }
+
+  void operator()(ScanNode& scan) { Keep(scan.columns, gives_); }
+  void operator()(ValuesNode& values) {
+    Keep(values.schema, gives_);
+    Keep(values.rows.columns, gives_);
+  }
+  void operator()(MapNode& map) {
+    Keep(map.outputs, gives_);
+    Keep(map.names, gives_);
+  }
+  void operator()(AggregateNode& node) {
+    const size_t first_call = gives_.size() - node.calls.size();
+    std::fill_n(gives_.begin(), first_call, true);
+    std::fill_n(reads_.begin(), node.keys, true);
+    Keep(node.calls, gives_, first_call);
+  }
+  void operator()(UnionNode& /*node*/) { reads_ = gives_; }
+  void operator()(RepeatNode& /*node*/) {
+    reads_ = gives_;
+    reads_.push_back(true);
+  }
+  void operator()(JoinNode& join) {
+    const size_t first[] = {0, plan_.inputs[kLeftSide]->columns.size()};
+    for (const JoinKey& key : join.keys)
+      reads_[key.columns[kLeftSide]] = reads_[first[kRightSide] + key.columns[kRightSide]] = true;
+    for (const JoinBound& bound : join.bounds) {
+      reads_[first[bound.side] + bound.column] = reads_[first[1 - bound.side] + bound.other] = true;
+    }
+    if (join.condition) MarkColumns(*join.condition, reads_);
+    PassThrough(join.GivesRight() ? reads_.size() : first[kRightSide]);
+    if (join.kind == JoinNode::Kind::kMark) gives_.back() = true;
+  }
+  void operator()(TopNode& top) {
+    top.gives_rank = top.gives_rank && gives_.back();
+    PassThrough(reads_.size());
+  }
+  void operator()(OverNode& over) {
+    // One call stays, so that the node is what it was to the rows: they come out when they did.
+    if (std::find(gives_.begin() + std::ssize(reads_), gives_.end(), true) == gives_.end())
+      gives_[reads_.size()] = true;
+    Keep(over.calls, gives_, reads_.size());
+    PassThrough(reads_.size());
+  }
+  void operator()(FinalizeNode& /*node*/) {
+    if (const std::optional<size_t> closing = ClosingColumn(plan_.columns, reads_.size())) reads_[*closing] = true;
+    PassThrough(reads_.size());
+  }
+  // The others give their input's columns, and perhaps more.
+  template <typename Node>
+  void operator()(Node& /*node*/) {
+    std::fill(gives_.begin() + std::ssize(reads_), gives_.end(), true);
+    PassThrough(reads_.size());
+  }
+
+  void Finish(PlanNode& node) {
+    for (const size_t* column : ColumnReferences(node)) reads_[*column] = true;
+    for (const ExprPtr* expr : Expressions(node)) MarkColumns(**expr, reads_);
+    for (size_t i = 0; i < passed_; ++i) gives_[i] = reads_[i] = gives_[i] || reads_[i];
+  }
+
+ private:
+  void PassThrough(size_t columns) { passed_ = columns; }
+
+  const Plan& plan_;
+  Mask& gives_;
+  Mask& reads_;
+  size_t passed_ = 0;
+};
+
+void Renumber(const Plan& plan, Pruned& pruned) {
+  Mask reads = pruned.reads;
+  reads.push_back(false);  // A join's right side may have no columns.
+  const ColumnList moved = Ranks(reads);
+  for (size_t* column : ColumnReferences(pruned.node)) *column = moved[*column];
+  for (ExprPtr* expr : Expressions(pruned.node)) {
+    *expr = Rewrite(*expr, [&](const ExprPtr& node) {
+      return node->IsColumn() ? MakeColumnRef(moved[node->column], node->type) : nullptr;
+    });
+  }
+  auto* join = std::get_if<JoinNode>(&pruned.node);
+  if (join == nullptr) return;
+  const size_t width = plan.inputs[kLeftSide]->columns.size();
+  const auto follow = [&](size_t side, size_t& column) {
+    column = side == kLeftSide ? moved[column] : moved[width + column] - moved[width];
+  };
+  for (JoinKey& key : join->keys) {
+    for (const size_t side : {kLeftSide, kRightSide}) follow(side, key.columns[side]);
+  }
+  for (JoinBound& bound : join->bounds) {
+    follow(bound.side, bound.column);
+    follow(1 - bound.side, bound.other);
+  }
+}
+
+// Calls visit(input, the columns that are read of it).
+template <typename Visit>
+void ForEachInput(const Plan& plan, const Mask& reads, const Visit& visit) {
+  size_t first = 0;
+  for (const PlanPtr& input : plan.inputs) {
+    ColumnList columns = ColumnRange(0, input->columns.size());
+    Keep(columns, reads, first);
+    visit(*input, columns);
+    if (plan.As<UnionNode>() == nullptr) first += input->columns.size();
+  }
 }
 
 }  // namespace
 
-PlanPtr PruneColumns(const PlanPtr& plan) { return Prune(*plan, std::vector<bool>(plan->columns.size(), true)).plan; }
+PlanPtr PruneColumns(const PlanPtr& plan) {
+  const std::vector<const Plan*> nodes = NodesOf(*plan);
+  std::unordered_map<const Plan*, Pruned> all;
+  for (const Plan* node : nodes) all[node] = {node->node, Mask(node->columns.size(), node == plan.get())};
+  for (const Plan* node : std::views::reverse(nodes)) {
+    Pruned& pruned = all[node];
+    Trimmer trimmer(*node, pruned);
+    std::visit(trimmer, pruned.node);
+    trimmer.Finish(pruned.node);
+    ForEachInput(*node, pruned.reads, [&](const Plan& input, const ColumnList& columns) {
+      for (const size_t column : columns) all[&input].gives[column] = true;
+    });
+  }
+  for (const Plan* node : nodes) {
+    Pruned& pruned = all[node];
+    Plans inputs;
+    ForEachInput(*node, pruned.reads, [&](const Plan& input, ColumnList columns) {
+      const ColumnList moved = Ranks(all[&input].gives);
+      for (size_t& column : columns) column = moved[column];
+      inputs.push_back(Project(all[&input].plan, columns));
+    });
+    Renumber(*node, pruned);
+    pruned.plan = MakePlan(std::move(pruned.node), std::move(inputs));
+  }
+  return all[plan.get()].plan;
+}
 
 }  // namespace tailrace

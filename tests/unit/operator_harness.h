@@ -33,7 +33,7 @@ class OperatorHarness final : private OperatorContext, private Consumer {
     for (size_t begin = 0; begin < changes.size(); begin += 3) {
       wave.push_back(ToBatch(std::span(changes).subspan(begin, std::min<size_t>(3, changes.size() - begin))));
       if (!with_instants) wave.back().instants = {};
-      if (plan_->input->append_only) wave.back().weights = {};
+      if (plan_->Input()->append_only) wave.back().weights = {};
     }
     if (!wave.empty()) operator_->Consume(std::move(wave));
     operator_->Advance(progress);
@@ -61,7 +61,7 @@ class OperatorHarness final : private OperatorContext, private Consumer {
   Batch ToBatch(std::span<const Change> changes) const {
     Batch batch{.rows = changes.size(), .weights = IntegerColumn(0, changes.size())};
     batch.instants = IntegerColumn(0, batch.rows);
-    for (const PlanColumn& column : plan_->input->columns) batch.columns.emplace_back(column.type, batch.rows);
+    for (const PlanColumn& column : plan_->Input()->columns) batch.columns.emplace_back(column.type, batch.rows);
     for (size_t row = 0; row < batch.rows; ++row) {
       for (size_t i = 0; i < batch.columns.size(); ++i) batch.columns[i].Set(row, changes[row].row[i]);
       batch.weights.Set(row, changes[row].weight);

@@ -1,0 +1,47 @@
+#include "operators/graph.h"
+
+#include <algorithm>
+#include <ranges>
+#include <unordered_map>
+
+namespace tailrace {
+namespace {
+
+class Tee final : public Consumer {
+ public:
+  explicit Tee(std::vector<Consumer*> readers) : readers_(std::move(readers)) {}
+
+  void Consume(Wave wave) override {
+    for (Consumer* reader : readers_) reader->Consume(wave);
+  }
+  void Advance(const Progress& progress) override {
+    for (Consumer* reader : readers_) reader->Advance(progress);
+  }
+
+ private:
+  std::vector<Consumer*> readers_;
+};
+
+}  // namespace
+
+Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
+  std::unordered_map<const Plan*, std::vector<Consumer*>> readers = {{&plan, {&output}}};
+  const std::vector<const Plan*> nodes = NodesOf(plan);
+  for (const Plan* node : std::views::reverse(nodes)) {
+    std::vector<Consumer*>& all = readers.at(node);
+    std::ranges::reverse(all);  // Right sides first.
+    Consumer& next = all.size() == 1 ? *all[0] : *operators_.emplace_back(std::make_unique<Tee>(all));
+    const Wiring wiring{*node, context, next};
+    if (node->inputs.empty()) {
+      entries_.push_back({node, &next});
+    } else if (node->inputs.size() == 1) {
+      readers[node->Input().get()].push_back(operators_.emplace_back(MakeOperator(wiring)).get());
+    } else {
+      Junction& junction = *junctions_.emplace_back(MakeJunction(wiring));
+      for (size_t i = 0; i < node->inputs.size(); ++i) readers[node->inputs[i].get()].push_back(&junction.Input(i));
+    }
+  }
+  std::ranges::reverse(entries_);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,47 @@
+#include "operators/junction.h"
+
+#include "base/calendar.h"
+
+namespace tailrace {
+
+Junction::Junction(const Wiring& wiring)
+    : Emitter(wiring), open_(context_.State().Create<Cell>(std::ssize(wiring.plan.inputs)).value) {
+  for (const PlanPtr& input : wiring.plan.inputs) {
+    auto& saved = context_.State().Create<SavedProgress>();
+    saved.progress.watermarks.assign(input->columns.size(), kDawn);
+    ports_.emplace_back(*this, ports_.size(), saved);
+  }
+}
+
+void Junction::Port::Advance(const Progress& progress) {
+  if (saved.progress.ended) return;
+  saved.progress = progress;
+  if (progress.ended) {
+    --junction.open_;
+  } else {
+    ++junction.arrived_;
+  }
+  junction.Arrive(input);
+  if (junction.arrived_ < junction.open_) return;
+  junction.arrived_ = 0;
+  junction.Advance();
+}
+
+void Junction::SavedProgress::Save(ByteWriter& out) const {
+  out.Put(progress.ended);
+  out.Put<uint64_t>(progress.watermarks.size());
+  for (const int64_t watermark : progress.watermarks) out.Put(watermark);
+}
+
+void Junction::SavedProgress::Restore(ByteReader& in) {
+  progress.ended = in.Get<bool>();
+  progress.watermarks.resize(in.Get<uint64_t>());
+  for (int64_t& watermark : progress.watermarks) watermark = in.Get<int64_t>();
+}
+
+std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
+  TR_CHECK(wiring.plan.As<UnionNode>() != nullptr);
+  return MakeUnion(wiring);
+}
+
+}  // namespace tailrace

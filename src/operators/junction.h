@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "operators/operator.h"
+
+namespace tailrace {
+
+// An operator with several inputs. Their waves come in any order. It advances when each that has not ended has.
+class Junction : protected Emitter {
+ public:
+  Junction(const Junction&) = delete;
+  Junction& operator=(const Junction&) = delete;
+  virtual ~Junction() = default;
+
+  Consumer& Input(size_t input) { return ports_[input]; }
+
+ protected:
+  explicit Junction(const Wiring& wiring);
+
+  virtual void Consume(size_t input, Wave wave) = 0;
+  // One input has advanced. The others may have more to deliver in this step.
+  virtual void Arrive(size_t /*input*/) {}
+  virtual void Advance() = 0;
+
+  // As of its last advance. It is part of the saved state.
+  const Progress& ProgressOf(size_t input) const { return ports_[input].saved.progress; }
+  bool AllEnded() const { return open_ == 0; }
+
+ private:
+  struct SavedProgress final : Container {
+    void Save(ByteWriter& out) const override;
+    void Restore(ByteReader& in) override;
+
+    Progress progress;
+  };
+
+  struct Port final : Consumer {
+    Port(Junction& owner, size_t number, SavedProgress& state) : junction(owner), input(number), saved(state) {}
+    void Consume(Wave wave) override { junction.Consume(input, std::move(wave)); }
+    void Advance(const Progress& progress) override;
+
+    Junction& junction;
+    size_t input;
+    SavedProgress& saved;
+  };
+
+  std::deque<Port> ports_;
+  int64_t& open_;        // The inputs that have not ended.
+  int64_t arrived_ = 0;  // Those of them that have advanced in this step.
+};
+
+std::unique_ptr<Junction> MakeUnion(const Wiring& wiring);
+std::unique_ptr<Junction> MakeJoin(const Wiring& wiring);
+
+// The operator for a node that has several inputs.
+std::unique_ptr<Junction> MakeJunction(const Wiring& wiring);
+
+}  // namespace tailrace

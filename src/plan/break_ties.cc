@@ -1,0 +1,55 @@
+// A stream's rows go by event time and then by position, and other rows by their whole value.
+
+#include <algorithm>
+
+#include "plan/optimize.h"
+
+namespace tailrace {
+namespace {
+
+bool TellsPeersApart(const OverCall& call) {
+  using Function = OverCall::Function;
+  if (call.function == Function::kAggregate) return call.frame.unit == Frame::Unit::kRows;
+  return call.function == Function::kRowNumber || call.function >= Function::kNtile;
+}
+
+// Null if the result is the same in any order of the peers.
+Ordering* OrderingWithTies(PlanNode& node) {
+  if (auto* top = std::get_if<TopNode>(&node)) {
+    return top->ranking == TopNode::Ranking::kRowNumber && !top->by_arrival ? &top->ordering : nullptr;
+  }
+  auto* over = std::get_if<OverNode>(&node);
+  return over != nullptr && std::ranges::any_of(over->calls, TellsPeersApart) ? &over->ordering : nullptr;
+}
+
+PlanPtr WithTiesBroken(const PlanPtr& plan) {
+  if (plan->As<TopNode>() == nullptr && plan->As<OverNode>() == nullptr) return plan;
+  PlanNode node = plan->node;
+  Ordering* ordering = OrderingWithTies(node);
+  if (ordering == nullptr) return plan;
+  const PlanPtr& input = plan->Input();
+  ColumnList settled = ordering->partition;
+  for (const SortKey& key : ordering->order) settled.push_back(key.column);
+  const auto add = [&](size_t column) {
+    if (input->IsUniqueOn(settled) || std::ranges::find(settled, column) != settled.end()) return;
+    ordering->ties.push_back({column});
+    settled.push_back(column);
+  };
+  const size_t width = input->columns.size();
+  const bool is_stream = input->append_only && input->sequence == Sequence::kOfInput;
+  for (size_t i = 0; i < width; ++i) {
+    const TimeInfo& time = input->columns[i].time;
+    if (!is_stream || (time.advances && time.bound == TimeInfo::Bound::kNone)) add(i);
+  }
+  if (!is_stream) return MakePlan(std::move(node), input);
+  ordering->ties.push_back({width});
+  ColumnList without_position = ColumnRange(0, plan->columns.size() + 1);
+  std::erase(without_position, width);
+  return Project(MakePlan(std::move(node), MakePlan(NumberNode(), input)), without_position);
+}
+
+}  // namespace
+
+PlanPtr BreakTies(const PlanPtr& plan) { return Transform(plan, WithTiesBroken); }
+
+}  // namespace tailrace

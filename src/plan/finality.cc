@@ -1,0 +1,59 @@
+#include "plan/finality.h"
+
+#include <algorithm>
+
+namespace tailrace {
+
+std::optional<size_t> ClosingColumn(const PlanColumns& columns, std::span<const size_t> among) {
+  const auto merit = [&](size_t i) { return std::pair(columns[i].time.advances, columns[i].time.bound); };
+  std::optional<size_t> best;
+  for (const size_t i : among) {
+    if (columns[i].time.IsBounded() && (!best || merit(i) > merit(*best))) best = i;
+  }
+  return best;
+}
+
+std::optional<size_t> ClosingColumn(const PlanColumns& columns, size_t count) {
+  return ClosingColumn(columns, ColumnRange(0, count));
+}
+
+std::optional<size_t> ReleaseColumn(std::span<const SortKey> order, const PlanColumns& columns) {
+  if (order.empty() || order[0].descending) return std::nullopt;
+  const TimeInfo& time = columns[order[0].column].time;
+  return time.IsBounded() && time.advances ? std::optional(order[0].column) : std::nullopt;
+}
+
+std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input) {
+  using Function = OverCall::Function;
+  const auto sees_end = [](const OverCall& call) {
+    if (call.function >= Function::kFirstValue) return call.frame.end.edge == Frame::Edge::kUnboundedFollowing;
+    return call.function >= Function::kPercentRank && call.function <= Function::kNtile;
+  };
+  if (!input.append_only || std::ranges::any_of(over.calls, sees_end)) return std::nullopt;
+  return ReleaseColumn(over.ordering.order, input.columns);
+}
+
+std::optional<size_t> ExpiryColumn(const Plan& join, size_t side) {
+  const auto merit = [&](size_t column) {
+    const TimeInfo& time = join.inputs[side]->columns[column].time;
+    return std::pair(time.IsBounded(), time.bound);
+  };
+  std::optional<size_t> best;
+  for (const JoinBound& bound : join.As<JoinNode>()->bounds) {
+    const TimeInfo& time = join.inputs[bound.side]->columns[bound.column].time;
+    if (bound.side == side || !time.IsBounded() || !time.advances) continue;
+    if (!best || merit(bound.other) > merit(*best)) best = bound.other;
+  }
+  return best;
+}
+
+std::optional<int64_t> LeadOverExpiry(const PlanColumns& columns, size_t expiry, size_t column) {
+  if (column == expiry) return 0;
+  const TimeInfo& time = columns[column].time;
+  if (!time.window || time.window != columns[expiry].time.window) return std::nullopt;
+  if (time.bound == columns[expiry].time.bound) return 0;
+  if (time.bound == TimeInfo::Bound::kEnd) return time.window_length;
+  return time.window_length > 0 ? std::optional(-time.window_length) : std::nullopt;
+}
+
+}  // namespace tailrace

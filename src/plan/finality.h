@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "plan/plan.h"
+
+// Which watermark tells a node that rows are final and that state can go. The planner, EXPLAIN and the operators all
+// ask here, so they agree.
+namespace tailrace {
+
+// The column whose watermark best tells when a row is final: the end of a window if there is one.
+std::optional<size_t> ClosingColumn(const PlanColumns& columns, std::span<const size_t> among);
+// Among the first `count`.
+std::optional<size_t> ClosingColumn(const PlanColumns& columns, size_t count);
+
+// The first key, if it is an ascending time with a watermark: rows that this has passed are in their final order.
+std::optional<size_t> ReleaseColumn(std::span<const SortKey> order, const PlanColumns& columns);
+// Likewise, if the input is append-only and no call has to see the end of its partition. The node is then final.
+std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input);
+
+// The column by which a join lets go of the rows of one side, as a watermark of the other side passes.
+std::optional<size_t> ExpiryColumn(const Plan& join, size_t side);
+// How far a column of that side is at least ahead of the expiry column: it is that one, or its window's other bound.
+std::optional<int64_t> LeadOverExpiry(const PlanColumns& columns, size_t expiry, size_t column);
+
+}  // namespace tailrace

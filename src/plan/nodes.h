@@ -1,0 +1,209 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "data/sort.h"
+#include "functions/aggregate.h"
+#include "functions/expr.h"
+#include "functions/table_function.h"
+#include "functions/window_grid.h"
+
+// What the nodes of a plan say. A node that is `final` has append-only inputs and gives each row once, when that can no
+// longer change. Otherwise it reports every change.
+namespace tailrace {
+
+struct Relation;
+using ColumnList = std::vector<size_t>;
+
+// Only the rows that have one of these keys, from an index on these columns of the relation.
+struct IndexLookup {
+  ColumnList columns;
+  Batch keys;  // No row twice.
+};
+
+struct ScanNode {
+  std::shared_ptr<Relation> relation;
+  ColumnList columns;
+  bool on_time = false;   // Leaves out late rows.
+  bool snapshot = false;  // Reads the present rows, and ends.
+  std::optional<IndexLookup> lookup;
+};
+
+struct ValuesNode {
+  Schema schema;
+  Batch rows;
+};
+
+// Filter, then project.
+struct MapNode {
+  ExprPtr filter;  // May be null.
+  std::vector<ExprPtr> outputs;
+  std::vector<std::string> names;
+};
+
+// Repeats each row for what the calls give, side by side, the shorter ones filled up with NULLs. It adds their columns.
+struct ExpandNode {
+  std::vector<TableCall> calls;
+  bool ordinality = false;   // Adds one more, a BIGINT that counts from 1.
+  bool keeps_empty = false;  // A row for which they give nothing comes out once, with NULLs.
+};
+
+// Adds each row's position in an append-only input.
+struct NumberNode {};
+
+// Gives each row as often as its last column says, without that column. The number is not negative.
+struct RepeatNode {};
+
+struct SessionGap {
+  int64_t micros;
+};
+
+struct WindowSpec {
+  std::variant<WindowGrid, SessionGap> shape;
+  size_t time = 0;
+};
+
+// Adds window_start and window_end, repeating a row for each of its windows.
+struct WindowNode {
+  WindowSpec window;
+  ColumnList partition;  // Of a session window.
+  bool final = false;
+};
+
+// Groups by the first `keys` columns. It gives window_end and window_start if it has a window, the keys, and the calls.
+struct AggregateNode {
+  size_t keys = 0;
+  std::vector<AggregateCall> calls;
+  std::optional<WindowSpec> window;
+  bool final = false;
+};
+
+// UNION ALL of any number of inputs with the same types.
+struct UnionNode {};
+
+inline constexpr size_t kLeftSide = 0;
+inline constexpr size_t kRightSide = 1;
+
+struct JoinKey {
+  size_t columns[2];  // By side. They have the same storage.
+  bool nulls_match = false;
+};
+
+// What a join's condition implies: `column` of one side <= `other` of the other side + slack. Both are held as
+// integers.
+struct JoinBound {
+  size_t side;
+  size_t column;
+  size_t other;
+  int64_t slack;
+};
+
+// Gives the left columns and then the right ones. Semi and anti joins give only the left ones, and a mark join adds a
+// BOOLEAN to those that says whether the row has a match. Until joins are planned, all is in `condition`.
+struct JoinNode {
+  enum class Kind : uint8_t { kInner, kLeft, kFull, kSemi, kAnti, kMark };
+
+  bool GivesRight() const { return kind <= Kind::kFull; }
+
+  Kind kind = Kind::kInner;
+  ExprPtr condition;  // Over the columns of both sides. May be null.
+  std::vector<JoinKey> keys;
+  std::vector<JoinBound> bounds;
+  bool lookup = false;  // A left row meets the right side once, as that is when the row arrives.
+  bool final = false;
+};
+
+// Rows by partition, and in order within each.
+struct Ordering {
+  ColumnList partition;
+  std::vector<SortKey> order;  // Rows that agree in these are peers.
+  std::vector<SortKey> ties;   // If the result depends on the order among peers: what makes it total.
+};
+
+// The rows of each partition whose rank is above `skip` and at most `skip + count`.
+struct TopNode {
+  enum class Ranking : uint8_t { kRowNumber, kRank, kDenseRank };
+
+  Ordering ordering;
+  Ranking ranking = Ranking::kRowNumber;
+  int64_t skip = 0;
+  std::optional<int64_t> count;
+  bool gives_rank = false;  // As one more column, a BIGINT.
+  bool by_arrival = false;  // There is no order but that of an append-only input, so each row is final as it comes.
+  bool final = false;
+};
+
+struct Frame {
+  enum class Unit : uint8_t { kRows, kRange, kGroups };
+  enum class Edge : uint8_t { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
+  enum class Exclude : uint8_t { kNoOthers, kCurrentRow, kGroup, kTies };
+  struct Bound {
+    Edge edge = Edge::kCurrentRow;
+    int64_t distance = 0;  // For ROWS and GROUPS.
+    // For RANGE with a distance: a column that holds the value of the one order column at which the frame starts or
+    // ends. It has that column's type, and is NULL where that is.
+    std::optional<size_t> limit;
+    // If the order is by time: no row's limit is further from it than this many microseconds.
+    std::optional<int64_t> reach;
+  };
+
+  Unit unit = Unit::kRange;
+  Bound start{Edge::kUnboundedPreceding};
+  Bound end;
+  Exclude exclude = Exclude::kNoOthers;
+};
+
+struct OverCall {
+  enum class Function : uint8_t {
+    kRowNumber,
+    kRank,
+    kDenseRank,
+    kPercentRank,
+    kCumeDist,
+    kNtile,
+    kLag,
+    kLead,
+    kFirstValue,
+    kLastValue,
+    kNthValue,
+    kAggregate,
+  };
+
+  Function function = Function::kRowNumber;
+  std::optional<size_t> value;     // Of lag, lead and the three that end in Value.
+  std::optional<size_t> fallback;  // Of lag and lead.
+  int64_t count = 1;               // The constant of ntile, lag, lead and nth_value. Not negative.
+  bool ignore_nulls = false;
+  AggregateCall aggregate;
+  Frame frame;
+  Field result;
+};
+
+// Window functions. It adds a column for each call.
+struct OverNode {
+  Ordering ordering;
+  std::vector<OverCall> calls;
+  bool final = false;
+};
+
+// Holds changing rows back until they are final.
+struct FinalizeNode {};
+
+struct SortNode {
+  std::vector<SortKey> keys;
+  std::optional<int64_t> needed;  // How many rows a LIMIT above can use.
+};
+
+struct LimitNode {
+  int64_t skip = 0;
+  std::optional<int64_t> count;
+};
+
+using PlanNode = std::variant<ScanNode, ValuesNode, MapNode, ExpandNode, NumberNode, RepeatNode, WindowNode,
+                              AggregateNode, UnionNode, JoinNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode>;
+
+}  // namespace tailrace

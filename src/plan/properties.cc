@@ -1,0 +1,287 @@
+// MakePlan: what can be said of a node, given what is known of its inputs.
+
+#include <algorithm>
+
+#include "plan/finality.h"
+#include "plan/plan.h"
+#include "sql/parser.h"
+
+namespace tailrace {
+namespace {
+
+// The passes over a plan are recursive, and so is the way of a wave through its operators.
+constexpr int kMaxPlanDepth = 3 * kMaxNesting;
+constexpr size_t kMaxKeys = 8;
+
+// Which rows are late is known only above nodes that keep no rows, so an event time means nothing above the others.
+PlanColumns WithoutEventTimes(PlanColumns columns) {
+  for (PlanColumn& column : columns) {
+    if (!column.time.IsBounded()) column.time = {};
+  }
+  return columns;
+}
+
+// Rows are held until the closing column's watermark passes. The other columns' watermarks run ahead of such rows,
+// except that a window's start keeps pace with its end.
+void HoldBackBy(std::optional<size_t> closing, PlanColumns& columns) {
+  const TimeInfo kept = closing ? columns[*closing].time : TimeInfo();
+  for (size_t i = 0; i < columns.size(); ++i) {
+    if (i != closing && !(kept.window && columns[i].time.window == kept.window)) columns[i].time = {};
+  }
+}
+
+// The end of a window and its start.
+std::pair<PlanColumn, PlanColumn> BoundColumns(const PlanColumn& time, const WindowSpec& window) {
+  const auto* grid = std::get_if<WindowGrid>(&window.shape);
+  const bool is_even = grid != nullptr && !grid->cumulative && !grid->in_months && grid->zone.IsUtc();
+  const TimeInfo end{TimeInfo::Order::kBounded, time.time.IsBounded() && time.time.advances,
+                     time.time.wall_clock,      TimeInfo::Bound::kEnd,
+                     std::make_shared<char>(),  is_even ? grid->size : 0};
+  TimeInfo start = end;
+  start.bound = TimeInfo::Bound::kStart;
+  return {{"window_end", time.type, end}, {"window_start", time.type, start}};
+}
+
+// The keys that are left when column i comes from sources[i].
+std::vector<ColumnList> FollowKeys(std::span<const ColumnList> keys, std::span<const size_t> sources) {
+  std::vector<ColumnList> followed;
+  for (ColumnList key : keys) {
+    for (size_t& column : key) column = std::ranges::find(sources, column) - sources.begin();
+    if (std::ranges::find(key, sources.size()) == key.end()) followed.push_back(std::move(key));
+  }
+  return followed;
+}
+
+TimeInfo Unite(TimeInfo a, const TimeInfo& b) {
+  if (a.order == TimeInfo::Order::kNone || b.order == TimeInfo::Order::kNone) return {};
+  a.order = std::min(a.order, b.order);
+  a.advances = a.advances && b.advances;
+  a.wall_clock = a.wall_clock || b.wall_clock;
+  if (a.bound != b.bound) a.bound = TimeInfo::Bound::kNone;
+  if (a.bound == TimeInfo::Bound::kNone || a.window_length != b.window_length) a.window_length = 0;
+  if (a.window_length == 0) a.window = nullptr;
+  return a;
+}
+
+// It starts from what the inputs have in common.
+class PropertyDeriver {
+ public:
+  explicit PropertyDeriver(Plan& plan) : plan_(plan) {}
+
+  void operator()(const ScanNode& scan) {
+    const Relation& relation = *scan.relation;
+    for (const size_t index : scan.columns) {
+      const bool is_late_mark = index == relation.columns.size();
+      PlanColumn& column =
+          plan_.columns.emplace_back(is_late_mark ? PlanColumn{"late", TypeId::kBoolean} : relation.columns[index]);
+      if (scan.on_time && column.time.IsEventTime()) column.time.order = TimeInfo::Order::kBounded;
+    }
+    plan_.keys = FollowKeys(relation.keys, scan.columns);
+    plan_.append_only = relation.append_only || scan.snapshot;
+    plan_.lifetime = scan.snapshot ? Lifetime::kFixed : relation.lifetime;
+    plan_.sequence = scan.snapshot ? std::max(relation.sequence, Sequence::kRepeatable) : relation.sequence;
+  }
+
+  void operator()(const ValuesNode& values) {
+    for (const Field& field : values.schema) plan_.columns.push_back({field.name, field.type});
+    if (values.rows.rows <= 1) plan_.keys = {{}};
+    plan_.sequence = Sequence::kOfInput;
+  }
+
+  void operator()(const MapNode& map) {
+    ColumnList sources;
+    for (size_t i = 0; i < map.outputs.size(); ++i) {
+      const Expr& output = *map.outputs[i];
+      plan_.columns.push_back(
+          {map.names[i], output.type, output.IsColumn() ? Input()[output.column].time : TimeInfo()});
+      sources.push_back(output.IsColumn() ? output.column : SIZE_MAX);
+    }
+    plan_.keys = FollowKeys(plan_.Input()->keys, sources);
+  }
+
+  void operator()(const ExpandNode& expand) {
+    plan_.columns = Input();
+    for (const TableCall& call : expand.calls) {
+      for (const Field& field : call.columns) plan_.columns.push_back({field.name, field.type});
+    }
+    if (expand.ordinality) plan_.columns.push_back({"ordinality", TypeId::kBigInt});
+  }
+
+  void operator()(const NumberNode& /*node*/) {
+    plan_.columns = Input();
+    plan_.keys = {{plan_.columns.size()}};
+    plan_.columns.push_back({"position", TypeId::kBigInt});
+  }
+
+  void operator()(const RepeatNode& /*node*/) {
+    plan_.columns = WithoutEventTimes(Input());
+    plan_.columns.pop_back();
+  }
+
+  void operator()(const WindowNode& node) {
+    const PlanColumn& time = Input()[node.window.time];
+    const auto [end, start] = BoundColumns(time, node.window);
+    plan_.columns = WithoutEventTimes(Input());
+    plan_.columns.insert(plan_.columns.end(), {start, end});
+    if (std::holds_alternative<WindowGrid>(node.window.shape)) return;
+    Hold(plan_.columns.size() - 1, node.final);
+    if (time.time.IsBounded()) {  // No row is before the start of its session window.
+      plan_.columns[node.window.time].time = {TimeInfo::Order::kBounded, time.time.advances, time.time.wall_clock};
+    }
+  }
+
+  void operator()(const AggregateNode& node) {
+    if (node.window) {
+      const auto [end, start] = BoundColumns(Input()[node.window->time], *node.window);
+      plan_.columns = {end, start};
+    }
+    plan_.columns.insert(plan_.columns.end(), Input().begin(), Input().begin() + static_cast<ptrdiff_t>(node.keys));
+    plan_.keys = {ColumnRange(0, plan_.columns.size())};
+    Hold(node.window ? 0 : ClosingColumn(Input(), node.keys), node.final);
+    for (const AggregateCall& call : node.calls) {
+      const PlanColumn argument = call.argument ? Input()[*call.argument] : PlanColumn{"*"};
+      const std::string name =
+          fmt::format("{}({}{}){}", AggregateName(call.kind), call.distinct ? "DISTINCT " : "", argument.name,
+                      call.filter ? fmt::format(" FILTER (WHERE {})", Input()[*call.filter].name) : "");
+      plan_.columns.push_back({name, AggregateType(call.kind, argument.type)});
+    }
+  }
+
+  void operator()(const UnionNode& /*node*/) {
+    plan_.columns = Input();
+    for (const PlanPtr& input : plan_.inputs) {
+      for (size_t i = 0; i < input->columns.size(); ++i) {
+        plan_.columns[i].time = Unite(plan_.columns[i].time, input->columns[i].time);
+      }
+    }
+    plan_.waits_for_end = std::ranges::all_of(plan_.inputs, &Plan::waits_for_end);
+    plan_.sequence =
+        plan_.lifetime == Lifetime::kFixed ? std::min(plan_.sequence, Sequence::kRepeatable) : Sequence::kArbitrary;
+  }
+
+  void operator()(const JoinNode& join) {
+    using Kind = JoinNode::Kind;
+    const Plan& left = *plan_.inputs[kLeftSide];
+    const Plan& right = *plan_.inputs[kRightSide];
+    // Each left row is dealt with as it arrives.
+    const bool passes = join.kind != Kind::kFull && (join.lookup || right.lifetime == Lifetime::kFixed);
+    const bool keeps_time = passes || (join.kind != Kind::kFull && right.lifetime == Lifetime::kLoaded);
+    plan_.columns = keeps_time ? left.columns : JoinedColumns(kLeftSide, join.kind == Kind::kFull);
+    if (join.kind == Kind::kMark) plan_.columns.push_back({"matched", TypeId::kBoolean});
+    if (join.GivesRight())
+      std::ranges::move(JoinedColumns(kRightSide, join.kind != Kind::kInner), std::back_inserter(plan_.columns));
+
+    const bool never_retracts = join.final || passes || join.kind == Kind::kInner || join.kind == Kind::kSemi;
+    plan_.append_only = never_retracts && left.append_only && (right.append_only || join.lookup);
+    plan_.waits_for_end = left.waits_for_end || (right.waits_for_end && right.lifetime > Lifetime::kLoaded) ||
+                          (join.final && join.kind == Kind::kAnti && !keeps_time && !ExpiryColumn(plan_, kLeftSide));
+    if (join.lookup) plan_.lifetime = left.lifetime;
+    plan_.sequence = passes                               ? left.sequence
+                     : plan_.lifetime == Lifetime::kFixed ? std::min(plan_.sequence, Sequence::kRepeatable)
+                                                          : Sequence::kArbitrary;
+    ColumnList right_keys;
+    for (const JoinKey& key : join.keys) right_keys.push_back(key.columns[kRightSide]);
+    if (!join.GivesRight() || (join.kind != Kind::kFull && right.IsUniqueOn(right_keys))) plan_.keys = left.keys;
+    if (join.kind == Kind::kInner || join.kind == Kind::kLeft) CombineKeys(left, right);
+  }
+
+  void operator()(const TopNode& top) {
+    plan_.columns = Input();
+    const Ordering& ordering = top.ordering;
+    if (top.by_arrival) {
+      plan_.columns = WithoutEventTimes(Input());
+    } else {
+      const std::optional<size_t> closing = ClosingColumn(Input(), ordering.partition);
+      Hold(closing || !plan_.Input()->append_only ? closing : ReleaseColumn(ordering.order, Input()), top.final);
+    }
+    plan_.keys = plan_.Input()->keys;
+    if (top.ranking == TopNode::Ranking::kRowNumber && top.count == 1)
+      plan_.keys.insert(plan_.keys.begin(), ordering.partition);
+    if (top.gives_rank) plan_.columns.push_back({"rank", TypeId::kBigInt});
+  }
+
+  void operator()(const OverNode& over) {
+    plan_.columns = Input();
+    const std::optional<size_t> release = ReleaseColumn(over, *plan_.Input());
+    Hold(release ? release : ClosingColumn(Input(), over.ordering.partition), over.final || release);
+    plan_.keys = plan_.Input()->keys;
+    for (const OverCall& call : over.calls) plan_.columns.push_back({call.result.name, call.result.type});
+  }
+
+  void operator()(const FinalizeNode& /*node*/) {
+    plan_.columns = Input();
+    plan_.keys = plan_.Input()->keys;
+    Hold(ClosingColumn(Input(), Input().size()), /*final=*/true);
+  }
+
+  void operator()(const SortNode& sort) {
+    plan_.columns = Input();
+    plan_.keys = plan_.Input()->keys;
+    const bool append_only = plan_.append_only;
+    Hold(ReleaseColumn(sort.keys, Input()), /*final=*/true);
+    plan_.append_only = append_only;
+  }
+
+  void operator()(const LimitNode& limit) {
+    plan_.columns = WithoutEventTimes(Input());
+    plan_.keys = limit.count && *limit.count <= 1 ? std::vector<ColumnList>(1) : plan_.Input()->keys;
+  }
+
+ private:
+  const PlanColumns& Input() const { return plan_.Input()->columns; }
+
+  void Hold(std::optional<size_t> closing, bool final) {
+    HoldBackBy(closing, plan_.columns);
+    plan_.append_only = final;
+    plan_.sequence = final ? Sequence::kRepeatable : Sequence::kArbitrary;
+    if (final && !(closing && plan_.columns[*closing].time.advances)) plan_.waits_for_end = true;
+  }
+
+  // A stored row can make output for as long as it is stored, so only what bounds that stays a time.
+  PlanColumns JoinedColumns(size_t side, bool may_be_null) const {
+    const PlanColumns& input = plan_.inputs[side]->columns;
+    const std::optional<size_t> expiry = may_be_null ? std::nullopt : ExpiryColumn(plan_, side);
+    PlanColumns columns = WithoutEventTimes(input);
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (!expiry || !LeadOverExpiry(input, *expiry, i)) columns[i].time = {};
+      if (columns[i].time.window_length == 0) columns[i].time.window = nullptr;
+      // The two sides may read one window, but their watermarks are not in step.
+      if (side == kRightSide) columns[i].time.window = nullptr;
+    }
+    return columns;
+  }
+
+  void CombineKeys(const Plan& left, const Plan& right) {
+    for (const ColumnList& left_key : left.keys) {
+      for (const ColumnList& right_key : right.keys) {
+        ColumnList& key = plan_.keys.emplace_back(left_key);
+        for (const size_t column : right_key) key.push_back(left.columns.size() + column);
+      }
+    }
+  }
+
+  Plan& plan_;
+};
+
+}  // namespace
+
+PlanPtr MakePlan(PlanNode node, Plans inputs) {
+  auto plan = std::make_shared<Plan>();
+  plan->node = std::move(node);
+  plan->inputs = std::move(inputs);
+  plan->sequence = Sequence::kOfInput;
+  for (const PlanPtr& input : plan->inputs) {
+    plan->append_only = plan->append_only && input->append_only;
+    plan->waits_for_end = plan->waits_for_end || input->waits_for_end;
+    plan->lifetime = std::max(plan->lifetime, input->lifetime);
+    plan->sequence = std::min(plan->sequence, input->sequence);
+    plan->depth = std::max(plan->depth, input->depth + 1);
+  }
+  if (plan->depth > kMaxPlanDepth) throw Error(sqlstate::kTooComplex, "queries and views are nested too deeply");
+  std::visit(PropertyDeriver(*plan), plan->node);
+  if (plan->lifetime == Lifetime::kFixed) plan->waits_for_end = false;
+  if (plan->keys.size() > kMaxKeys) plan->keys.resize(kMaxKeys);
+  return plan;
+}
+
+}  // namespace tailrace

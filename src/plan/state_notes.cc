@@ -1,0 +1,105 @@
+#include "plan/state_notes.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "plan/finality.h"
+
+namespace tailrace {
+namespace {
+
+using Notes = std::vector<StateNote>;
+
+class StateDescriber {
+ public:
+  explicit StateDescriber(const Plan& plan) : plan_(plan) {}
+
+  Notes operator()(const AggregateNode& node) const {
+    if (node.window) return {Held("a group per key and window or slice", 0)};
+    const bool keeps_values = std::ranges::any_of(node.calls, &AggregateCall::distinct);
+    if (node.keys == 0 && !keeps_values) return {{"one group"}};
+    return {Held(node.keys == 0 ? "the distinct values" : "a group per key", ClosingColumn(plan_.columns, node.keys))};
+  }
+
+  Notes operator()(const WindowNode& node) const {
+    if (!std::holds_alternative<SessionGap>(node.window.shape)) return {};
+    return {Held("the rows of open session windows", plan_.columns.size() - 1)};
+  }
+
+  Notes operator()(const JoinNode& join) const {
+    const bool keeps_left = !join.lookup && plan_.inputs[kRightSide]->lifetime != Lifetime::kFixed;
+    if (!keeps_left) return {JoinSide(kRightSide)};
+    return {JoinSide(kLeftSide), JoinSide(kRightSide)};
+  }
+
+  Notes operator()(const TopNode& top) const {
+    const bool keeps_all = !plan_.Input()->append_only || !top.count;
+    const std::string rows = keeps_all ? "the rows" : top.by_arrival ? "the keys seen" : "the first rows";
+    if (top.ordering.partition.empty() && !keeps_all) return {{rows}};
+    return {Held(keeps_all || top.by_arrival ? rows : rows + " of each partition",
+                 ClosingColumn(plan_.Input()->columns, top.ordering.partition))};
+  }
+
+  Notes operator()(const OverNode& over) const {
+    if (const std::optional<size_t> release = ReleaseColumn(over, *plan_.Input())) {
+      return {Held("the rows that a frame can still reach", release)};
+    }
+    return {Held("the rows", ClosingColumn(plan_.Input()->columns, over.ordering.partition))};
+  }
+
+  Notes operator()(const FinalizeNode& /*node*/) const {
+    return {Held("the rows that are not final", ClosingColumn(plan_.columns, plan_.columns.size()))};
+  }
+
+  Notes operator()(const SortNode& sort) const {
+    if (sort.needed) return {{fmt::format("the first {} rows", *sort.needed)}};
+    return {Held("the rows", ReleaseColumn(sort.keys, plan_.Input()->columns))};
+  }
+
+  template <typename Node>
+  Notes operator()(const Node& /*node*/) const {
+    return {};
+  }
+
+ private:
+  StateNote Held(std::string_view what, std::optional<size_t> closing) const {
+    if (!closing || !plan_.columns[*closing].time.advances) {
+      return {fmt::format("{}; nothing frees it before the input ends", what), true};
+    }
+    return {fmt::format("{}; freed as the watermark passes {}", what, plan_.columns[*closing].name)};
+  }
+
+  StateNote JoinSide(size_t side) const {
+    constexpr std::string_view kSides[] = {"left", "right"};
+    const std::string rows = fmt::format("the {} rows", kSides[side]);
+    const Plan& input = *plan_.inputs[side];
+    if (const std::optional<size_t> expiry = ExpiryColumn(plan_, side)) {
+      return {fmt::format("{}; freed by their {} as the {} watermark passes", rows, input.columns[*expiry].name,
+                          kSides[1 - side])};
+    }
+    const bool grows = input.lifetime == Lifetime::kOpen && plan_.inputs[1 - side]->lifetime == Lifetime::kOpen;
+    return {fmt::format("{}; nothing frees it before the {} input ends", rows, kSides[1 - side]),
+            grows && input.append_only};
+  }
+
+  const Plan& plan_;
+};
+
+}  // namespace
+
+std::vector<StateNote> NotesOnState(const Plan& plan) { return std::visit(StateDescriber(plan), plan.node); }
+
+bool StateIsUnbounded(const Plan& plan) {
+  std::unordered_set<const Plan*> fed_by_stream;
+  for (const Plan* node : NodesOf(plan)) {
+    const auto is_fed = [&](const PlanPtr& input) { return fed_by_stream.contains(input.get()); };
+    const bool is_stream =
+        node->inputs.empty() && (node->append_only || ClosingColumn(node->columns, node->columns.size()));
+    if (node->lifetime != Lifetime::kOpen || !(is_stream || std::ranges::any_of(node->inputs, is_fed))) continue;
+    if (std::ranges::any_of(NotesOnState(*node), &StateNote::unbounded)) return true;
+    fed_by_stream.insert(node);
+  }
+  return false;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,213 @@
+#include "state/row_format.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/hash.h"
+#include "data/interval.h"
+#include "data/ordered_bytes.h"
+
+namespace tailrace {
+namespace {
+
+// Text outside the key and the order starts with its length plus one, or with this and four bytes of length.
+constexpr uint8_t kLongText = 0xFE;
+constexpr size_t kLongTextHeader = 5;
+
+char* PutCounted(char* out, std::string_view text) {
+  if (text.size() + 1 < kLongText) {
+    *out++ = static_cast<char>(text.size() + 1);
+  } else {
+    *out = static_cast<char>(kLongText);
+    StoreUnaligned(out + 1, static_cast<uint32_t>(text.size()));
+    out += kLongTextHeader;
+  }
+  return out + text.copy(out, text.size());
+}
+
+std::string_view CountedText(const char* in) {
+  const auto tag = static_cast<uint8_t>(*in);
+  if (tag != kLongText) return {in + 1, tag - size_t{1}};
+  return {in + kLongTextHeader, LoadUnaligned<uint32_t>(in + 1)};
+}
+
+// Loads the eight bytes that end with the value. Before it there is always at least the record's header.
+int64_t TakeInteger(const char*& in, bool descending) {
+  const size_t size = ordered::IntegerSize(*in);
+  const uint64_t sign = static_cast<uint8_t>(*in) < ordered::kMiddle ? ~uint64_t{0} : 0;
+  in += 1 + size;
+  const uint64_t mask = size == 8 ? ~uint64_t{0} : (uint64_t{1} << 8 * size) - 1;
+  const uint64_t bits = (__builtin_bswap64(LoadUnaligned<uint64_t>(in - 8)) & mask) | (sign & ~mask);
+  return static_cast<int64_t>(descending ? ~bits : bits);
+}
+
+template <typename T, typename Put>
+void PackColumn(const Column& column, const SortKey& key, std::span<char*> cursors, const Put& put) {
+  const T* values = column.Values<T>();
+  const bool* nulls = column.Nulls();
+  const bool descending = key.descending;
+  for (size_t row = 0; row < cursors.size(); ++row) {
+    char* const start = cursors[row];
+    if (nulls != nullptr && nulls[row]) {
+      *cursors[row]++ = key.nulls_first ? ordered::kNullFirst : ordered::kNullLast;
+      continue;
+    }
+    cursors[row] = put(start, values[row]);
+    if (descending) ordered::Invert(start, cursors[row]);
+  }
+}
+
+// A cursor is null for a row of NULLs.
+template <typename Take>
+void UnpackColumn(Column& column, std::span<const char*> cursors, const Take& take) {
+  for (size_t row = 0; row < cursors.size(); ++row) {
+    const char*& in = cursors[row];
+    if (in != nullptr && !ordered::IsNull(in)) {
+      take(in, row);
+      continue;
+    }
+    column.SetNull(row);
+    if (in != nullptr) ++in;
+  }
+}
+
+}  // namespace
+
+RowFormat::RowFormat(std::vector<Type> types, std::span<const size_t> key, std::span<const SortKey> order)
+    : types_(std::move(types)), key_fields_(key.size()), first_field_(types_.size(), SIZE_MAX) {
+  for (const size_t column : key) AddField({column}, /*ordered=*/true);
+  for (const SortKey& entry : order) AddField(entry, /*ordered=*/true);
+  for (size_t column = 0; column < types_.size(); ++column) {
+    if (first_field_[column] == SIZE_MAX || !fields_[first_field_[column]].exact) AddField({column}, /*ordered=*/false);
+  }
+}
+
+void RowFormat::AddField(const SortKey& key, bool ordered) {
+  const Type type = types_[key.column];
+  first_field_[key.column] = std::min(first_field_[key.column], fields_.size());
+  fields_.push_back({key, type.GetStorage(), ordered, !ordered || (!type.IsFloat() && type.id != TypeId::kInterval)});
+}
+
+PackedRows RowFormat::Pack(const Batch& batch, size_t fields) const {
+  size_t fixed_room = sizeof(Record);
+  std::vector<size_t> room(batch.rows);
+  for (const Field& field : std::span(fields_).first(fields)) {
+    fixed_room += field.storage == Storage::kWide ? sizeof(Int128) + 1 : sizeof(int64_t) + 1;
+    const Column& column = batch.columns[field.key.column];
+    for (size_t row = 0; row < batch.rows && field.storage == Storage::kText; ++row) {
+      if (!column.IsNull(row)) room[row] += column.Get<std::string_view>(row).size() * (field.ordered ? 2 : 1);
+    }
+  }
+  for (size_t& words : room) words = (words + fixed_room) / sizeof(Record) + 1;
+  PackedRows packed{std::vector<KeyedRow>(batch.rows),
+                    std::make_unique_for_overwrite<Record[]>(std::accumulate(room.begin(), room.end(), size_t{0}))};
+  std::vector<char*> cursors(batch.rows);
+  for (size_t row = 0, at = 0; row < batch.rows; at += room[row++]) {
+    packed.rows[row].record = &packed.memory[at];
+    cursors[row] = reinterpret_cast<char*>(&packed.memory[at] + 1);
+  }
+
+  const auto pack = [&](const Field& field) {
+    const Column& column = batch.columns[field.key.column];
+    WithStorage(column.GetType(), [&]<typename T>(std::type_identity<T>) {
+      PackColumn<T>(column, field.key, cursors, [ordered = field.ordered, exact = field.exact](char* out, T value) {
+        if constexpr (std::is_same_v<T, std::string_view>) {
+          if (!ordered) return PutCounted(out, value);
+        } else if constexpr (std::is_same_v<T, Int128>) {
+          if (!exact) value = Interval::Unpack(value).Span();
+        }
+        return ordered::Put(out, exact ? value : Canonical(value));
+      });
+    });
+  };
+  std::ranges::for_each(std::span(fields_).first(key_fields_), pack);
+  for (size_t row = 0; row < batch.rows; ++row)
+    packed.rows[row].key_size = cursors[row] - packed.rows[row].record->Data();
+  std::ranges::for_each(std::span(fields_).first(fields).subspan(key_fields_), pack);
+
+  for (size_t row = 0, at = 0; row < batch.rows; at += room[row++]) {
+    const auto size = static_cast<size_t>(cursors[row] - packed.memory[at].Data());
+    if (size > Record::kMaxSize) throw Error(sqlstate::kLimitExceeded, "a row that is to be stored is over 256 MiB");
+    packed.memory[at] = {0, size};
+    packed.rows[row].hash = HashBytes(packed.rows[row].Key());
+  }
+  return packed;
+}
+
+std::vector<Column> RowFormat::Unpack(std::span<const Record* const> records) const {
+  std::vector<size_t> all(types_.size());
+  std::iota(all.begin(), all.end(), 0);
+  return Unpack(records, all);
+}
+
+std::vector<Column> RowFormat::Unpack(std::span<const Record* const> records, std::span<const size_t> columns) const {
+  std::vector<const char*> cursors(records.size());
+  for (size_t row = 0; row < records.size(); ++row)
+    cursors[row] = records[row] != nullptr ? records[row]->Data() : nullptr;
+  std::vector<bool> missing(types_.size());
+  for (const size_t column : columns) missing[column] = true;
+  std::vector<Column> unpacked(types_.size());
+  auto left = std::count(missing.begin(), missing.end(), true);
+  for (auto field = fields_.begin(); left > 0; ++field) {
+    const size_t index = field->key.column;
+    const bool descending = field->key.descending;
+    if (!field->exact || !missing[index]) {
+      for (const char*& in : cursors) in = in != nullptr ? Skip(in, *field) : nullptr;
+      continue;
+    }
+    missing[index] = false;
+    --left;
+    Column& column = unpacked[index] = Column(types_[index], records.size());
+    if (field->storage == Storage::kInt) {
+      UnpackColumn(column, cursors, [&](const char*& in, size_t row) { column.Set(row, TakeInteger(in, descending)); });
+    } else if (field->storage == Storage::kText && !field->ordered) {
+      UnpackColumn(column, cursors, [&](const char*& in, size_t row) {
+        const std::string_view text = CountedText(in);
+        column.Set(row, text);
+        in = text.data() + text.size();
+      });
+    } else {
+      UnpackColumn(column, cursors,
+                   [&](const char*& in, size_t row) { in = ordered::Read(in, column, row, descending); });
+    }
+  }
+  std::vector<Column> picked;
+  picked.reserve(columns.size());
+  for (const size_t column : columns) picked.push_back(unpacked[column]);
+  return picked;
+}
+
+const char* RowFormat::Skip(const char* in, const Field& field) {
+  if (ordered::IsNull(in)) return in + 1;
+  if (field.storage == Storage::kInt) return in + 1 + ordered::IntegerSize(*in);
+  if (field.storage != Storage::kText || field.ordered) return ordered::Skip(in, field.storage, field.key.descending);
+  const std::string_view text = CountedText(in);
+  return text.data() + text.size();
+}
+
+const char* RowFormat::FieldStart(const Record& record, size_t field) const {
+  const char* in = record.Data();
+  for (size_t i = 0; i < field; ++i) in = Skip(in, fields_[i]);
+  return in;
+}
+
+KeyedRow RowFormat::Keyed(const Record& record) const {
+  const std::string_view key = Prefix(record, 0);
+  return {&record, HashBytes(key), key.size()};
+}
+
+std::string_view RowFormat::Prefix(const Record& record, size_t count) const {
+  return {record.Data(), FieldStart(record, key_fields_ + count)};
+}
+
+std::string_view RowFormat::Slice(const Record& record, size_t column) const {
+  const char* start = FieldStart(record, first_field_[column]);
+  return {start, Skip(start, fields_[first_field_[column]])};
+}
+
+int64_t RowFormat::Integer(const Record& record, size_t column) const {
+  const char* in = FieldStart(record, first_field_[column]);
+  return TakeInteger(in, fields_[first_field_[column]].key.descending);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,269 @@
+#include "state/row_index.h"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/calendar.h"
+
+namespace tailrace {
+namespace {
+
+// When the first row of a key is due. It names the key by its hash alone, and is stale if that row has gone.
+struct Timer {
+  bool operator<(const Timer& other) const { return time > other.time; }
+
+  int64_t time;
+  uint64_t hash;
+};
+
+// A slot is just the list, so the key is read from its first record.
+struct Keys {
+  using is_transparent = void;
+
+  size_t operator()(const RecordList& rows) const { return format->Keyed(*rows.Front()).hash; }
+  size_t operator()(const KeyedRow& key) const { return key.hash; }
+  size_t operator()(const Timer& timer) const { return timer.hash; }
+
+  bool operator()(const RecordList& a, const RecordList& b) const { return a.Front() == b.Front(); }
+  bool operator()(const RecordList& rows, const KeyedRow& key) const {
+    return rows.Front()->Bytes().starts_with(key.Key());
+  }
+  bool operator()(const RecordList& rows, const Timer& timer) const {
+    return format->Integer(*rows.Front(), time_column) == timer.time && (*this)(rows) == timer.hash;
+  }
+
+  const RowFormat* format;
+  size_t time_column;
+};
+
+}  // namespace
+
+struct RowIndex::Part {
+  explicit Part(const Keys& keys) : lists(0, keys, keys) {}
+
+  absl::flat_hash_set<RecordList, Keys, Keys> lists;
+  std::vector<Timer> timers;  // A heap, the earliest on top.
+  std::vector<Record*> erased;
+  size_t size = 0;
+};
+
+void ForEachKeyRange(Parallel& workers, size_t rows, const std::function<void(const KeyRange&)>& work) {
+  const size_t tasks = workers.TasksFor(rows);
+  workers.For(tasks, rows, [&](size_t task) {
+    work({task, task * kKeyGroups / tasks, (task + 1) * kKeyGroups / tasks});
+  });
+}
+
+RowIndex::RowIndex(RowFormat format, Options options) : format_(std::move(format)), options_(options) {}
+
+RowIndex::~RowIndex() { Clear(); }
+
+RowIndex::Part& RowIndex::PartOf(size_t key_group) {
+  std::unique_ptr<Part>& part = parts_[key_group];
+  if (!part) part = std::make_unique<Part>(Keys{&format_, options_.timer.value_or(0)});
+  return *part;
+}
+
+int64_t RowIndex::TimeOf(const RecordList& rows) const {
+  return options_.timer && !rows.Empty() ? format_.Integer(*rows.Front(), *options_.timer) : kNever;
+}
+
+Record* RowIndex::Copy(const Record& record) const {
+  const size_t lead = options_.notes ? 1 : 0;
+  Record* copy = static_cast<Record*>(operator new((lead + 1) * sizeof(Record) + record.size)) + lead;
+  std::memcpy(copy, &record, sizeof(Record) + record.size);
+  copy->weight = 0;
+  if (options_.notes) copy->Note() = 0;
+  return copy;
+}
+
+void RowIndex::Free(Record* record) const { operator delete(record - (options_.notes ? 1 : 0)); }
+
+size_t RowIndex::Size() const {
+  size_t size = 0;
+  for (const std::unique_ptr<Part>& part : parts_) size += part ? part->size : 0;
+  return size;
+}
+
+RecordList RowIndex::Find(const KeyedRow& key) const {
+  const Part* part = parts_[key.KeyGroup()].get();
+  if (part == nullptr) return {};
+  const auto found = part->lists.find(key);
+  return found == part->lists.end() ? RecordList() : *found;
+}
+
+void RowIndex::Prefetch(const KeyedRow& key) const {
+  if (const Part* part = parts_[key.KeyGroup()].get()) part->lists.prefetch(key);
+}
+
+void RowIndex::Add(const PackedRows& packed, const Batch& batch, const KeyRange& range) {
+  constexpr size_t kPrefetchDistance = 12;
+  const std::vector<KeyedRow>& rows = packed.rows;
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const KeyedRow& ahead = rows[std::min(row + kPrefetchDistance, rows.size() - 1)];
+    if (range.Holds(ahead)) Prefetch(ahead);
+    if (range.Holds(rows[row])) Edit(*this, rows[row]).Add(*rows[row].record, batch.Weight(row));
+  }
+}
+
+int64_t RowIndex::FirstTimer() const {
+  int64_t first = kNever;
+  for (const std::unique_ptr<Part>& part : parts_) {
+    if (part && !part->timers.empty()) first = std::min(first, part->timers.front().time);
+  }
+  return first;
+}
+
+void RowIndex::ForEachDue(const KeyRange& range, int64_t limit, const std::function<void(Edit&)>& visit) {
+  for (size_t group = range.begin; group < range.end; ++group) {
+    Part* part = parts_[group].get();
+    while (part != nullptr && !part->timers.empty() && part->timers.front().time < limit) {
+      std::pop_heap(part->timers.begin(), part->timers.end());
+      const auto found = part->lists.find(part->timers.back());
+      part->timers.pop_back();
+      if (found == part->lists.end()) continue;
+      Edit edit(*this, format_.Keyed(*found->Front()));
+      visit(edit);
+    }
+  }
+}
+
+void RowIndex::ForEachKey(const std::function<void(const RecordList&)>& visit) const {
+  for (const std::unique_ptr<Part>& part : parts_) {
+    if (part) std::ranges::for_each(part->lists, std::cref(visit));
+  }
+}
+
+std::vector<Record*> RowIndex::SortedRecords() const {
+  std::vector<Record*> records;
+  records.reserve(Size());
+  ForEachKey([&](const RecordList& rows) {
+    for (Record* record : rows) records.push_back(record);
+  });
+  SortByBytes(records);
+  return records;
+}
+
+void RowIndex::Reclaim(const KeyRange& range) {
+  for (size_t group = range.begin; group < range.end; ++group) {
+    Part* part = parts_[group].get();
+    if (part == nullptr || part->erased.empty()) continue;
+    for (Record* record : std::exchange(part->erased, {})) Free(record);
+    if (part->lists.capacity() > 8 * part->lists.size() + 64) part->lists.rehash(0);
+    if (part->timers.size() <= 4 * part->lists.size() + 64) continue;
+    part->timers = {};
+    for (const RecordList& rows : part->lists)
+      part->timers.push_back({TimeOf(rows), format_.Keyed(*rows.Front()).hash});
+    std::make_heap(part->timers.begin(), part->timers.end());
+  }
+}
+
+void RowIndex::Clear() {
+  ForEachKey([this](RecordList rows) {
+    for (Record* record : rows) Free(record);
+    rows.Clear();
+  });
+  for (std::unique_ptr<Part>& part : parts_) {
+    if (part) std::ranges::for_each(part->erased, [this](Record* record) { Free(record); });
+    part.reset();
+  }
+}
+
+void RowIndex::Save(ByteWriter& out) const {
+  out.Put<uint64_t>(Size());
+  ForEachKey([&](const RecordList& rows) {
+    for (Record* record : rows) {
+      out.Put(record->Bytes());
+      out.Put<int64_t>(record->weight);
+      if (options_.notes) out.Put(record->Note());
+    }
+  });
+}
+
+void RowIndex::Restore(ByteReader& in) {
+  std::vector<Record> scratch;
+  for (auto left = in.Get<uint64_t>(); left > 0; --left) {
+    const auto bytes = in.Get<std::string_view>();
+    scratch.assign(bytes.size() / sizeof(Record) + 2, {0, bytes.size()});
+    bytes.copy(reinterpret_cast<char*>(&scratch[1]), bytes.size());
+    Record* record = Edit(*this, format_.Keyed(scratch[0])).Add(scratch[0], in.Get<int64_t>());
+    if (options_.notes) record->Note() = in.Get<int64_t>();
+  }
+}
+
+RowIndex::Edit::Edit(RowIndex& index, const KeyedRow& key)
+    : index_(index), part_(index.PartOf(key.KeyGroup())), key_(key) {
+  const auto found = part_.lists.find(key);
+  slot_ = found == part_.lists.end() ? nullptr : &*found;
+  if (slot_ != nullptr) rows_ = *slot_;
+  first_ = rows_.Empty() ? nullptr : rows_.Front();
+}
+
+// A slot must always lead to its key. One whose rows have all gone is pointed at an erased one, to be found and erased.
+RowIndex::Edit::~Edit() {
+  if (slot_ == nullptr) {
+    if (!rows_.Empty()) part_.lists.lazy_emplace(key_, [this](const auto& construct) { construct(rows_); });
+  } else if (!rows_.Empty()) {
+    *const_cast<RecordList*>(slot_) = rows_;
+  } else {
+    RecordList last;
+    last.Insert(last.end(), first_);
+    *const_cast<RecordList*>(slot_) = last;
+    part_.lists.erase(key_);
+  }
+  if (!index_.options_.timer || rows_.Empty() || rows_.Front() == first_) return;
+  const int64_t time = index_.TimeOf(rows_);
+  if (first_ != nullptr && time == index_.format_.Integer(*first_, *index_.options_.timer)) return;
+  part_.timers.push_back({time, key_.hash});
+  std::push_heap(part_.timers.begin(), part_.timers.end());
+}
+
+Record* RowIndex::Edit::Add(const Record& row, int64_t weight) {
+  RecordList::Iterator at = rows_.LowerBound(row.Bytes());
+  const bool is_new = at == rows_.end() || (*at)->Bytes() != row.Bytes();
+  const Int128 total = Int128{weight} + (is_new ? 0 : (*at)->weight);
+  if (total > Record::kMaxWeight || total < -Record::kMaxWeight) {
+    throw Error(sqlstate::kLimitExceeded, "a row that is to be stored has over {} copies", Record::kMaxWeight);
+  }
+  Record* record = is_new ? index_.Copy(row) : *at;
+  record->weight = static_cast<int64_t>(total);
+  if (is_new && total == 0) {
+    part_.erased.push_back(record);
+  } else if (is_new) {
+    rows_.Insert(at, record);
+    ++part_.size;
+  } else if (total == 0) {
+    Erase(at, rows_.Next(at, 1));
+  }
+  return record;
+}
+
+void RowIndex::Edit::Erase(const RecordList::Iterator& from, const RecordList::Iterator& to) {
+  for (RecordList::Iterator at = from; at != to; ++at, --part_.size) part_.erased.push_back(*at);
+  rows_.Erase(from, to);
+}
+
+Batch UnpackBatch(const RowFormat& format, std::span<const Record* const> records, int64_t sign) {
+  Batch batch{records.size(), format.Unpack(records), Column(TypeId::kBigInt, records.size())};
+  for (size_t row = 0; row < records.size(); ++row) batch.weights.Set<int64_t>(row, records[row]->weight * sign);
+  return batch;
+}
+
+// The first bytes are copied out, so that most comparisons follow no pointer.
+void SortByBytes(std::vector<Record*>& records) {
+  std::vector<std::pair<uint64_t, Record*>> items;
+  items.reserve(records.size());
+  for (Record* record : records) {
+    uint64_t head = 0;
+    std::memcpy(&head, record->Data(), std::min<size_t>(record->size, sizeof head));
+    items.emplace_back(__builtin_bswap64(head), record);
+  }
+  std::sort(items.begin(), items.end(), [](const auto& a, const auto& b) {
+    return a.first != b.first ? a.first < b.first : a.second->Bytes() < b.second->Bytes();
+  });
+  for (size_t i = 0; i < items.size(); ++i) records[i] = items[i].second;
+}
+
+}  // namespace tailrace
