@@ -1,5 +1,6 @@
 #include "sql/grouping_parser.h"
 
+#include <memory>
 #include <vector>
 
 #include "sql/expression_parser.h"
@@ -92,12 +93,12 @@ class GroupingParser {
 
   // An expression, or several in parentheses.
   void ParseKeys(Set& set) {
-    ast::Expr expr;
-    ParseExpression(tokens_, expr);
-    AddKeys(expr, set);
+    const auto expr = std::make_unique<ast::Expr>();  // Off the stack, since a subquery may recurse through here.
+    ParseExpression(tokens_, *expr);
+    AddKeys(*expr, set);
   }
 
-  void AddKeys(ast::Expr& expr, Set& set) {
+  [[gnu::noinline]] void AddKeys(ast::Expr& expr, Set& set) {
     if (expr.kind == ast::Expr::Kind::kRow && !expr.args.empty()) {
       for (ast::Expr& field : expr.args) AddKeys(field, set);
     } else {
@@ -106,18 +107,20 @@ class GroupingParser {
     }
   }
 
-  void Append(Set& set, const Set& more) const {
+  [[gnu::noinline]] void Append(Set& set, const Set& more) const {
     CheckSize(1, set.size() + more.size());
     set.insert(set.end(), more.begin(), more.end());
   }
 
-  void Multiply(Sets& sets, const Sets& factor) const {
+  [[gnu::noinline]] void Multiply(Sets& sets, const Sets& factor) const {
     CheckSize(sets.size() * factor.size(), 0);
     if (factor.size() == 1 && factor[0].empty()) return;
     Sets product;
     for (Set& set : sets) {
-      for (const Set& more : factor) Append(product.emplace_back(&more == &factor.back() ? std::move(set) : set), more);
+      product.insert(product.end(), factor.size() - 1, set);
+      product.push_back(std::move(set));
     }
+    for (size_t i = 0; i < product.size(); ++i) Append(product[i], factor[i % factor.size()]);
     sets = std::move(product);
   }
 
