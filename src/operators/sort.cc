@@ -2,21 +2,17 @@
 
 #include "operators/operator.h"
 #include "state/row_buffer.h"
+#include "state/sequencer.h"
 
 namespace tailrace {
 namespace {
 
 // ORDER BY on final rows. Rows that tie keep the order in which they came.
-// State: the rows, until the input ends or, if the first key is a window's bound, until the watermark passes them.
-// Under a LIMIT, only the rows that may still be among the first.
+// State: the rows, until the input ends. Under a LIMIT, only those that may still be among the first.
 class Sort final : public Operator {
  public:
   explicit Sort(const Wiring& wiring)
-      : Operator(wiring),
-        node_(*wiring.plan.As<SortNode>()),
-        release_(ReleaseColumn(node_.keys, wiring.InputColumns())),
-        rows_(context_.State().Create<RowBuffer>()),
-        released_(context_.State().Create<Cell>(kDawn)) {}
+      : Operator(wiring), node_(*wiring.plan.As<SortNode>()), rows_(context_.State().Create<RowBuffer>()) {}
 
   void Consume(Wave wave) override {
     for (const Batch& batch : wave) {
@@ -26,17 +22,7 @@ class Sort final : public Operator {
   }
 
   void Advance(const Progress& progress) override {
-    const int64_t watermark = progress.Of(release_);
-    if (std::exchange(released_.value, watermark) != watermark && rows_.Rows() > 0) {
-      const Batch sorted = TakeSorted();
-      size_t final = sorted.rows;
-      if (release_) {
-        const auto* times = sorted.columns[*release_].Values<int64_t>();
-        final = std::lower_bound(times, times + sorted.rows, watermark) - times;
-      }
-      rows_.Append(sorted.Slice(final, sorted.rows - final));
-      Emit(sorted.Slice(0, final));
-    }
+    if (progress.ended && rows_.Rows() > 0) Emit(TakeSorted());
     next_.Advance(progress);
   }
 
@@ -49,13 +35,41 @@ class Sort final : public Operator {
   }
 
   const SortNode& node_;
-  std::optional<size_t> release_;
   RowBuffer& rows_;
-  Cell& released_;
+};
+
+// Likewise, when the first key is a time that a watermark bounds.
+// State: the rows, until the watermark passes them.
+class SortByTime final : public Operator {
+ public:
+  SortByTime(const Wiring& wiring, size_t time)
+      : Operator(wiring),
+        time_(time),
+        wall_clock_(wiring.InputColumns()[time].time.wall_clock),
+        rows_(context_.State().Create<Sequencer>(wiring.plan.As<SortNode>()->keys)) {}
+
+  void Consume(Wave wave) override {
+    for (const Batch& batch : wave) rows_.Add(batch);
+  }
+
+  void Advance(const Progress& progress) override {
+    Emit(rows_.TakeBefore(progress.Of(time_)));
+    if (wall_clock_ && rows_.FirstTime() != kNever) context_.WakeAt(rows_.FirstTime() + 1);
+    next_.Advance(progress);
+  }
+
+ private:
+  size_t time_;
+  bool wall_clock_;
+  Sequencer& rows_;
 };
 
 }  // namespace
 
-std::unique_ptr<Consumer> MakeSort(const Wiring& wiring) { return std::make_unique<Sort>(wiring); }
+std::unique_ptr<Consumer> MakeSort(const Wiring& wiring) {
+  const std::optional<size_t> time = ReleaseColumn(wiring.plan.As<SortNode>()->keys, wiring.InputColumns());
+  if (time) return std::make_unique<SortByTime>(wiring, *time);
+  return std::make_unique<Sort>(wiring);
+}
 
 }  // namespace tailrace
