@@ -48,10 +48,14 @@ class Bag final : public OwnedValue {
   int64_t Add(const T& value, int64_t count) {
     const auto found = counts_.try_emplace(value, 0).first;
     const int64_t before = found->second;
-    if ((found->second += count) == 0) counts_.erase(found);
+    if ((found->second += count) == 0) Erase(found);
     return before;
   }
   const Map& Counts() const { return counts_; }
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    for (const auto& [value, count] : counts_) visit(value, count);
+  }
 
   void Save(ByteWriter& out) const override {
     out.Put<uint64_t>(counts_.size());
@@ -68,6 +72,13 @@ class Bag final : public OwnedValue {
   }
 
  private:
+  [[gnu::noinline]] void Erase(typename Map::iterator found) {
+    counts_.erase(found);
+    if constexpr (requires { counts_.capacity(); }) {  // A hash table does not shrink by itself.
+      if (counts_.capacity() > 8 * counts_.size() + 64) counts_.rehash(0);
+    }
+  }
+
   Map counts_;
 };
 

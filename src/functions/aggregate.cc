@@ -1,76 +1,165 @@
 #include "functions/aggregate.h"
 
+#include <algorithm>
+
 #include "data/decimal.h"
 #include "functions/aggregate_families.h"
 
 namespace tailrace {
 namespace {
 
-constexpr std::pair<std::string_view, AggregateKind> kNames[] = {
-    {"count", AggregateKind::kCount},
-    {"sum", AggregateKind::kSum},
-    {"avg", AggregateKind::kAvg},
-    {"min", AggregateKind::kMin},
-    {"max", AggregateKind::kMax},
-    {"var_samp", AggregateKind::kVarSamp},
-    {"variance", AggregateKind::kVarSamp},
-    {"var_pop", AggregateKind::kVarPop},
-    {"stddev_samp", AggregateKind::kStddevSamp},
-    {"stddev", AggregateKind::kStddevSamp},
-    {"stddev_pop", AggregateKind::kStddevPop},
+using enum AggregateKind;
+
+struct Definition {
+  std::string_view name;
+  AggregateKind kind;
+  AggregateFamily family;
 };
 
-}  // namespace
+// The first name of a kind is the one that plans show.
+constexpr Definition kDefinitions[] = {
+    {"count", kCount, AggregateFamily::kCounts},
+    {"sum", kSum, AggregateFamily::kSums},
+    {"avg", kAvg, AggregateFamily::kSums},
+    {"var_samp", kVarSamp, AggregateFamily::kVariances},
+    {"variance", kVarSamp, AggregateFamily::kVariances},
+    {"var_pop", kVarPop, AggregateFamily::kVariances},
+    {"stddev_samp", kStddevSamp, AggregateFamily::kVariances},
+    {"stddev", kStddevSamp, AggregateFamily::kVariances},
+    {"stddev_pop", kStddevPop, AggregateFamily::kVariances},
+    {"min", kMin, AggregateFamily::kExtremes},
+    {"max", kMax, AggregateFamily::kExtremes},
+    {"bool_and", kBoolAnd, AggregateFamily::kExtremes},
+    {"every", kBoolAnd, AggregateFamily::kExtremes},
+    {"bool_or", kBoolOr, AggregateFamily::kExtremes},
+    {"any_value", kAnyValue, AggregateFamily::kExtremes},
+    {"arg_min", kArgMin, AggregateFamily::kExtremes},
+    {"min_by", kArgMin, AggregateFamily::kExtremes},
+    {"arg_max", kArgMax, AggregateFamily::kExtremes},
+    {"max_by", kArgMax, AggregateFamily::kExtremes},
+    {"bit_and", kBitAnd, AggregateFamily::kBits},
+    {"bit_or", kBitOr, AggregateFamily::kBits},
+    {"bit_xor", kBitXor, AggregateFamily::kBits},
+    {"percentile_cont", kPercentileCont, AggregateFamily::kPercentiles},
+    {"quantile_cont", kPercentileCont, AggregateFamily::kPercentiles},
+    {"percentile_disc", kPercentileDisc, AggregateFamily::kPercentiles},
+    {"quantile_disc", kPercentileDisc, AggregateFamily::kPercentiles},
+    {"median", kMedian, AggregateFamily::kPercentiles},
+    {"mode", kMode, AggregateFamily::kModes},
+    {"string_agg", kStringAgg, AggregateFamily::kLists},
+    {"array_agg", kArrayAgg, AggregateFamily::kLists},
+    {"jsonb_agg", kJsonbAgg, AggregateFamily::kLists},
+    {"jsonb_object_agg", kJsonbObjectAgg, AggregateFamily::kLists},
+    {"corr", kCorr, AggregateFamily::kRegressions},
+    {"covar_pop", kCovarPop, AggregateFamily::kRegressions},
+    {"covar_samp", kCovarSamp, AggregateFamily::kRegressions},
+    {"regr_count", kRegrCount, AggregateFamily::kCounts},
+    {"regr_avgx", kRegrAvgX, AggregateFamily::kRegressions},
+    {"regr_avgy", kRegrAvgY, AggregateFamily::kRegressions},
+    {"regr_sxx", kRegrSxx, AggregateFamily::kRegressions},
+    {"regr_syy", kRegrSyy, AggregateFamily::kRegressions},
+    {"regr_sxy", kRegrSxy, AggregateFamily::kRegressions},
+    {"regr_slope", kRegrSlope, AggregateFamily::kRegressions},
+    {"regr_intercept", kRegrIntercept, AggregateFamily::kRegressions},
+    {"regr_r2", kRegrR2, AggregateFamily::kRegressions},
+};
 
-std::optional<AggregateKind> FindAggregate(std::string_view name) {
-  for (const auto& [known, kind] : kNames) {
-    if (known == name) return kind;
-  }
-  return std::nullopt;
+const Definition& DefinitionOf(AggregateKind kind) {
+  static constexpr Definition kCollection{"collect", kCollect, AggregateFamily::kLists};
+  const auto* found = std::ranges::find(kDefinitions, kind, &Definition::kind);
+  return found != std::end(kDefinitions) ? *found : kCollection;
 }
 
-std::string_view AggregateName(AggregateKind kind) {
-  for (const auto& [name, known] : kNames) {
-    if (known == kind) return name;
-  }
-  return "collect";
-}
-
-Type AggregateType(const AggregateCall& call, Type argument) {
-  const AggregateKind kind = call.kind;
-  const bool adds = kind == AggregateKind::kSum || kind == AggregateKind::kAvg;
-  if (kind == AggregateKind::kCount) return TypeId::kBigInt;
-  if (kind == AggregateKind::kMin || kind == AggregateKind::kMax || kind == AggregateKind::kCollect) return argument;
-  if (adds && argument.id == TypeId::kInterval) return argument;
-  if (!argument.IsNumber()) {
-    throw Error(sqlstate::kUndefinedFunction, "function {}({}) does not exist", AggregateName(kind), argument.Name())
-        .WithHint("It takes numbers. You might need to add an explicit type cast.");
-  }
-  if (kind == AggregateKind::kAvg && argument.id == TypeId::kDecimal) return QuotientType(argument, {});
-  if (kind != AggregateKind::kSum) return TypeId::kDouble;
+Type SumType(AggregateKind kind, Type argument) {
+  if (argument.id == TypeId::kInterval) return argument;
+  if (kind == kAvg) return argument.id == TypeId::kDecimal ? QuotientType(argument, {}) : TypeId::kDouble;
   if (argument.IsFloat()) return argument;
   return argument.id < TypeId::kBigInt ? TypeId::kBigInt : Type::Decimal(kMaxPrecision, argument.scale);
 }
 
+}  // namespace
+
+std::optional<AggregateKind> FindAggregate(std::string_view name) {
+  const auto* found = std::ranges::find(kDefinitions, name, &Definition::name);
+  return found != std::end(kDefinitions) ? std::optional(found->kind) : std::nullopt;
+}
+
+std::vector<std::string> AggregateNames() {
+  std::vector<std::string> names;
+  for (const Definition& definition : kDefinitions) names.emplace_back(definition.name);
+  return names;
+}
+
+std::string_view AggregateName(AggregateKind kind) { return DefinitionOf(kind).name; }
+
+AggregateFamily FamilyOf(AggregateKind kind) { return DefinitionOf(kind).family; }
+
+Type AggregateType(const AggregateCall& call, Type argument) {
+  const Type last = call.parts.empty() ? argument : call.parts.back().type;
+  switch (FamilyOf(call.kind)) {
+    case AggregateFamily::kCounts:
+      return TypeId::kBigInt;
+    case AggregateFamily::kSums:
+      return SumType(call.kind, argument);
+    case AggregateFamily::kVariances:
+    case AggregateFamily::kRegressions:
+      return TypeId::kDouble;
+    default:
+      if (call.kind == kJsonbAgg || call.kind == kJsonbObjectAgg) return TypeId::kJsonb;
+      return call.kind == kArrayAgg || call.gives_array ? Type::ArrayOf(last) : last;
+  }
+}
+
 Column AggregateOfNothing(const AggregateCall& call, Type argument) {
-  const bool counts = call.kind == AggregateKind::kCount || call.kind == AggregateKind::kRegrCount;
-  return counts ? Column::Of<int64_t>(TypeId::kBigInt, 0) : Column::Null(AggregateType(call, argument));
+  const Type type = AggregateType(call, argument);
+  return FamilyOf(call.kind) == AggregateFamily::kCounts ? Column::Of<int64_t>(type, 0) : Column::Null(type);
+}
+
+bool KeepsValues(const AggregateCall& call) {
+  const AggregateFamily family = FamilyOf(call.kind);
+  if (family == AggregateFamily::kExtremes) return false;
+  return call.distinct || family == AggregateFamily::kPercentiles || family == AggregateFamily::kModes ||
+         family == AggregateFamily::kLists;
+}
+
+bool SameState(const AggregateCall& a, const AggregateCall& b) {
+  const AggregateFamily family = FamilyOf(a.kind);
+  const bool keeps_only_the_answer = family == AggregateFamily::kExtremes || family == AggregateFamily::kBits;
+  return (keeps_only_the_answer ? a.kind == b.kind : family == FamilyOf(b.kind)) && a.argument == b.argument &&
+         a.filter == b.filter && a.distinct == b.distinct;
 }
 
 std::unique_ptr<Accumulator> MakeAccumulator(const AggregateCall& call, Type argument, GroupChanges changes,
                                              PayloadLayout& layout) {
   const AggregateKind kind = call.kind;
-  if (kind == AggregateKind::kMin || kind == AggregateKind::kMax) {
-    return MakeExtreme(argument, kind == AggregateKind::kMax, changes, layout);
+  const AggregateFamily family = FamilyOf(kind);
+  if (call.distinct && family != AggregateFamily::kExtremes && family != AggregateFamily::kLists) {
+    AggregateCall plain = call;
+    plain.distinct = false;
+    return MakeDistinct(argument, MakeAccumulator(plain, argument, changes, layout), layout);
   }
-  if (call.distinct) return MakeDistinct(argument, MakeAccumulator({kind}, argument, changes, layout), layout);
-  if (kind == AggregateKind::kCount) return MakeCount(layout);
-  if (kind == AggregateKind::kCollect) return MakeCollect(layout);
-  if (kind == AggregateKind::kSum || kind == AggregateKind::kAvg) {
-    return MakeSum(argument, kind == AggregateKind::kAvg, layout);
+  switch (family) {
+    case AggregateFamily::kCounts:
+      return MakeCount(layout);
+    case AggregateFamily::kSums:
+      return MakeSum(argument, kind == kAvg, layout);
+    case AggregateFamily::kVariances:
+      return MakeVariance(argument, kind == kVarSamp || kind == kStddevSamp, kind == kStddevSamp || kind == kStddevPop,
+                          layout);
+    case AggregateFamily::kExtremes:
+      return MakeExtreme(call, argument, changes, layout);
+    case AggregateFamily::kBits:
+      return MakeBits(kind, changes, layout);
+    case AggregateFamily::kPercentiles:
+      return MakePercentiles(call, argument, layout);
+    case AggregateFamily::kModes:
+      return MakeMode(argument, call.descending, layout);
+    case AggregateFamily::kLists:
+      return kind == kCollect ? MakeCollect(layout) : MakeList(call, layout);
+    case AggregateFamily::kRegressions:
+      return MakeRegression(call, layout);
   }
-  return MakeVariance(argument, kind == AggregateKind::kVarSamp || kind == AggregateKind::kStddevSamp,
-                      kind == AggregateKind::kStddevSamp || kind == AggregateKind::kStddevPop, layout);
+  TR_UNREACHABLE();
 }
 
 }  // namespace tailrace

@@ -71,18 +71,17 @@ struct AggregateCall {
   bool descending = false;
   std::vector<std::optional<double>> fractions;
   bool gives_array = false;
+  bool fractions_are_null = false;  // As a whole.
+
+  TimeZone zone;  // In which JSONB spells times.
 
   bool operator==(const AggregateCall&) const = default;
 };
 
 std::string_view AggregateName(AggregateKind kind);
-// Throws if the aggregate does not take the type.
 Type AggregateType(const AggregateCall& call, Type argument);
 // The result over no rows, as one row.
 Column AggregateOfNothing(const AggregateCall& call, Type argument);
-
-std::optional<AggregateKind> FindAggregate(std::string_view name);
-inline Type AggregateType(AggregateKind kind, Type argument) { return AggregateType(AggregateCall{kind}, argument); }
 
 // What may happen to a group, which decides how much an accumulator must remember.
 enum class GroupChanges : uint8_t {
@@ -90,6 +89,11 @@ enum class GroupChanges : uint8_t {
   kSlices,       // Rows are only inserted, but whole groups are added to a window and later taken out.
   kRetractions,  // Any row may be taken out.
 };
+
+// Whether a group's state grows with its different values, even if rows are only inserted.
+bool KeepsValues(const AggregateCall& call);
+// Whether two calls keep the same state and differ only in what they make of it, as sum(x) and avg(x) do.
+bool SameState(const AggregateCall& a, const AggregateCall& b);
 
 using Entries = std::span<const Entry>;
 

@@ -1,7 +1,8 @@
-#include "data/bag.h"
+#include "functions/aggregate_bag.h"
 #include "functions/aggregate_families.h"
+#include "functions/aggregate_packing.h"
 
-// min and max, and the collection of values, which shares their ordered bag.
+// min and max, and what they serve for: bool_and, bool_or, any_value, and over packed rows arg_min and arg_max.
 namespace tailrace {
 namespace {
 
@@ -30,45 +31,44 @@ auto AddValueSlot(PayloadLayout& layout) {
   }
 }
 
+// Which end of the order is wanted, and what is given of the value there.
+struct Choice {
+  template <typename T>
+  void Give(const T& value, Column& result, size_t row) const {
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      if (!parts.empty()) return Unpack(parts, value, {&result, 1}, row);
+    }
+    result.Set(row, value);
+  }
+
+  bool greatest;
+  std::vector<AggregateCall::Part> parts;
+};
+
 // Keeps every value, because any of them may become the answer.
 template <typename T>
-class AllValues : public Accumulator {
+class AllValues final : public BagAccumulator<T, OrderedBag<T>> {
  public:
-  AllValues(bool greatest, PayloadLayout& layout) : greatest_(greatest), bag_(layout.AddOwned<OrderedBag<T>>()) {}
-
-  void Add(const AggregateInput& input) const override {
-    const T* values = input.values.Values<T>();
-    for (const uint32_t row : input.rows) Add(input.groups[row], Canonical(values[row]), input.Weight(row));
-  }
-  void Add(Entry group, const T& value, int64_t count) const { bag_.Get(group).Add(value, count); }
-
-  void Merge(Entries into, Entries from, int64_t sign) const override {
-    for (size_t i = 0; i < into.size(); ++i) {
-      if (Find(from[i]) == nullptr) continue;
-      for (const auto& [value, count] : Find(from[i])->Counts()) Add(into[i], value, count * sign);
-    }
-  }
+  AllValues(Choice choice, PayloadLayout& layout)
+      : BagAccumulator<T, OrderedBag<T>>(layout), choice_(std::move(choice)) {}
 
   void Finish(const int64_t* group, Column& result, size_t row) const override {
-    if (Find(group) == nullptr || Find(group)->Counts().empty()) return result.SetNull(row);
-    const auto& counts = Find(group)->Counts();
-    result.Set(row, greatest_ ? counts.rbegin()->first : counts.begin()->first);
+    const OrderedBag<T>* bag = this->Find(group);
+    if (bag == nullptr || bag->Counts().empty()) return result.SetNull(row);
+    choice_.Give<T>(choice_.greatest ? bag->Counts().rbegin()->first : bag->Counts().begin()->first, result, row);
   }
 
-  const OrderedBag<T>* Find(const int64_t* group) const { return bag_.Find(group); }
-
  private:
-  bool greatest_;
-  OwnedSlot<OrderedBag<T>> bag_;
+  Choice choice_;
 };
 
 // Keeps only the best value. A window over slices keeps the best of each slice.
 template <typename T>
 class BestValue final : public Accumulator {
  public:
-  BestValue(bool greatest, bool slides, PayloadLayout& layout)
-      : greatest_(greatest), seen_(layout.Add<bool>()), best_(AddValueSlot<T>(layout)) {
-    if (slides) window_.emplace(greatest, layout);
+  BestValue(const Choice& choice, bool slides, PayloadLayout& layout)
+      : choice_(choice), seen_(layout.Add<bool>()), best_(AddValueSlot<T>(layout)) {
+    if (slides) window_.emplace(choice, layout);
   }
 
   void Add(const AggregateInput& input) const override {
@@ -90,7 +90,7 @@ class BestValue final : public Accumulator {
   }
 
   void Finish(const int64_t* group, Column& result, size_t row) const override {
-    if (seen_.Get(group)) return result.Set(row, best_.Get(group));
+    if (seen_.Get(group)) return choice_.Give(best_.Get(group), result, row);
     if (window_) return window_->Finish(group, result, row);
     result.SetNull(row);
   }
@@ -99,43 +99,27 @@ class BestValue final : public Accumulator {
   void Offer(Entry group, const T& value) const {
     if (seen_.Get(group)) {
       const T best = best_.Get(group);
-      if (!(greatest_ ? ValueLess(best, value) : ValueLess(value, best))) return;
+      if (!(choice_.greatest ? ValueLess(best, value) : ValueLess(value, best))) return;
     }
     seen_.Set(group, true);
     best_.Set(group, value);
   }
 
-  bool greatest_;
+  Choice choice_;
   Slot<bool> seen_;
   decltype(AddValueSlot<T>(std::declval<PayloadLayout&>())) best_;
   std::optional<AllValues<T>> window_;
 };
 
-class Collect final : public AllValues<std::string_view> {
- public:
-  explicit Collect(PayloadLayout& layout) : AllValues(false, layout) {}
-
-  void Finish(const int64_t* group, Column& result, size_t row) const override {
-    ByteWriter out;
-    if (const auto* bag = Find(group)) {
-      for (const auto& [value, count] : bag->Counts()) {
-        out.Put(value);
-        out.Put(count);
-      }
-    }
-    result.Set(row, out.Bytes());
-  }
-};
-
 }  // namespace
 
-std::unique_ptr<Accumulator> MakeExtreme(Type argument, bool greatest, GroupChanges changes, PayloadLayout& layout) {
+std::unique_ptr<Accumulator> MakeExtreme(const AggregateCall& call, Type argument, GroupChanges changes,
+                                         PayloadLayout& layout) {
+  const Choice choice{call.kind == AggregateKind::kMax || call.kind == AggregateKind::kBoolOr, call.parts};
   return WithStorage(argument, [&]<typename T>(std::type_identity<T>) -> std::unique_ptr<Accumulator> {
-    if (changes == GroupChanges::kRetractions) return std::make_unique<AllValues<T>>(greatest, layout);
-    return std::make_unique<BestValue<T>>(greatest, changes == GroupChanges::kSlices, layout);
+    if (changes == GroupChanges::kRetractions) return std::make_unique<AllValues<T>>(choice, layout);
+    return std::make_unique<BestValue<T>>(choice, changes == GroupChanges::kSlices, layout);
   });
 }
-
-std::unique_ptr<Accumulator> MakeCollect(PayloadLayout& layout) { return std::make_unique<Collect>(layout); }
 
 }  // namespace tailrace

@@ -1,15 +1,13 @@
 #include "functions/exact_sum.h"
 
 #include <bit>
-#include <boost/multiprecision/cpp_int.hpp>
 #include <cmath>
 
 #include "data/type.h"
+#include "functions/exact_number.h"
 
 namespace tailrace {
 namespace {
-
-using BigInt = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>, boost::multiprecision::et_off>;
 
 constexpr int kDigitBits = 32;
 constexpr int kPieceBits = 53;
@@ -28,10 +26,12 @@ Decomposed Decompose(double finite) {
 
 BigInt PowerOfTen(int exponent) { return pow(BigInt(10), static_cast<unsigned>(exponent)); }
 
-// The double nearest to numerator / denominator * 2^exponent.
-double RoundRatio(const BigInt& numerator, BigInt denominator, int exponent) {
-  if (numerator == 0) return 0;
-  BigInt magnitude = abs(numerator);
+}  // namespace
+
+double RoundRatio(const ExactNumber& dividend, const ExactNumber& divisor) {
+  if (dividend.IsZero()) return 0;
+  BigInt magnitude = abs(dividend.mantissa);
+  BigInt denominator = abs(divisor.mantissa);
   // A quotient of about 62 bits, whose last bit says whether anything was left over, rounds like the whole.
   const int shift = 62 - (static_cast<int>(msb(magnitude)) - static_cast<int>(msb(denominator)));
   (shift >= 0 ? magnitude : denominator) <<= std::abs(shift);
@@ -39,23 +39,16 @@ double RoundRatio(const BigInt& numerator, BigInt denominator, int exponent) {
   BigInt remainder;
   divide_qr(magnitude, denominator, quotient, remainder);
   const uint64_t bits = quotient.convert_to<uint64_t>() | (remainder != 0 ? 1 : 0);
-  const double rounded = std::ldexp(static_cast<double>(bits), exponent - shift);
+  const double rounded = std::ldexp(static_cast<double>(bits), dividend.exponent - divisor.exponent - shift);
   if (std::isinf(rounded)) ThrowOutOfRange(TypeId::kDouble);
-  return numerator < 0 ? -rounded : rounded;
+  return dividend.mantissa.sign() == divisor.mantissa.sign() ? rounded : -rounded;
 }
 
-}  // namespace
-
-// mantissa * 2^exponent, with an exponent of at most 0.
-struct ExactSum::Exact {
-  explicit Exact(const ExactSum& sum) : exponent(std::min(sum.lowest_, 0) * kDigitBits) {
-    for (size_t i = sum.digits_.size(); i-- > 0;) mantissa = mantissa * (int64_t{1} << kDigitBits) + sum.digits_[i];
-    mantissa *= BigInt(1) << (std::max(sum.lowest_, 0) * kDigitBits);
-  }
-
+ExactNumber ExactSum::Value() const {
   BigInt mantissa;
-  int exponent;
-};
+  for (size_t i = digits_.size(); i-- > 0;) mantissa = mantissa * (int64_t{1} << kDigitBits) + digits_[i];
+  return {mantissa * (BigInt(1) << (std::max(lowest_, 0) * kDigitBits)), std::min(lowest_, 0) * kDigitBits};
+}
 
 void ExactSum::AddToDigit(int position, Int128 amount) {
   if (digits_.empty()) lowest_ = position;
@@ -96,10 +89,11 @@ void ExactSum::Add(double value, int64_t times) {
   }
 }
 
-void ExactSum::AddSquare(double value, int64_t times) {
-  if (!std::isfinite(value)) return;
-  const Decomposed parts = Decompose(value);
-  AddScaled(static_cast<Int128>(parts.mantissa) * parts.mantissa, 2 * parts.exponent, times);
+void ExactSum::AddProduct(double a, double b, int64_t times) {
+  if (!std::isfinite(a) || !std::isfinite(b)) return;
+  const Decomposed first = Decompose(a);
+  const Decomposed second = Decompose(b);
+  AddScaled(static_cast<Int128>(first.mantissa) * second.mantissa, first.exponent + second.exponent, times);
 }
 
 void ExactSum::AddSquare(Int128 value, int64_t times) {
@@ -137,12 +131,11 @@ double ExactSum::Round() const {
   }
   const double rounded = std::ldexp(static_cast<double>(mantissa), lowest_ * kDigitBits);
   if (!overflow && std::isfinite(rounded)) return rounded;
-  const Exact exact(*this);
-  return RoundRatio(exact.mantissa, 1, exact.exponent);
+  return RoundRatio(Value(), {1});
 }
 
 std::optional<Int128> ExactSum::Quotient(int shift, int64_t divisor) const {
-  const Exact exact(*this);
+  const ExactNumber exact = Value();
   const BigInt denominator = BigInt(divisor) << -exact.exponent;
   const BigInt magnitude = (abs(exact.mantissa) * PowerOfTen(shift) + denominator / 2) / denominator;
   if (magnitude != 0 && msb(magnitude) >= 127) return std::nullopt;
@@ -153,12 +146,9 @@ std::optional<Int128> ExactSum::Quotient(int shift, int64_t divisor) const {
 double ExactSum::Variance(const ExactSum& sum, const ExactSum& squares, int64_t count, int64_t degrees_of_freedom,
                           int scale) {
   if (sum.NotFinite()) return std::nan("");
-  const Exact first(sum);
-  const Exact second(squares);
-  const int exponent = std::min(2 * first.exponent, second.exponent);
-  const BigInt spread = ((second.mantissa * count) << (second.exponent - exponent)) -
-                        ((first.mantissa * first.mantissa) << (2 * first.exponent - exponent));
-  return RoundRatio(spread, BigInt(count) * degrees_of_freedom * PowerOfTen(2 * scale), exponent);
+  const ExactNumber total = sum.Value();
+  return RoundRatio(ExactNumber{count} * squares.Value() - total * total,
+                    {BigInt(count) * degrees_of_freedom * PowerOfTen(2 * scale)});
 }
 
 void ExactSum::Save(ByteWriter& out) const {

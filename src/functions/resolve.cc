@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "data/decimal.h"
 #include "data/sort.h"
+#include "functions/aggregate_families.h"
 #include "functions/cast.h"
 
 namespace tailrace {
@@ -124,7 +125,8 @@ std::vector<Type> TypesOf(std::span<const ExprPtr> args) {
         .WithHint("You might need to add explicit type casts.");
   }
   std::vector<std::string> signatures;
-  std::vector<std::string> names = {"count", "sum", "avg", "min", "max", "stddev", "variance", "coalesce", "nullif"};
+  std::vector<std::string> names = AggregateNames();
+  names.insert(names.end(), {"coalesce", "nullif"});
   for (const Overload& overload : registry.Overloads()) {
     if (!overload.doc.about.empty()) names.emplace_back(overload.name);
     if (overload.name != name) continue;

@@ -34,31 +34,46 @@ Selection Admitted(const Batch& batch, const AggregateCall& call, Selection rows
 
 Grouping::Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes)
     : layout_(LeadingKey(input, keys)), row_count_{layout_.payload.End()} {
-  aggregates_.push_back({AggregateCall(), TypeId::kBigInt, MakeAccumulator({}, {}, changes, layout_.payload)});
+  AddAggregate({}, {}, changes);
   for (const AggregateCall& call : calls) {
     results_.push_back(std::ranges::find(aggregates_, call, &Aggregate::call) - aggregates_.begin());
-    if (results_.back() < aggregates_.size()) continue;
-    const Type argument = call.argument ? input[*call.argument].type : Type();
-    aggregates_.push_back(
-        {call, AggregateType(call, argument), MakeAccumulator(call, argument, changes, layout_.payload)});
+    if (results_.back() == aggregates_.size())
+      AddAggregate(call, call.argument ? input[*call.argument].type : Type(), changes);
   }
+}
+
+void Grouping::AddAggregate(const AggregateCall& call, Type argument, GroupChanges changes) {
+  const auto owner =
+      std::ranges::find_if(aggregates_, [&](const Aggregate& other) { return SameState(call, other.call); });
+  const bool owns_state = owner == aggregates_.end();
+  const size_t first_word = owns_state ? layout_.payload.End() : owner->first_word;
+  PayloadLayout borrowed(first_word);
+  aggregates_.push_back({call, AggregateType(call, argument),
+                         MakeAccumulator(call, argument, changes, owns_state ? layout_.payload : borrowed), first_word,
+                         owns_state});
 }
 
 void Grouping::Add(const Batch& batch, Entries groups, Selection rows) const {
   const Column none;
   RowList scratch;
-  for (const auto& [call, type, accumulator] : aggregates_) {
+  for (const Aggregate& aggregate : aggregates_) {
+    if (!aggregate.owns_state) continue;
+    const AggregateCall& call = aggregate.call;
     const Column& values = call.argument ? batch.columns[*call.argument] : none;
-    accumulator->Add({groups, Admitted(batch, call, rows, scratch), values, batch.Weights()});
+    aggregate.accumulator->Add({groups, Admitted(batch, call, rows, scratch), values, batch.Weights()});
   }
 }
 
 void Grouping::Merge(Entries into, Entries from) const {
-  for (const Aggregate& aggregate : aggregates_) aggregate.accumulator->Merge(into, from, 1);
+  for (const Aggregate& aggregate : aggregates_) {
+    if (aggregate.owns_state) aggregate.accumulator->Merge(into, from, 1);
+  }
 }
 
 void Grouping::Slide(Entries windows, Entries slices, int64_t sign) const {
-  for (const Aggregate& aggregate : aggregates_) aggregate.accumulator->Slide(windows, slices, sign);
+  for (const Aggregate& aggregate : aggregates_) {
+    if (aggregate.owns_state) aggregate.accumulator->Slide(windows, slices, sign);
+  }
 }
 
 void Grouping::MergeInto(KeyTable& table, Entries from) const {

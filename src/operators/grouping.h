@@ -30,7 +30,11 @@ class Grouping {
     AggregateCall call;
     Type type;
     std::unique_ptr<Accumulator> accumulator;
+    size_t first_word;
+    bool owns_state;  // Else it only reads what an earlier one keeps.
   };
+
+  void AddAggregate(const AggregateCall& call, Type argument, GroupChanges changes);
 
   EntryLayout layout_;
   Slot<int64_t> row_count_;

@@ -7,6 +7,7 @@
 #include "data/number_text.h"
 #include "functions/cast.h"
 #include "functions/resolve.h"
+#include "functions/resolve_aggregate.h"
 
 namespace tailrace {
 namespace {
@@ -162,7 +163,7 @@ ExprPtr ExprBinder::BindLogical(const ast::Expr& expr) {
 }
 
 ExprPtr ExprBinder::BindCall(const ast::Expr& call) {
-  if (const std::optional<AggregateKind> kind = FindAggregate(call.text)) return BindAggregate(call, *kind);
+  if (IsAggregate(call.text)) return BindAggregate(call);
   if (call.distinct || call.filter) {
     throw Error(sqlstate::kWrongObjectType, "{} specified, but {} is not an aggregate function",
                 call.distinct ? "DISTINCT" : "FILTER", call.text);
@@ -202,21 +203,25 @@ ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> a
   return result;
 }
 
-ExprPtr ExprBinder::BindAggregate(const ast::Expr& call, AggregateKind kind) {
+ExprPtr ExprBinder::BindAggregate(const ast::Expr& call) {
   if (aggregates_ == nullptr) throw Error(sqlstate::kGrouping, "aggregate functions are not allowed in {}", clause_);
-  if (call.args.size() != 1) throw Error(sqlstate::kUndefinedFunction, "function {} takes one argument", call.text);
-
-  BoundAggregate bound{kind, nullptr, nullptr, call.distinct};
-  if (call.filter) bound.filter = ExprBinder(scope_, zone_, "FILTER").BindAs(*call.filter, TypeId::kBoolean);
-  if (kind != AggregateKind::kCount || call.args[0].kind != Kind::kStar || call.distinct) {
-    bound.argument = ExprBinder(scope_, zone_, "the argument of an aggregate").BindValue(call.args[0]);
-    if (bound.filter && !bound.argument->args.empty()) {  // It must not fail for a row that the filter leaves out.
-      bound.argument = MakeCase(bound.filter, bound.argument, MakeConstant(Column::Null(bound.argument->type)));
-    }
+  ExprBinder inner(scope_, zone_, "the argument of an aggregate");
+  AggregateRequest request{
+      .name = call.text, .within_group = call.within_group, .distinct = call.distinct, .zone = zone_};
+  if (call.args.size() != 1 || call.args[0].kind != Kind::kStar) request.args = inner.BindArgs(call);
+  for (const auto& [key, descending, nulls_first] : call.order_by) {
+    request.order.push_back({inner.Bind(key), descending, nulls_first.value_or(descending)});
   }
-  const Type type = AggregateType(kind, bound.argument ? bound.argument->type : Type());
+  const ResolvedAggregate resolved = ResolveAggregate(request);
+
+  BoundAggregate bound{resolved.call, resolved.argument};
+  if (call.filter) bound.filter = ExprBinder(scope_, zone_, "FILTER").BindAs(*call.filter, TypeId::kBoolean);
+  if (bound.filter && bound.argument && !bound.argument->args.empty()) {  // It must not fail for a row left out.
+    bound.argument = MakeCase(bound.filter, bound.argument, MakeConstant(Column::Null(bound.argument->type)));
+  }
+  const Type type = AggregateType(bound.call, bound.argument ? bound.argument->type : Type());
   const auto same = [&](const BoundAggregate& other) {
-    return other.kind == kind && other.distinct == bound.distinct && SameOrBothNull(other.argument, bound.argument) &&
+    return other.call == bound.call && SameOrBothNull(other.argument, bound.argument) &&
            SameOrBothNull(other.filter, bound.filter);
   };
   const size_t index = std::ranges::find_if(*aggregates_, same) - aggregates_->begin();

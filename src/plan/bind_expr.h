@@ -29,10 +29,9 @@ struct Scope {
 };
 
 struct BoundAggregate {
-  AggregateKind kind;
+  AggregateCall call;
   ExprPtr argument;  // Null in count(*).
   ExprPtr filter;    // May be null.
-  bool distinct;
 };
 
 // Gives names their columns and expressions their types.
@@ -56,7 +55,7 @@ class ExprBinder {
   std::vector<ExprPtr> BindArgs(const ast::Expr& expr);
   ExprPtr BindLogical(const ast::Expr& expr);
   ExprPtr BindCall(const ast::Expr& call);
-  ExprPtr BindAggregate(const ast::Expr& call, AggregateKind kind);
+  ExprPtr BindAggregate(const ast::Expr& call);
   ExprPtr BindCast(const ast::Expr& expr);
   ExprPtr BindCase(const ast::Expr& expr);
   ExprPtr BindIn(const ast::Expr& expr);

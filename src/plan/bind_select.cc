@@ -136,8 +136,7 @@ class SelectBinder {
     const std::vector<ExprPtr> keys = inputs.outputs;
     AggregateNode node{keys.size()};
     for (const BoundAggregate& aggregate : aggregates_) {
-      AggregateCall& call =
-          node.calls.emplace_back(AggregateCall{.kind = aggregate.kind, .distinct = aggregate.distinct});
+      AggregateCall& call = node.calls.emplace_back(aggregate.call);
       if (aggregate.argument) call.argument = Intern(inputs, aggregate.argument, input_names_);
       if (aggregate.filter) call.filter = Intern(inputs, aggregate.filter, input_names_);
     }

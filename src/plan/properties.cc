@@ -143,7 +143,7 @@ class PropertyDeriver {
       const std::string name =
           fmt::format("{}({}{}){}", AggregateName(call.kind), call.distinct ? "DISTINCT " : "", argument.name,
                       call.filter ? fmt::format(" FILTER (WHERE {})", Input()[*call.filter].name) : "");
-      plan_.columns.push_back({name, AggregateType(call.kind, argument.type)});
+      plan_.columns.push_back({name, AggregateType(call, argument.type)});
     }
   }
 

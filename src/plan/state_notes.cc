@@ -16,7 +16,7 @@ class StateDescriber {
 
   Notes operator()(const AggregateNode& node) const {
     if (node.window) return {Held("a group per key and window or slice", 0)};
-    const bool keeps_values = std::ranges::any_of(node.calls, &AggregateCall::distinct);
+    const bool keeps_values = std::ranges::any_of(node.calls, KeepsValues);
     if (node.keys == 0 && !keeps_values) return {{"one group"}};
     return {Held(node.keys == 0 ? "the distinct values" : "a group per key", ClosingColumn(plan_.columns, node.keys))};
   }
