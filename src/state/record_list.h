@@ -20,6 +20,7 @@ class RecordList {
   size_t Size() const { return Is(kLeaves) ? GetLeaves().size : Run(0).size(); }
   Record* Front() const { return Run(0).front(); }
   Record* Back() const { return Run(Runs() - 1).back(); }
+  void Prefetch() const { __builtin_prefetch(record_); }
   Iterator begin() const;  // NOLINT(readability-identifier-naming)
   Iterator end() const;    // NOLINT(readability-identifier-naming)
 

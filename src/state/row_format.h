@@ -21,6 +21,7 @@ struct Record {
   std::string_view Bytes() const { return {Data(), size}; }
   // A word for the operator's own use, before the header, if the row is in an index that has notes. It starts at zero.
   int64_t& Note() { return reinterpret_cast<int64_t*>(this)[-1]; }
+  int64_t Note() const { return reinterpret_cast<const int64_t*>(this)[-1]; }
 
   int64_t weight : 36;
   uint64_t size : 28;
@@ -56,6 +57,8 @@ class RowFormat {
   PackedRows Pack(const Batch& batch) const { return Pack(batch, fields_.size()); }
   // Only the keys, for rows that are looked up and not stored.
   PackedRows PackKeys(const Batch& batch) const { return Pack(batch, key_fields_); }
+  // Likewise with the first `count` entries of the order. See Prefix.
+  PackedRows PackPrefixes(const Batch& batch, size_t count) const { return Pack(batch, key_fields_ + count); }
   // With these columns; text is copied. A null pointer gives a row of NULLs.
   std::vector<Column> Unpack(std::span<const Record* const> records, std::span<const size_t> columns) const;
   std::vector<Column> Unpack(std::span<const Record* const> records) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/calendar.h"
 
@@ -43,6 +44,13 @@ struct Keys {
 struct RowIndex::Part {
   explicit Part(const Keys& keys) : lists(0, keys, keys) {}
 
+  Timer PopTimer() {
+    std::pop_heap(timers.begin(), timers.end());
+    const Timer timer = timers.back();
+    timers.pop_back();
+    return timer;
+  }
+
   absl::flat_hash_set<RecordList, Keys, Keys> lists;
   std::vector<Timer> timers;  // A heap, the earliest on top.
   std::vector<Record*> erased;
@@ -70,16 +78,21 @@ int64_t RowIndex::TimeOf(const RecordList& rows) const {
   return options_.timer && !rows.Empty() ? format_.Integer(*rows.Front(), *options_.timer) : kNever;
 }
 
-Record* RowIndex::Copy(const Record& record) const {
+Record* RowIndex::Copy(std::string_view bytes) const {
   const size_t lead = options_.notes ? 1 : 0;
-  Record* copy = static_cast<Record*>(operator new((lead + 1) * sizeof(Record) + record.size)) + lead;
-  std::memcpy(copy, &record, sizeof(Record) + record.size);
-  copy->weight = 0;
+  Record* copy = static_cast<Record*>(operator new((lead + 1) * sizeof(Record) + bytes.size())) + lead;
+  *copy = {0, bytes.size()};
+  bytes.copy(reinterpret_cast<char*>(copy + 1), bytes.size());
   if (options_.notes) copy->Note() = 0;
   return copy;
 }
 
 void RowIndex::Free(Record* record) const { operator delete(record - (options_.notes ? 1 : 0)); }
+
+void RowIndex::Free(RecordList rows) const {
+  for (Record* record : rows) Free(record);
+  rows.Clear();
+}
 
 size_t RowIndex::Size() const {
   size_t size = 0;
@@ -120,14 +133,38 @@ void RowIndex::ForEachDue(const KeyRange& range, int64_t limit, const std::funct
   for (size_t group = range.begin; group < range.end; ++group) {
     Part* part = parts_[group].get();
     while (part != nullptr && !part->timers.empty() && part->timers.front().time < limit) {
-      std::pop_heap(part->timers.begin(), part->timers.end());
-      const auto found = part->lists.find(part->timers.back());
-      part->timers.pop_back();
+      const auto found = part->lists.find(part->PopTimer());
       if (found == part->lists.end()) continue;
       Edit edit(*this, format_.Keyed(*found->Front()));
       visit(edit);
     }
   }
+}
+
+std::vector<RecordList> RowIndex::Extract(const KeyRange& range, int64_t limit) {
+  std::vector<RecordList> lists;
+  for (size_t group = range.begin; group < range.end; ++group) {
+    Part* part = parts_[group].get();
+    if (part == nullptr) continue;
+    if (limit == kNever) {
+      lists.insert(lists.end(), part->lists.begin(), part->lists.end());
+      part->lists.clear();
+      part->timers = std::vector<Timer>();
+      part->size = 0;
+    }
+    while (!part->timers.empty() && part->timers.front().time < limit) {
+      const auto found = part->lists.find(part->PopTimer());
+      if (found == part->lists.end()) continue;
+      part->size -= lists.emplace_back(*found).Size();
+      part->lists.erase(found);
+    }
+    Shrink(*part);
+  }
+  return lists;
+}
+
+void RowIndex::Drop(const KeyRange& range, int64_t limit) {
+  for (const RecordList& rows : Extract(range, limit)) Free(rows);
 }
 
 void RowIndex::ForEachKey(const std::function<void(const RecordList&)>& visit) const {
@@ -151,20 +188,20 @@ void RowIndex::Reclaim(const KeyRange& range) {
     Part* part = parts_[group].get();
     if (part == nullptr || part->erased.empty()) continue;
     for (Record* record : std::exchange(part->erased, {})) Free(record);
-    if (part->lists.capacity() > 8 * part->lists.size() + 64) part->lists.rehash(0);
-    if (part->timers.size() <= 4 * part->lists.size() + 64) continue;
-    part->timers = {};
-    for (const RecordList& rows : part->lists)
-      part->timers.push_back({TimeOf(rows), format_.Keyed(*rows.Front()).hash});
-    std::make_heap(part->timers.begin(), part->timers.end());
+    Shrink(*part);
   }
 }
 
+void RowIndex::Shrink(Part& part) const {
+  if (part.lists.capacity() > 8 * part.lists.size() + 64) part.lists.rehash(0);
+  if (part.timers.capacity() <= 8 * part.lists.size() + 128) return;
+  part.timers = std::vector<Timer>();
+  for (const RecordList& rows : part.lists) part.timers.push_back({TimeOf(rows), format_.Keyed(*rows.Front()).hash});
+  std::make_heap(part.timers.begin(), part.timers.end());
+}
+
 void RowIndex::Clear() {
-  ForEachKey([this](RecordList rows) {
-    for (Record* record : rows) Free(record);
-    rows.Clear();
-  });
+  ForEachKey([this](const RecordList& rows) { Free(rows); });
   for (std::unique_ptr<Part>& part : parts_) {
     if (part) std::ranges::for_each(part->erased, [this](Record* record) { Free(record); });
     part.reset();
@@ -220,14 +257,14 @@ RowIndex::Edit::~Edit() {
   std::push_heap(part_.timers.begin(), part_.timers.end());
 }
 
-Record* RowIndex::Edit::Add(const Record& row, int64_t weight) {
-  RecordList::Iterator at = rows_.LowerBound(row.Bytes());
-  const bool is_new = at == rows_.end() || (*at)->Bytes() != row.Bytes();
+Record* RowIndex::Edit::Add(std::string_view bytes, int64_t weight) {
+  RecordList::Iterator at = rows_.LowerBound(bytes);
+  const bool is_new = at == rows_.end() || (*at)->Bytes() != bytes;
   const Int128 total = Int128{weight} + (is_new ? 0 : (*at)->weight);
   if (total > Record::kMaxWeight || total < -Record::kMaxWeight) {
     throw Error(sqlstate::kLimitExceeded, "a row that is to be stored has over {} copies", Record::kMaxWeight);
   }
-  Record* record = is_new ? index_.Copy(row) : *at;
+  Record* record = is_new ? index_.Copy(bytes) : *at;
   record->weight = static_cast<int64_t>(total);
   if (is_new && total == 0) {
     part_.erased.push_back(record);

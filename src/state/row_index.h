@@ -55,8 +55,14 @@ class RowIndex final : public Container {
 
   // No key's first row has an earlier time. kNever if there are no rows.
   int64_t FirstTimer() const;
-  // Visits each key whose first row's time is before `limit`. It is visited again only if that time has changed.
+  // Visits each key whose first row's time is before `limit`. It is sure to be visited again only if that time has
+  // changed.
   void ForEachDue(const KeyRange& range, int64_t limit, const std::function<void(Edit&)>& visit);
+  // Takes those keys out with all their rows, which the caller has to Free. At kNever that is every key, timers or not.
+  std::vector<RecordList> Extract(const KeyRange& range, int64_t limit);
+  void Free(RecordList rows) const;
+  // Both at once.
+  void Drop(const KeyRange& range, int64_t limit);
   // In no particular order.
   void ForEachKey(const std::function<void(const RecordList&)>& visit) const;
   // By their bytes, so that the order has nothing to do with hashes or history.
@@ -74,8 +80,9 @@ class RowIndex final : public Container {
 
   Part& PartOf(size_t key_group);
   int64_t TimeOf(const RecordList& rows) const;
-  Record* Copy(const Record& record) const;
+  Record* Copy(std::string_view bytes) const;
   void Free(Record* record) const;
+  void Shrink(Part& part) const;
 
   RowFormat format_;
   Options options_;
@@ -92,7 +99,9 @@ class RowIndex::Edit {
 
   const RecordList& Rows() const { return rows_; }
   // Gives the stored record, which is erased if its weight has come to zero. Throws if the weight is too large.
-  Record* Add(const Record& row, int64_t weight);
+  Record* Add(const Record& row, int64_t weight) { return Add(row.Bytes(), weight); }
+  // The bytes may be only a row's key or a longer Prefix, if nothing is to be read beyond that.
+  Record* Add(std::string_view bytes, int64_t weight);
   void Erase(const RecordList::Iterator& from, const RecordList::Iterator& to);
 
  private:
