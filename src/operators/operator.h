@@ -111,6 +111,7 @@ std::unique_ptr<Consumer> MakeSessionWindow(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeAggregate(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSlidingAggregate(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSessionAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeTop(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeFinalize(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSort(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeLimit(const Wiring& wiring);

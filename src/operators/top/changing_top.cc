@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <utility>
+
+#include "operators/top/top.h"
+#include "operators/top/top_rows.h"
+
+namespace tailrace {
+namespace {
+
+// The wanted rows of each partition as they change: one net change for each wave or instant, deletions first.
+// State: all rows, or of an append-only input those up to the last wanted rank, until the partition's window closes.
+//   LIMIT 1   in:  b:+1   a:+1         b:-1   c:+1, a:-1
+//             out: b:+1   b:-1, a:+1   none   a:-1, c:+1
+class ChangingTop final : public TopOperator {
+ public:
+  ChangingTop(const Wiring& wiring, std::optional<size_t> closing)
+      : TopOperator(wiring), closing_(closing), top_(wiring, closing) {}
+
+  void Consume(Wave wave) override {
+    if (!wave.front().instants.Exists()) return EmitInWaves(top_.Apply(std::move(wave)));
+    const Batch all = Batch::Concat(wave);
+    const auto* instants = all.instants.Values<int64_t>();
+    for (size_t begin = 0, end = 0; begin < all.rows; begin = end) {
+      end = std::upper_bound(instants + begin, instants + all.rows, instants[begin]) - instants;
+      std::vector<Wave> changes = top_.Apply({all.Slice(begin, end - begin)});
+      for (Wave& part : changes) {
+        for (Batch& batch : part) batch.instants = IntegerColumn(instants[begin], batch.rows);
+      }
+      EmitInWaves(std::move(changes));
+    }
+  }
+
+  void Advance(const Progress& progress) override {
+    RowIndex& rows = top_.Rows();
+    const int64_t limit = progress.Of(closing_);
+    if (context_.FreesState() && (progress.ended || (closing_ && rows.FirstTimer() < limit))) {
+      ForEachKeyRange(context_.Workers(), rows.Size(), [&](const KeyRange& range) {
+        for (const RecordList& partition : top_.Close(range, limit)) rows.Free(partition);
+      });
+    }
+    PassOn(progress);
+  }
+
+ private:
+  std::optional<size_t> closing_;
+  TopRows top_;
+};
+
+}  // namespace
+
+std::unique_ptr<Consumer> MakeChangingTop(const Wiring& wiring, std::optional<size_t> closing) {
+  return std::make_unique<ChangingTop>(wiring, closing);
+}
+
+}  // namespace tailrace

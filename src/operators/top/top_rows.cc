@@ -1,0 +1,219 @@
+#include "operators/top/top_rows.h"
+
+#include <algorithm>
+
+namespace tailrace {
+namespace {
+
+struct Incoming {
+  bool operator<(const Incoming& other) const {
+    return hash != other.hash ? hash < other.hash : row->record->Bytes() < other.row->record->Bytes();
+  }
+
+  uint64_t hash;
+  const KeyedRow* row;
+  int64_t weight;
+};
+
+// Adds to the last change if that is to the same bytes.
+void Accumulate(std::vector<Reranker::Change>& changes, std::string_view bytes, int64_t weight) {
+  if (changes.empty() || changes.back().bytes != bytes) return changes.push_back({bytes, weight});
+  if (__builtin_add_overflow(changes.back().weight, weight, &changes.back().weight)) ThrowOutOfRange(TypeId::kBigInt);
+}
+
+// A copy of `row` for each rank that is in `ranks` and not in `others`.
+void AddDifference(RankedRows& out, const Record& row, RankRange ranks, RankRange others, int64_t sign) {
+  out.AddNumbered(row, {ranks.begin, std::min(ranks.end, others.begin)}, sign);
+  out.AddNumbered(row, {std::max(ranks.begin, others.end), ranks.end}, sign);
+}
+
+}  // namespace
+
+// One worker's share of a wave.
+struct TopRows::Task {
+  void Report(const Record& row, int64_t rank, int64_t weight) {
+    if (weight != 0) (weight < 0 ? deletions : insertions).Add(row, rank, weight);
+  }
+
+  Reranker reranker;
+  RankedRows deletions;
+  RankedRows insertions;
+  std::vector<Reranker::Change> rows;   // The net changes of one key, in order.
+  std::vector<Reranker::Change> peers;  // The same by group of peers.
+};
+
+RowFormat TopFormat(const TopNode& node, const PlanColumns& input) {
+  // A window's bounds are alike in many keys, which are sorted faster if they differ early.
+  ColumnList key = node.ordering.partition;
+  std::ranges::stable_partition(key, [&](size_t column) { return !input[column].time.IsBounded(); });
+  std::vector<SortKey> order = node.ordering.order;
+  order.insert(order.end(), node.ordering.ties.begin(), node.ordering.ties.end());
+  return {TypesOf(input), key, order};
+}
+
+// The watermark of a window's start moves when the window ends, for which the operator that made it wakes up.
+void WakeForTimers(OperatorContext& context, const RowIndex& index, const PlanColumn& column) {
+  if (!column.time.wall_clock || column.time.bound == TimeInfo::Bound::kStart) return;
+  if (const int64_t first = index.FirstTimer(); first != kNever) context.WakeAt(first + 1);
+}
+
+TopRows::TopRows(const Wiring& wiring, std::optional<size_t> closing, std::optional<size_t> release,
+                 const RowIndex* taken)
+    : context_(wiring.context),
+      bounds_(*wiring.plan.As<TopNode>()),
+      final_(wiring.plan.As<TopNode>()->final),
+      trims_(wiring.plan.Input()->append_only && bounds_.IsBounded() && context_.FreesState()),
+      ranks_(!final_ || (trims_ && !bounds_.numbers && !release)),
+      rows_(
+          context_.State().Create<RowIndex>(TopFormat(*wiring.plan.As<TopNode>(), wiring.InputColumns()),
+                                            RowIndex::Options{ranks_ && bounds_.numbers, release ? release : closing})),
+      steps_(ranks_ && !bounds_.numbers
+                 ? context_.State().Create<RowIndex>(rows_.Format(), RowIndex::Options{true, closing})
+                 : rows_),
+      taken_(taken),
+      contenders_(*wiring.plan.As<TopNode>(), steps_, [this](const KeyedRow& key) { return Cutoff(key); }) {}
+
+std::optional<std::string_view> TopRows::Cutoff(const KeyedRow& key) const {
+  if (taken_ != nullptr) {
+    const RecordList taken = taken_->Find(key);
+    if (!taken.Empty() && taken.Front()->Note() >= bounds_.last) return "";
+  }
+  const RecordList steps = steps_.Find(key);
+  if (steps.Empty()) return std::nullopt;
+  const Record& last = *steps.Back();
+  const bool is_full = ranks_ ? last.Note() + (bounds_.dense ? 1 : last.weight) > bounds_.last
+                              : bounds_.numbers && static_cast<int64_t>(steps.Size()) >= bounds_.last;
+  return is_full ? std::optional(last.Bytes()) : std::nullopt;
+}
+
+std::vector<Wave> TopRows::Apply(Wave wave) {
+  if (bounds_.skip == bounds_.last) return {};
+  Parallel& workers = context_.Workers();
+  std::vector<PackedRows> packed(wave.size());
+  workers.For(wave.size(), CountRows(wave), [&](size_t i) {
+    if (trims_) wave[i] = contenders_.Sift(wave[i]);
+    packed[i] = rows_.Format().Pack(wave[i]);
+    wave[i].columns.clear();
+  });
+
+  std::vector<Wave> changes(2 * workers.Threads());
+  ForEachKeyRange(workers, CountRows(wave), [&](const KeyRange& range) {
+    if (ranks_) {
+      Task task = Revise(packed, wave, range);
+      changes[range.task] = task.deletions.Finish();
+      changes[workers.Threads() + range.task] = task.insertions.Finish();
+    } else {
+      for (const PackedRows& rows : packed) Insert(rows, range);
+    }
+    rows_.Reclaim(range);
+    if (&steps_ != &rows_) steps_.Reclaim(range);
+  });
+  return changes;
+}
+
+std::vector<RecordList> TopRows::Close(const KeyRange& range, int64_t limit) {
+  if (&steps_ != &rows_) steps_.Drop(range, limit);
+  return rows_.Extract(range, limit);
+}
+
+void TopRows::Insert(const PackedRows& packed, const KeyRange& range) {
+  constexpr size_t kPrefetchDistance = 16;
+  const size_t most = trims_ && bounds_.numbers ? bounds_.last : SIZE_MAX;
+  const std::vector<KeyedRow>& rows = packed.rows;
+  const auto prefetch = [&](size_t row) {
+    if (row + kPrefetchDistance >= rows.size() || !range.Holds(rows[row + kPrefetchDistance])) return;
+    rows_.Prefetch(rows[row + kPrefetchDistance]);
+    __builtin_prefetch(rows[row + kPrefetchDistance].record);
+  };
+  for (size_t row = 0; row < rows.size();) {
+    const KeyedRow& key = rows[row];
+    if (!range.Holds(key)) {
+      prefetch(row++);
+      continue;
+    }
+    RowIndex::Edit edit(rows_, key);
+    const RecordList& stored = edit.Rows();
+    do {
+      prefetch(row);
+      const std::string_view bytes = rows[row].record->Bytes();
+      if (stored.Size() >= most && bytes > stored.Back()->Bytes()) continue;
+      edit.Add(bytes, 1);
+      if (stored.Size() > most) edit.Erase(--stored.end(), stored.end());
+    } while (++row < rows.size() && rows[row].hash == key.hash && rows[row].Key() == key.Key());
+  }
+}
+
+TopRows::Task TopRows::Revise(std::span<const PackedRows> packed, const Wave& wave, const KeyRange& range) {
+  std::vector<Incoming> incoming;
+  for (size_t i = 0; i < packed.size(); ++i) {
+    for (size_t row = 0; row < wave[i].rows; ++row) {
+      const KeyedRow& keyed = packed[i].rows[row];
+      if (range.Holds(keyed)) incoming.push_back({keyed.hash, &keyed, wave[i].Weight(row)});
+    }
+  }
+  std::sort(incoming.begin(), incoming.end());
+
+  Task task{Reranker(bounds_), {rows_.Format(), bounds_.gives_rank}, {rows_.Format(), bounds_.gives_rank}};
+  for (auto at = incoming.begin(); at != incoming.end();) {
+    const KeyedRow& key = *at->row;
+    task.rows.clear();
+    task.peers.clear();
+    for (; at != incoming.end() && at->hash == key.hash && at->row->Key() == key.Key(); ++at) {
+      Accumulate(task.rows, at->row->record->Bytes(), at->weight);
+      if (!bounds_.numbers)
+        Accumulate(task.peers, rows_.Format().Prefix(*at->row->record, bounds_.order_size), at->weight);
+    }
+    if (at != incoming.end()) steps_.Prefetch(*at->row);
+    bounds_.numbers ? ReviseNumbers(key, task) : ReviseRanks(key, task);
+  }
+  return task;
+}
+
+void TopRows::ReviseNumbers(const KeyedRow& key, Task& task) {
+  RowIndex::Edit rows(rows_, key);
+  for (const auto& [row, before, after] : task.reranker.Apply(rows, task.rows)) {
+    if (bounds_.gives_rank) {
+      AddDifference(task.deletions, *row, before, after, -1);
+      AddDifference(task.insertions, *row, after, before, 1);
+    } else {
+      task.Report(*row, 0, after.Size() - before.Size());
+    }
+  }
+  if (trims_) rows.Erase(Reranker::FirstBeyond(rows.Rows(), bounds_.last), rows.Rows().end());
+}
+
+// A group of peers whose rank changes is deleted and inserted as a whole. Any other passes on its own changes.
+void TopRows::ReviseRanks(const KeyedRow& key, Task& task) {
+  RowIndex::Edit steps(steps_, key);
+  RowIndex::Edit rows(rows_, key);
+  const RecordList& stored = rows.Rows();
+  const std::span<const Reranker::Move> moves = task.reranker.Apply(steps, task.peers);
+  const auto stays = [&](const Reranker::Move& move) {
+    return final_ || (bounds_.gives_rank ? move.before == move.after : move.before.Size() == move.after.Size());
+  };
+  const auto report_groups = [&](RankRange Reranker::Move::*side, int64_t sign) {
+    for (const Reranker::Move& move : moves) {
+      if (stays(move) || (move.*side).Size() == 0) continue;
+      const std::string_view group = move.step->Bytes();
+      for (auto at = stored.LowerBound(group), end = stored.UpperBound(group); at != end; ++at) {
+        task.Report(**at, (move.*side).begin, sign * (*at)->weight);
+      }
+    }
+  };
+
+  report_groups(&Reranker::Move::before, -1);
+  const Reranker::Move* move = moves.data();
+  for (const auto& [bytes, weight] : task.rows) {
+    if (!bytes.starts_with(move->step->Bytes())) ++move;
+    const Record* row = rows.Add(bytes, weight);
+    if (!final_ && stays(*move) && move->after.Size() > 0) task.Report(*row, move->after.begin, weight);
+  }
+  report_groups(&Reranker::Move::after, 1);
+
+  const RecordList::Iterator beyond = trims_ ? Reranker::FirstBeyond(steps.Rows(), bounds_.last) : steps.Rows().end();
+  if (beyond == steps.Rows().end()) return;
+  rows.Erase(stored.LowerBound((*beyond)->Bytes()), stored.end());
+  steps.Erase(beyond, steps.Rows().end());
+}
+
+}  // namespace tailrace
