@@ -17,7 +17,7 @@ class ColumnFiller {
  public:
   ColumnFiller(std::span<const Cell> cells, const FormatOptions& options, size_t index, Decoded& decoded)
       : cells_(cells),
-        rules_{.zone = options.zone, .offset_to_utc = true},
+        rules_{.zone = options.zone, .offset_to_utc = true, .json_arrays = true},
         inferred_(options.inferred),
         index_(static_cast<uint32_t>(index)),
         column_(decoded.batch.columns[index]),

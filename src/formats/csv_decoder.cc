@@ -141,7 +141,7 @@ class CsvDecoder final : public Decoder {
       }
       return;
     }
-    const bool can_be_empty = schema_[column].type.GetStorage() == Storage::kText;
+    const bool can_be_empty = schema_[column].type == TypeId::kText || schema_[column].type == TypeId::kBytea;
     const std::string_view null = options_.null ? std::string_view(*options_.null) : std::string_view();
     for (size_t row = 0; row < cells.size(); ++row) {
       Cell cell = field(row);

@@ -47,6 +47,7 @@ TypeGuess::Kind TypeGuess::KindOfString(std::string_view text) {
 
 Type TypeGuess::Result() const {
   const auto only = [&](unsigned kinds) { return (seen_ & ~kinds) == 0; };
+  if ((seen_ & kNested) != 0) return TypeId::kJsonb;
   if (only(kNotFinite)) return TypeId::kText;
   if (only(kBoolean)) return TypeId::kBoolean;
   if (only(kShortInteger | kLongInteger)) return TypeId::kBigInt;

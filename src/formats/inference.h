@@ -16,7 +16,8 @@ class TypeGuess {
   void SeeCell(std::string_view text);
   // A JSON string, which is a time or else text.
   void SeeString(std::string_view text);
-  void SeeText() { seen_ |= kText; }
+  // A JSON object or array. Only JSONB holds that, whatever else there is.
+  void SeeNested() { seen_ |= kNested; }
 
   Type Result() const;
 
@@ -32,6 +33,7 @@ class TypeGuess {
     kTimestamp = 1 << 7,
     kTimestampTz = 1 << 8,
     kText = 1 << 9,
+    kNested = 1 << 10,
   };
 
   static Kind KindOfNumber(std::string_view text);

@@ -121,7 +121,7 @@ class JsonDecoder final : public Decoder {
     const bool has_escapes = block.bytes.find('\\') != std::string_view::npos;
     for (size_t i = 0; i < schema_.size(); ++i) {
       if (!wanted[i]) continue;
-      parser.AssumeValidUtf8(Unquote(columns[i].cells, has_escapes, parser));
+      parser.AssumeValidUtf8(Unquote(columns[i].cells, schema_[i].type, has_escapes, parser));
       parser.Parse(columns[i].cells, schema_[i].type, i, decoded);
     }
     return decoded;
@@ -135,12 +135,12 @@ class JsonDecoder final : public Decoder {
   };
 
   // Turns values as written into cells. Says whether all are still valid UTF-8.
-  static bool Unquote(std::vector<Cell>& cells, bool has_escapes, CellParser& parser) {
+  static bool Unquote(std::vector<Cell>& cells, Type type, bool has_escapes, CellParser& parser) {
     bool valid = true;
     for (Cell& cell : cells) {
       if (cell.starts_with('n')) {
         cell = Cell();
-      } else if (cell.starts_with('"')) {
+      } else if (cell.starts_with('"') && type.id != TypeId::kJsonb) {
         cell = Inner(cell);
         if (!has_escapes || cell.find('\\') == Cell::npos) continue;
         cell = UnescapeJson(cell, parser.Rewrite(cell));
@@ -159,7 +159,7 @@ void SeeValue(std::string_view value, TypeGuess& guess) {
   if (value[0] == '"') {
     guess.SeeString(Unescaped(Inner(value)));
   } else if (value[0] == '{' || value[0] == '[') {
-    guess.SeeText();
+    guess.SeeNested();
   } else if (value != "null") {
     guess.SeeCell(value);
   }

@@ -1,29 +1,21 @@
 #include <cmath>
 
+#include "data/array.h"
+#include "data/json_syntax.h"
+#include "data/jsonb_text.h"
 #include "formats/encoder.h"
 #include "formats/value_writer.h"
 
 namespace tailrace {
 namespace {
 
-void WriteEscaped(char c, Appender& out) {
-  constexpr std::string_view kBytes = "\"\\\b\f\n\r\t";
-  constexpr std::string_view kLetters = "\"\\bfnrt";
-  constexpr std::string_view kHex = "0123456789abcdef";
-  out.Append('\\');
-  if (const size_t known = kBytes.find(c); known != std::string_view::npos) return out.Append(kLetters[known]);
-  out.Append("u00");
-  out.Append(kHex[c >> 4]);
-  out.Append(kHex[c & 15]);
-}
-
 void WriteString(std::string_view text, Appender& out) {
   const auto special = [](auto c) { return (c < ' ') | (c == '"') | (c == '\\'); };
   out.Append('"');
   if (AnyByte(text, special)) {
     for (const char c : text) {
-      if (special(static_cast<unsigned char>(c)) != 0) {
-        WriteEscaped(c, out);
+      if (NeedsJsonEscape(c)) {
+        out.Append(JsonEscape(c));
       } else {
         out.Append(c);
       }
@@ -60,23 +52,46 @@ class JsonEncoder final : public Encoder {
       appender.Append('{');
       for (size_t i = 0; i < writers.size(); ++i) {
         appender.Append(keys_[i]);
-        if (writers[i].IsNull(row)) {
-          appender.Append("null");
-        } else if (batch.columns[i].GetType().GetStorage() == Storage::kText) {
-          WriteString(writers[i].Text(row), appender);
-        } else if (IsBare(batch.columns[i], row)) {
-          writers[i].Write(row, appender);
-        } else {
-          appender.Append('"');
-          writers[i].Write(row, appender);
-          appender.Append('"');
-        }
+        WriteValue(batch.columns[i], row, writers[i], appender);
       }
       appender.Append("}\n");
     }
   }
 
  private:
+  void WriteValue(const Column& column, size_t row, ValueWriter& writer, Appender& out) {
+    const Type type = column.GetType();
+    if (column.IsNull(row)) {
+      out.Append("null");
+    } else if (type.id == TypeId::kJsonb || type.IsArray()) {
+      WriteNested(column.Get<std::string_view>(row), type, out);
+    } else if (type.GetStorage() == Storage::kText) {
+      WriteString(writer.Text(row), out);
+    } else if (IsBare(column, row)) {
+      writer.Write(row, out);
+    } else {
+      out.Append('"');
+      writer.Write(row, out);
+      out.Append('"');
+    }
+  }
+
+  [[gnu::noinline]] void WriteNested(std::string_view value, Type type, Appender& out) {
+    if (!type.IsArray()) {
+      std::string text;
+      AppendJsonbText(text, {value}, JsonStyle::kCompact);
+      return out.Append(text);
+    }
+    const Column elements = ArrayElements(value, type.Element());
+    ValueWriter writer(elements, zone_);
+    out.Append('[');
+    for (size_t i = 0; i < elements.Size(); ++i) {
+      if (i > 0) out.Append(',');
+      WriteValue(elements, i, writer, out);
+    }
+    out.Append(']');
+  }
+
   TimeZone zone_;
   std::vector<std::string> keys_;  // With the comma before and the colon after.
 };

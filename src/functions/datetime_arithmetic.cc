@@ -1,5 +1,7 @@
 // Operators on dates, times and intervals.
 
+#include "functions/datetime_arithmetic.h"
+
 #include <algorithm>
 
 #include "functions/numbers.h"
@@ -105,6 +107,8 @@ void AddCommutative(FunctionRegistry& registry, std::string_view name) {
 }
 
 }  // namespace
+
+int64_t AddInterval(int64_t time, const Interval& by, const TimeZone& zone) { return Move(time, by, zone); }
 
 void RegisterDatetimeArithmetic(FunctionRegistry& registry) {
   using enum TypeId;

@@ -43,7 +43,8 @@ const FunctionRegistry& BuiltinFunctions() {
     for (const auto family :
          {RegisterArithmetic, RegisterComparisons, RegisterMath, RegisterRounding, RegisterText, RegisterTextSearch,
           RegisterTextAssembly, RegisterLike, RegisterPatterns, RegisterBinary, RegisterDatetime,
-          RegisterDatetimeArithmetic, RegisterDatetimeFields, RegisterDatetimeFormats, RegisterVolatile}) {
+          RegisterDatetimeArithmetic, RegisterDatetimeFields, RegisterDatetimeFormats, RegisterVolatile, RegisterArrays,
+          RegisterArraySearch, RegisterJsonbAccess, RegisterJsonbAssembly}) {
       family(registry);
     }
     return registry;

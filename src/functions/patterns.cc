@@ -2,8 +2,7 @@
 
 #include "base/text.h"
 #include "functions/like.h"
-#include "functions/prepared.h"
-#include "functions/regex.h"
+#include "functions/pattern.h"
 #include "functions/text_result.h"
 
 namespace tailrace {
@@ -12,90 +11,24 @@ namespace {
 using std::optional;
 using std::string_view;
 
-struct Flags {
-  Flags() = default;
-  explicit Flags(string_view letters) {
-    for (const char letter : letters) {
-      if (letter == 'g') {
-        global = true;
-      } else if (letter == 'i' || letter == 'c') {
-        options.ignore_case = letter == 'i';
-      } else if (letter == 'n' || letter == 'm' || letter == 's') {
-        options.by_line = letter != 's';
-      } else if (letter == 'q') {
-        options.literal = true;
-      } else {
-        throw Error(sqlstate::kBadParameter, "invalid regular expression options: {}", Excerpt(letters))
-            .WithHint("The options are c, g, i, m, n, q and s.");
-      }
-    }
-  }
-
-  RegexOptions options;
-  bool global = false;
-};
-
-// Compiled once its options are known.
-class Pattern {
- public:
-  explicit Pattern(string_view text) : text_(text) {}
-
-  Regex& With(RegexOptions options = {}) {
-    std::unique_ptr<Regex>& regex = compiled_[options.ignore_case + 2 * options.by_line + 4 * options.literal];
-    if (!regex) regex = std::make_unique<Regex>(text_, options);
-    return *regex;
-  }
-
-  Regex& With(optional<Prepared<Flags>> flags) {
-    if (!flags) return With();
-    if ((*flags)->global) throw Error(sqlstate::kBadParameter, "only regexp_replace takes the \"global\" option");
-    return With((*flags)->options);
-  }
-
- private:
-  std::string text_;
-  std::array<std::unique_ptr<Regex>, 8> compiled_;
-};
-
 int64_t AtLeast(int64_t least, optional<int64_t> value, string_view parameter) {
   if (value.value_or(least) >= least) return value.value_or(least);
   throw Error(sqlstate::kBadParameter, "invalid value for parameter \"{}\": {}", parameter, *value);
 }
 
-// Steps through the matches that do not overlap, from character number `start` on.
-class Matches {
- public:
-  Matches(Regex& regex, string_view text, optional<int64_t> start) : regex_(regex), text_(text) {
-    const auto skipped = static_cast<size_t>(AtLeast(1, start, "start") - 1);
-    if (skipped > 0) from_ = skipped > CharacterCount(text) ? text.size() + 1 : CharacterOffset(text, skipped);
-    if (text.empty()) text_ = "";
-  }
-
-  bool Next(size_t last_group) {
-    if (from_ > text_.size() || !regex_.Find(text_, from_, last_group)) return false;
-    from_ = End();
-    if (Begin() < End()) return true;
-    do {
-      ++from_;
-    } while (from_ < text_.size() && IsContinuationByte(text_[from_]));
-    return true;
-  }
-
-  size_t Begin() const { return regex_.Group(0)->data() - text_.data(); }
-  size_t End() const { return Begin() + regex_.Group(0)->size(); }
-
- private:
-  Regex& regex_;
-  string_view text_;
-  size_t from_ = 0;
-};
+// From character number `start` on.
+RegexMatches MatchesFrom(Regex& regex, string_view text, optional<int64_t> start) {
+  const auto skipped = static_cast<size_t>(AtLeast(1, start, "start") - 1);
+  if (skipped == 0) return {regex, text};
+  return {regex, text, skipped > CharacterCount(text) ? text.size() + 1 : CharacterOffset(text, skipped)};
+}
 
 template <bool kIgnoreCase, bool kWanted>
 bool MatchOperator(string_view text, Prepared<Pattern> pattern) {
   return pattern->With({.ignore_case = kIgnoreCase}).Matches(text) == kWanted;
 }
 
-bool RegexpLike(string_view text, Prepared<Pattern> pattern, optional<Prepared<Flags>> flags) {
+bool RegexpLike(string_view text, Prepared<Pattern> pattern, optional<Prepared<RegexFlags>> flags) {
   return pattern->With(flags).Matches(text);
 }
 
@@ -113,9 +46,9 @@ optional<string_view> Extract(string_view text, Prepared<Pattern> pattern, optio
 }
 
 optional<string_view> NthMatch(string_view text, Prepared<Pattern> pattern, optional<int64_t> start,
-                               optional<int64_t> nth, optional<Prepared<Flags>> flags, optional<int64_t> number) {
+                               optional<int64_t> nth, optional<Prepared<RegexFlags>> flags, optional<int64_t> number) {
   Regex& regex = pattern->With(flags);
-  Matches matches(regex, text, start);
+  RegexMatches matches = MatchesFrom(regex, text, start);
   auto group = static_cast<size_t>(AtLeast(0, number, "subexpr"));
   if (group == 1 && regex.GroupCount() == 0) group = 0;
   for (int64_t left = AtLeast(1, nth, "n"); left > 0; --left) {
@@ -125,9 +58,9 @@ optional<string_view> NthMatch(string_view text, Prepared<Pattern> pattern, opti
 }
 
 int32_t CountMatches(string_view text, Prepared<Pattern> pattern, optional<int64_t> start,
-                     optional<Prepared<Flags>> flags) {
+                     optional<Prepared<RegexFlags>> flags) {
   int32_t count = 0;
-  for (Matches matches(pattern->With(flags), text, start); matches.Next(0);) ++count;
+  for (RegexMatches matches = MatchesFrom(pattern->With(flags), text, start); matches.Next(0);) ++count;
   return count;
 }
 
@@ -150,12 +83,12 @@ void AppendReplacement(std::string& out, string_view replacement, const Regex& r
 
 // Replaces the nth match, or all of them if n is 0.
 string_view ReplaceFrom(KernelCall& call, string_view text, Prepared<Pattern> pattern, string_view replacement,
-                        int64_t start, optional<int64_t> nth, optional<Prepared<Flags>> flag_letters) {
-  const Flags flags = flag_letters ? **flag_letters : Flags();
+                        int64_t start, optional<int64_t> nth, optional<Prepared<RegexFlags>> flag_letters) {
+  const RegexFlags flags = flag_letters ? **flag_letters : RegexFlags();
   Regex& regex = pattern->With(flags.options);
   const int64_t wanted = AtLeast(0, nth.value_or(flags.global ? 0 : 1), "n");
   const size_t last_group = replacement.find('\\') == string_view::npos ? 0 : regex.GroupCount();
-  Matches matches(regex, text, start);
+  RegexMatches matches = MatchesFrom(regex, text, start);
   std::string& out = ScratchText();
   size_t copied = 0;
   for (int64_t seen = 1; (wanted == 0 || seen <= wanted) && matches.Next(last_group); ++seen) {
@@ -167,7 +100,7 @@ string_view ReplaceFrom(KernelCall& call, string_view text, Prepared<Pattern> pa
 }
 
 string_view Replace(KernelCall& call, string_view text, Prepared<Pattern> pattern, string_view replacement,
-                    optional<Prepared<Flags>> flags) {
+                    optional<Prepared<RegexFlags>> flags) {
   return ReplaceFrom(call, text, pattern, replacement, 1, std::nullopt, flags);
 }
 

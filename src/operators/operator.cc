@@ -62,6 +62,7 @@ std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
     return node->final && grid->Overlaps() ? MakeSlidingAggregate(wiring) : MakeAggregate(wiring);
   }
   if (plan.As<MapNode>() != nullptr) return MakeMap(wiring);
+  if (plan.As<ExpandNode>() != nullptr) return MakeExpand(wiring);
   if (plan.As<NumberNode>() != nullptr) return MakeNumber(wiring);
   if (plan.As<RepeatNode>() != nullptr) return MakeRepeat(wiring);
   if (plan.As<TopNode>() != nullptr) return MakeTop(wiring);

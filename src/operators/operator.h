@@ -104,6 +104,7 @@ inline constexpr size_t kWaveRows = 32 * kBatchRows;
 
 // The operators, one file each.
 std::unique_ptr<Consumer> MakeMap(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeExpand(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeNumber(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeRepeat(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeWindow(const Wiring& wiring);
