@@ -28,7 +28,9 @@ PlanPtr MakeAggregatePlan(Shape shape, bool final) {
                      {{AggregateKind::kCount},
                       {AggregateKind::kSum, 1},
                       {AggregateKind::kMax, 1},
-                      {AggregateKind::kCount, 1, std::nullopt, true}},
+                      {AggregateKind::kCount, 1, std::nullopt, true},
+                      {.kind = AggregateKind::kPercentileDisc, .argument = 1, .fractions = {0.5}},
+                      {.kind = AggregateKind::kPercentileDisc, .argument = 1, .fractions = {0.0}}},
                      std::nullopt,
                      final};
   if (shape == Shape::kSession) {
@@ -80,6 +82,7 @@ ZSet Recompute(Shape shape, const ZSet& input) {
     IntRow row = group;
     row.insert(row.end(),
                {std::ssize(values), sum, *values.rbegin(), std::ssize(std::set(values.begin(), values.end()))});
+    row.insert(row.end(), {*std::next(values.begin(), (std::ssize(values) - 1) / 2), *values.begin()});
     result[row] = 1;
   }
   return result;
