@@ -90,7 +90,8 @@ std::string ListOfX(const Rows& rows, std::string_view delimiter) {
 }
 
 Rows DistinctX(Rows sorted) {
-  sorted.erase(std::ranges::unique(sorted, {}, &Row::x).begin(), sorted.end());
+  const auto same_x = [](const Row& a, const Row& b) { return a.x == b.x; };
+  sorted.erase(std::unique(sorted.begin(), sorted.end(), same_x), sorted.end());
   return sorted;
 }
 
@@ -100,8 +101,11 @@ Rows ByFallingY(Rows sorted) {
 }
 
 std::string Median(const Rows& sorted) {
-  return Text((sorted[sorted.size() / 2].x + sorted[(sorted.size() - 1) / 2].x) / 2.0);
+  const int64_t sum = sorted[sorted.size() / 2].x + sorted[(sorted.size() - 1) / 2].x;
+  return Text(sum / 2.0);
 }
+
+std::string FirstQuartile(const Rows& rows) { return std::to_string(rows[(rows.size() - 1) / 4].x); }
 
 std::string FirstMostFrequent(const Rows& rows) {
   return Text(std::ranges::max(rows, {}, [&](const Row& row) { return std::ranges::count(rows, row.x, &Row::x); }).x);
@@ -135,9 +139,11 @@ std::vector<Case> Cases() {
   return {
       {{"median", {x}}, Median},
       {{.name = "median", .args = {x}, .distinct = true}, [](const Rows& r) { return Median(DistinctX(r)); }},
-      {{"quantile_disc", {x, quarter}}, [](const Rows& r) { return Text(r[(r.size() - 1) / 4].x); }},
+      {{"quantile_disc", {x, quarter}}, FirstQuartile},
       {{"percentile_disc", {quarter}, {falling_x}, true},
-       [](const Rows& r) { return Text(r.rbegin()[(r.size() - 1) / 4].x); }},
+       [](const Rows& r) {
+         return FirstQuartile({r.rbegin(), r.rend()});
+       }},
       {{"mode", {x}}, FirstMostFrequent},
       {{"mode", {}, {falling_x}, true},
        [](const Rows& r) {
