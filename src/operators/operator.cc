@@ -61,6 +61,10 @@ std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
     if (grid == nullptr) return MakeSessionAggregate(wiring);
     return node->final && grid->Overlaps() ? MakeSlidingAggregate(wiring) : MakeAggregate(wiring);
   }
+  if (const auto* node = plan.As<OverNode>()) {
+    if (const std::optional<size_t> time = ReleaseColumn(*node, *plan.Input())) return MakeOverStream(wiring, *time);
+    return node->final ? MakeOverBulk(wiring) : MakeOverChanges(wiring);
+  }
   if (plan.As<MapNode>() != nullptr) return MakeMap(wiring);
   if (plan.As<ExpandNode>() != nullptr) return MakeExpand(wiring);
   if (plan.As<NumberNode>() != nullptr) return MakeNumber(wiring);

@@ -30,7 +30,30 @@ std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input) {
     return call.function >= Function::kPercentRank && call.function <= Function::kNtile;
   };
   if (!input.append_only || std::ranges::any_of(over.calls, sees_end)) return std::nullopt;
+  const std::optional<size_t> closing = ClosingColumn(input.columns, over.ordering.partition);
+  if (closing && input.columns[*closing].time.advances) return std::nullopt;
   return ReleaseColumn(over.ordering.order, input.columns);
+}
+
+std::optional<int64_t> ReachBack(const OverNode& over) {
+  using Function = OverCall::Function;
+  int64_t reach = 0;
+  for (const OverCall& call : over.calls) {
+    if (call.function < Function::kLag || (call.function == Function::kLag && call.count > 0)) return std::nullopt;
+    const Frame::Bound& start = call.frame.start;
+    if (call.function <= Function::kLead || start.edge > Frame::Edge::kPreceding) continue;
+    if (start.edge == Frame::Edge::kUnboundedPreceding || !start.limit || !start.reach) return std::nullopt;
+    reach = std::max(reach, *start.reach);
+  }
+  return reach;
+}
+
+bool OnlyGrows(const Frame& frame) {
+  if (frame.start.edge != Frame::Edge::kUnboundedPreceding) return false;
+  if (frame.exclude == Frame::Exclude::kNoOthers) return true;
+  const bool excludes_end = frame.exclude == Frame::Exclude::kGroup ||
+                            (frame.exclude == Frame::Exclude::kCurrentRow && frame.unit == Frame::Unit::kRows);
+  return excludes_end && frame.end.edge <= Frame::Edge::kCurrentRow;
 }
 
 std::optional<size_t> ExpiryColumn(const Plan& join, size_t side) {

@@ -17,7 +17,12 @@ std::optional<size_t> ClosingColumn(const PlanColumns& columns, size_t count);
 // The first key, if it is an ascending time with a watermark: rows that this has passed are in their final order.
 std::optional<size_t> ReleaseColumn(std::span<const SortKey> order, const PlanColumns& columns);
 // Likewise, if the input is append-only and no call has to see the end of its partition. The node is then final.
+// A watermark that closes whole partitions is preferred, since it leaves nothing behind.
 std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input);
+// For a node that has one: how much later than a row another can be that depends on it, if time is a limit to that.
+std::optional<int64_t> ReachBack(const OverNode& over);
+// Whether each row of a frame is in all later frames too.
+bool OnlyGrows(const Frame& frame);
 
 // The column by which a join lets go of the rows of one side, as a watermark of the other side passes.
 std::optional<size_t> ExpiryColumn(const Plan& join, size_t side);

@@ -204,6 +204,10 @@ class PropertyDeriver {
     plan_.columns = Input();
     const std::optional<size_t> release = ReleaseColumn(over, *plan_.Input());
     Hold(release ? release : ClosingColumn(Input(), over.ordering.partition), over.final || release);
+    // A row can wait behind the watermark, so another column's has to follow from that of the release column.
+    for (size_t i = 0; release && i < plan_.columns.size(); ++i) {
+      if (i != release && plan_.columns[i].time.window_length == 0) plan_.columns[i].time = {};
+    }
     plan_.keys = plan_.Input()->keys;
     for (const OverCall& call : over.calls) plan_.columns.push_back({call.result.name, call.result.type});
   }

@@ -10,6 +10,23 @@ namespace {
 
 using Notes = std::vector<StateNote>;
 
+// Whether a row waits for another of its partition, which may never come.
+bool WaitsForRows(const OverCall& call) {
+  if (call.function <= OverCall::Function::kLead) return call.function == OverCall::Function::kLead;
+  return call.frame.end.edge == Frame::Edge::kFollowing && !call.frame.end.limit;
+}
+
+// Whether its accumulator grows for as long as the partition does.
+bool KeepsEveryValue(const OverCall& call) {
+  using enum AggregateKind;
+  if (call.function != OverCall::Function::kAggregate || call.frame.start.edge != Frame::Edge::kUnboundedPreceding)
+    return false;
+  const AggregateKind kind = call.aggregate.kind;
+  const bool picks = kind == kMin || kind == kMax || (kind >= kAnyValue && kind <= kArgMax);
+  return picks ? !OnlyGrows(call.frame)
+               : call.aggregate.distinct || (kind >= kPercentileCont && kind <= kJsonbObjectAgg);
+}
+
 class StateDescriber {
  public:
   explicit StateDescriber(const Plan& plan) : plan_(plan) {}
@@ -41,10 +58,16 @@ class StateDescriber {
   }
 
   Notes operator()(const OverNode& over) const {
-    if (const std::optional<size_t> release = ReleaseColumn(over, *plan_.Input())) {
+    const std::optional<size_t> release = ReleaseColumn(over, *plan_.Input());
+    if (!release) return {Held("the rows", ClosingColumn(plan_.Input()->columns, over.ordering.partition))};
+    if (ReachBack(over) && !std::ranges::any_of(over.calls, WaitsForRows)) {
       return {Held("the rows that a frame can still reach", release)};
     }
-    return {Held("the rows", ClosingColumn(plan_.Input()->columns, over.ordering.partition))};
+    const StateNote early = Held("the rows that are not in order yet", release);
+    if (std::ranges::any_of(over.calls, KeepsEveryValue))
+      return {early, Held("the values of each partition", std::nullopt)};
+    if (over.ordering.partition.empty()) return {early, {"the last rows and the running results"}};
+    return {early, Held("the last rows and the running results of each partition", std::nullopt)};
   }
 
   Notes operator()(const FinalizeNode& /*node*/) const {

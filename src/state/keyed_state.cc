@@ -3,24 +3,12 @@
 #include <algorithm>
 
 #include "base/calendar.h"
+#include "state/payload.h"
 
 namespace tailrace {
 namespace {
 
 constexpr size_t kPortionEntries = size_t{1} << 15;
-
-// Calls owned(slot) for each word of the payload that points to a value, and plain(word) for the others.
-template <typename Owned, typename Plain>
-void ForEachPayloadWord(const EntryLayout& layout, const Owned& owned, const Plain& plain) {
-  auto next = layout.payload.OwnedWords().begin();
-  for (size_t word = layout.key.Words(); word < layout.payload.End(); ++word) {
-    if (next != layout.payload.OwnedWords().end() && next->word == word) {
-      owned(*next++);
-    } else {
-      plain(word);
-    }
-  }
-}
 
 }  // namespace
 
@@ -66,12 +54,7 @@ void KeyedState::Save(ByteWriter& out) const {
         out.Put(true);
         out.Put(pane);
         layout_.key.Save(entry, out);
-        const auto save_owned = [&](const PayloadLayout::Owned& owned) {
-          const auto* value = LoadUnaligned<const OwnedValue*>(entry + owned.word);
-          out.Put(value != nullptr);
-          if (value != nullptr) value->Save(out);
-        };
-        ForEachPayloadWord(layout_, save_owned, [&](size_t word) { out.Put(entry[word]); });
+        SavePayload(layout_.payload, layout_.key.Words(), entry, out);
       }
     }
   }
@@ -85,13 +68,7 @@ void KeyedState::Restore(ByteReader& in) {
     Entry entry = key.data();
     layout_.key.Restore(entry, in);
     Table(ShardOf(entry), pane).FindOrInsert({&entry, 1}, &entry);
-    const auto restore_owned = [&](const PayloadLayout::Owned& owned) {
-      if (!in.Get<bool>()) return;
-      OwnedValue* value = owned.create();
-      StoreUnaligned(entry + owned.word, value);
-      value->Restore(in);
-    };
-    ForEachPayloadWord(layout_, restore_owned, [&](size_t word) { entry[word] = in.Get<int64_t>(); });
+    RestorePayload(layout_.payload, layout_.key.Words(), entry, in);
   }
 }
 

@@ -74,7 +74,10 @@ void UnpackColumn(Column& column, std::span<const char*> cursors, const Take& ta
 }  // namespace
 
 RowFormat::RowFormat(std::vector<Type> types, std::span<const size_t> key, std::span<const SortKey> order)
-    : types_(std::move(types)), key_fields_(key.size()), first_field_(types_.size(), SIZE_MAX) {
+    : types_(std::move(types)),
+      key_fields_(key.size()),
+      first_field_(types_.size(), SIZE_MAX),
+      exact_field_(types_.size()) {
   for (const size_t column : key) AddField({column}, /*ordered=*/true);
   for (const SortKey& entry : order) AddField(entry, /*ordered=*/true);
   for (size_t column = 0; column < types_.size(); ++column) {
@@ -86,6 +89,7 @@ void RowFormat::AddField(const SortKey& key, bool ordered) {
   const Type type = types_[key.column];
   first_field_[key.column] = std::min(first_field_[key.column], fields_.size());
   fields_.push_back({key, type.GetStorage(), ordered, !ordered || (!type.IsFloat() && type.id != TypeId::kInterval)});
+  if (fields_.back().exact) exact_field_[key.column] = fields_.size() - 1;
 }
 
 PackedRows RowFormat::Pack(const Batch& batch, size_t fields) const {
@@ -200,9 +204,29 @@ std::string_view RowFormat::Prefix(const Record& record, size_t count) const {
   return {record.Data(), FieldStart(record, key_fields_ + count)};
 }
 
+std::string_view RowFormat::FieldBytes(const Record& record, size_t field) const {
+  const char* start = FieldStart(record, field);
+  return {start, Skip(start, fields_[field])};
+}
+
 std::string_view RowFormat::Slice(const Record& record, size_t column) const {
-  const char* start = FieldStart(record, first_field_[column]);
-  return {start, Skip(start, fields_[first_field_[column]])};
+  return FieldBytes(record, first_field_[column]);
+}
+
+std::string_view RowFormat::OrderEntry(const Record& record, size_t entry) const {
+  return FieldBytes(record, key_fields_ + entry);
+}
+
+std::string_view RowFormat::Value(const Record& record, size_t column) const {
+  return FieldBytes(record, exact_field_[column]);
+}
+
+void RowFormat::Read(std::string_view value, size_t column, Column& into, size_t row) const {
+  const Field& field = fields_[exact_field_[column]];
+  if (field.storage == Storage::kText && !field.ordered && !ordered::IsNull(value.data())) {
+    return into.Set(row, CountedText(value.data()));
+  }
+  ordered::Read(value.data(), into, row, field.key.descending);
 }
 
 int64_t RowFormat::Integer(const Record& record, size_t column) const {

@@ -68,6 +68,11 @@ class RowFormat {
   std::string_view Prefix(const Record& record, size_t count) const;
   // The bytes of one column. For the key and the order, equal values have equal bytes.
   std::string_view Slice(const Record& record, size_t column) const;
+  // The bytes of one entry of the order. Entries with one storage and direction compare by them.
+  std::string_view OrderEntry(const Record& record, size_t entry) const;
+  // The bytes from which Read gives the value of a column back. It copies text.
+  std::string_view Value(const Record& record, size_t column) const;
+  void Read(std::string_view value, size_t column, Column& into, size_t row) const;
   // Of a column that is held as an integer, and is not NULL in this row.
   int64_t Integer(const Record& record, size_t column) const;
 
@@ -83,11 +88,13 @@ class RowFormat {
   PackedRows Pack(const Batch& batch, size_t fields) const;
   static const char* Skip(const char* in, const Field& field);
   const char* FieldStart(const Record& record, size_t field) const;
+  std::string_view FieldBytes(const Record& record, size_t field) const;
 
   std::vector<Type> types_;
   std::vector<Field> fields_;
   size_t key_fields_;
   std::vector<size_t> first_field_;  // By column.
+  std::vector<size_t> exact_field_;  // Likewise.
 };
 
 }  // namespace tailrace

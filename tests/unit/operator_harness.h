@@ -12,6 +12,9 @@ namespace tailrace {
 using IntRow = std::vector<int64_t>;
 using ZSet = std::map<IntRow, int64_t>;
 
+// Stands for NULL in an IntRow.
+inline constexpr int64_t kNullValue = INT64_MIN + 1;
+
 struct Change {
   IntRow row;
   int64_t weight = 1;
@@ -22,7 +25,7 @@ inline void Apply(ZSet& rows, const Change& change) {
   if ((rows[change.row] += change.weight) == 0) rows.erase(change.row);
 }
 
-// Runs the top node of a plan whose columns are all held as integers and never NULL.
+// Runs the top node of a plan whose columns are all held as integers.
 class OperatorHarness final : private OperatorContext, private Consumer {
  public:
   OperatorHarness(PlanPtr plan, size_t threads) : plan_(std::move(plan)) { Build(threads); }
@@ -47,6 +50,7 @@ class OperatorHarness final : private OperatorContext, private Consumer {
     state_->Restore(saved);
   }
 
+  const Progress& OutputProgress() const { return progress_; }
   size_t StateBytes() const { return state_->Save().size(); }
 
  private:
@@ -64,6 +68,9 @@ class OperatorHarness final : private OperatorContext, private Consumer {
     for (const PlanColumn& column : plan_->Input()->columns) batch.columns.emplace_back(column.type, batch.rows);
     for (size_t row = 0; row < batch.rows; ++row) {
       for (size_t i = 0; i < batch.columns.size(); ++i) batch.columns[i].Set(row, changes[row].row[i]);
+      for (size_t i = 0; i < batch.columns.size(); ++i) {
+        if (changes[row].row[i] == kNullValue) batch.columns[i].SetNull(row);
+      }
       batch.weights.Set(row, changes[row].weight);
       batch.instants.Set(row, changes[row].instant);
     }
@@ -74,12 +81,14 @@ class OperatorHarness final : private OperatorContext, private Consumer {
     for (const Batch& batch : wave) {
       for (size_t row = 0; row < batch.rows; ++row) {
         Change change{{}, batch.Weight(row), batch.instants.Exists() ? batch.instants.Get<int64_t>(row) : 0};
-        for (const Column& column : batch.columns) change.row.push_back(column.Get<int64_t>(row));
+        for (const Column& column : batch.columns) {
+          change.row.push_back(column.IsNull(row) ? kNullValue : column.Get<int64_t>(row));
+        }
         output_.push_back(std::move(change));
       }
     }
   }
-  void Advance(const Progress& /*progress*/) override {}
+  void Advance(const Progress& progress) override { progress_ = progress; }
 
   Parallel& Workers() override { return *workers_; }
   StateStore& State() override { return *state_; }
@@ -93,6 +102,7 @@ class OperatorHarness final : private OperatorContext, private Consumer {
   std::unique_ptr<StateStore> state_;
   std::unique_ptr<Consumer> operator_;
   std::vector<Change> output_;
+  Progress progress_;
 };
 
 }  // namespace tailrace

@@ -1,0 +1,170 @@
+#include <algorithm>
+
+#include "operators/over/scan.h"
+#include "state/keyed_values.h"
+#include "state/sequencer.h"
+
+namespace tailrace {
+namespace {
+
+// The ends of time stay what they are.
+int64_t Shifted(int64_t time, int64_t by) {
+  if (time == kDawn || time == kNever) return time;
+  return static_cast<int64_t>(std::clamp<Int128>(Int128{time} + by, kDawn, kNever));
+}
+
+// Window functions over a stream in order of time. A row comes out once, when the watermark has passed it and all that
+// it looks ahead to. Rows come out in order of that time, and then in their own.
+// State: the rows that the watermark has not passed, and a paused scan for each partition. A scan goes when the
+// watermark is beyond the reach of its frames, if those are all measured in time.
+//   lead(x)   in:   (t1, a), watermark t2     (t3, b), watermark t4     end
+//             out:  watermark t1              (t1, a, b), watermark t3  (t3, b, NULL)
+class OverStream final : public Operator {
+ public:
+  OverStream(const Wiring& wiring, size_t time)
+      : Operator(wiring),
+        plan_(wiring.plan),
+        layout_(std::make_shared<OverLayout>(plan_, time)),
+        time_(time),
+        reach_(ReachBack(*plan_.As<OverNode>())),
+        order_(RowOrder(plan_.As<OverNode>()->ordering)),
+        early_rows_(context_.State().Create<Sequencer>(order_)),
+        scans_(
+            context_.State().Create<KeyedValues>([layout = layout_] { return std::make_unique<OverScan>(*layout); })),
+        errors_(plan_, context_) {}
+
+  void Consume(Wave wave) override {
+    for (const Batch& batch : wave) early_rows_.Add(batch);
+  }
+
+  void Advance(const Progress& progress) override {
+    const int64_t watermark = progress.Of(time_);
+    Batch rows = early_rows_.TakeBefore(watermark);
+    while (rows.rows > kWaveRows) {
+      const auto* times = rows.columns[time_].Values<int64_t>();
+      const size_t count = std::upper_bound(times, times + rows.rows, times[kWaveRows - 1]) - times;
+      if (count == rows.rows) break;
+      Release(rows.Slice(0, count), {.watermark = times[count]});
+      rows = rows.Slice(count, rows.rows - count);
+    }
+    if (rows.rows > 0 || progress.ended || scans_.FirstTimer() < watermark) Release(rows, {progress.ended, watermark});
+
+    if (plan_.columns[time_].time.wall_clock) {
+      const int64_t due = std::min(early_rows_.FirstTime(), scans_.FirstTimer());
+      if (due != kNever) context_.WakeAt(due + 1);
+    }
+    next_.Advance(OutputProgress(std::min(watermark, scans_.FirstHold()), progress.ended));
+  }
+
+ private:
+  using Item = KeyedValues::Item;
+
+  static std::vector<SortKey> RowOrder(const Ordering& ordering) {
+    std::vector<SortKey> order = ordering.order;
+    order.insert(order.end(), ordering.ties.begin(), ordering.ties.end());
+    for (const size_t column : ordering.partition) order.push_back({column});
+    return order;
+  }
+
+  // `rows` are in order, and are all that are left before the horizon.
+  void Release(const Batch& rows, const OverScan::Horizon& horizon) {
+    Parallel& workers = context_.Workers();
+    const std::vector<PackedRows> packed = PackSlices(layout_->format, rows, workers);
+    std::vector<Failures> outputs(workers.Threads());
+    ForEachKeyRange(workers, rows.rows,
+                    [&](const KeyRange& range) { outputs[range.task] = Scan(packed, range, horizon); });
+    std::erase_if(outputs, [](const Failures& output) { return output.batch.rows == 0; });
+    if (!outputs.empty()) Emit(WithoutFailed(InOrder(std::move(outputs)), errors_));
+  }
+
+  // The rows that come out, with their ready times as one more column.
+  Failures Scan(std::span<const PackedRows> packed, const KeyRange& range, const OverScan::Horizon& horizon) {
+    std::vector<Item*> touched;
+    const auto touch = [&](Item* item) {
+      if (!std::exchange(item->marked, true)) touched.push_back(item);
+    };
+    for (const PackedRows& slice : packed) {
+      for (const KeyedRow& row : slice.rows) {
+        if (!range.Holds(row)) continue;
+        Item* item = scans_.Find(row);
+        if (item == nullptr) item = &scans_.Insert(row);
+        item->As<OverScan>().Append(*row.record);
+        touch(item);
+      }
+    }
+    std::ranges::for_each(scans_.TakeDue(range, *horizon.watermark), touch);
+    if (horizon.ended) std::ranges::for_each(scans_.Holders(range), touch);
+
+    OverArguments arguments(*layout_);
+    OverResults results(*layout_);
+    for (Item* item : touched) {
+      item->marked = false;
+      item->As<OverScan>().Drain(horizon, {}, arguments, results);
+      Pause(*item, *horizon.watermark);
+    }
+    Failures output = results.TakeAll();
+    output.batch.columns.push_back(IntegerColumn(results.ReadyTimes()));
+    return output;
+  }
+
+  void Pause(Item& item, int64_t watermark) {
+    auto& scan = item.As<OverScan>();
+    const int64_t waiting = scan.FirstWaiting();
+    if (waiting == kNever && reach_ && context_.FreesState()) {
+      const int64_t expiry = Shifted(scan.LastReadyTime(), *reach_);
+      if (expiry < watermark) return scans_.Erase(item);
+      scans_.WakeBy(item, expiry);
+    }
+    scan.Detach();
+    scans_.Hold(item, waiting);
+    scans_.WakeBy(item, scan.AwaitedTime());
+  }
+
+  Failures InOrder(std::vector<Failures> parts) const {
+    Wave batches;
+    Failures all;
+    for (Failures& part : parts) {
+      const auto offset = static_cast<uint32_t>(CountRows(batches));
+      for (const auto& [row, error] : part.errors) all.errors.push_back({offset + row, error});
+      batches.push_back(std::move(part.batch));
+    }
+    all.batch = Batch::Concat(batches);
+    std::vector<SortKey> keys = order_;
+    keys.insert(keys.begin(), {plan_.columns.size()});
+    const RowList order = SortedRows(all.batch, keys);
+    all.batch.columns.pop_back();
+    all.batch = all.batch.Take(order);
+    if (all.errors.empty()) return all;
+    RowList places(order.size());
+    for (uint32_t place = 0; place < order.size(); ++place) places[order[place]] = place;
+    for (RowError& error : all.errors) error.row = places[error.row];
+    KeepFirstErrors(all.errors);
+    return all;
+  }
+
+  Progress OutputProgress(int64_t watermark, bool ended) const {
+    Progress out{std::vector(plan_.columns.size(), kDawn), ended};
+    for (size_t i = 0; i < plan_.columns.size(); ++i) {
+      if (const std::optional<int64_t> lead = LeadOverExpiry(plan_.columns, time_, i))
+        out.watermarks[i] = Shifted(watermark, *lead);
+    }
+    return out;
+  }
+
+  const Plan& plan_;
+  std::shared_ptr<const OverLayout> layout_;  // The scans point to it, and may outlive the operator.
+  size_t time_;
+  std::optional<int64_t> reach_;
+  std::vector<SortKey> order_;
+  Sequencer& early_rows_;
+  KeyedValues& scans_;
+  ErrorOutput errors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Consumer> MakeOverStream(const Wiring& wiring, size_t time) {
+  return std::make_unique<OverStream>(wiring, time);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,208 @@
+#include "operators/over/revision.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace tailrace {
+namespace {
+
+constexpr size_t kSpacing = OverLandmarks::kSpacing;
+// What bookmarks may cost. Those of a wide frame are thus about as far apart as it is wide.
+constexpr size_t kBytesPerRow = 16;
+
+// The end of the copies of a row that start at `from`.
+uint32_t EndOfCopies(const OverResults& results, uint32_t from, std::string_view row) {
+  while (from < results.Size() && results.RowAt(from).Bytes() == row) ++from;
+  return from;
+}
+
+}  // namespace
+
+void OverLandmarks::Save(ByteWriter& out) const {
+  totals.Save(out);
+  out.Put<uint64_t>(bookmarks.size());
+  for (const auto& [row, scan] : bookmarks) {
+    out.Put(row);
+    out.Put(scan);
+  }
+}
+
+void OverLandmarks::Restore(ByteReader& in) {
+  totals.Restore(in);
+  for (auto left = in.Get<uint64_t>(); left > 0; --left) {
+    const auto row = in.Get<std::string_view>();
+    bookmarks.emplace_hint(bookmarks.end(), row, in.Get<std::string_view>());
+  }
+}
+
+// The two scans, over one stretch of a partition.
+class OverRevision::Pass {
+ public:
+  using Bookmarks = decltype(OverLandmarks::bookmarks);
+
+  // Starts at the bookmark before `next`.
+  Pass(OverRevision& revision, const OverSummary& before, const OverSummary& after, Bookmarks& bookmarks,
+       Bookmarks::iterator next)
+      : revision_(revision),
+        old_summary_(before),
+        new_summary_(after),
+        bookmarks_(bookmarks),
+        next_(next),
+        old_scan_(revision.layout_),
+        new_scan_(revision.layout_) {
+    if (next_ == bookmarks_.begin()) return;
+    last_row_ = std::prev(next_)->first;
+    const std::string& saved = std::prev(next_)->second;
+    for (OverScan* scan : {&old_scan_, &new_scan_}) {
+      ByteReader in(saved);
+      scan->Restore(in);
+    }
+    saved_size_ = saved.size();
+    StartGap();
+  }
+
+  // Takes the changes that it comes across off the front.
+  void Run(const RecordList& rows, std::span<const Change>& changes, bool to_the_end) {
+    RecordList::Iterator stored = next_ == bookmarks_.begin() ? rows.begin() : rows.UpperBound(last_row_);
+    while (true) {
+      const Record* old_row = stored != rows.end() ? *stored : nullptr;
+      const Record* changed = !changes.empty() ? changes[0].row->record : nullptr;
+      const int order = old_row == nullptr ? 1 : changed == nullptr ? -1 : old_row->Bytes().compare(changed->Bytes());
+      const Record* row = order <= 0 ? old_row : changed;
+      while (next_ != bookmarks_.end() && (row == nullptr || next_->first < row->Bytes())) {
+        if (PassBookmark(!to_the_end)) return;
+      }
+      if (row == nullptr) return Drain(/*ended=*/true);
+      if (gap_ >= spacing_) OfferBookmark();
+
+      const int64_t copies = order <= 0 ? old_row->weight : 0;
+      Append(*row, copies, order >= 0 ? copies + changes[0].weight : copies);
+      if (order <= 0) ++stored;
+      if (order >= 0) changes = changes.subspan(1);
+    }
+  }
+
+ private:
+  void Append(const Record& row, int64_t old_copies, int64_t new_copies) {
+    for (int64_t i = 0; i < old_copies; ++i) old_scan_.Append(row);
+    for (int64_t i = 0; i < new_copies; ++i) new_scan_.Append(row);
+    last_row_ = row.Bytes();
+    gap_ += new_copies > 0 ? 1 : 0;
+  }
+
+  void Drain(bool ended) {
+    old_scan_.Drain({ended}, old_summary_, revision_.arguments_, revision_.before_);
+    new_scan_.Drain({ended}, new_summary_, revision_.arguments_, revision_.after_);
+  }
+
+  std::string SaveScan() {
+    Drain(/*ended=*/false);
+    ByteWriter out;
+    new_scan_.Save(out);
+    saved_size_ = out.Bytes().size();
+    return std::move(out.Bytes());
+  }
+
+  void StartGap() {
+    gap_ = 0;
+    spacing_ = std::max(kSpacing, saved_size_ / kBytesPerRow);
+  }
+
+  void OfferBookmark() {
+    const std::string saved = SaveScan();
+    if (saved_size_ > kBytesPerRow * gap_) {
+      spacing_ = std::max(saved_size_ / kBytesPerRow, gap_ + gap_ / 2);
+      return;
+    }
+    bookmarks_.emplace_hint(next_, last_row_, saved);
+    StartGap();
+  }
+
+  // Renews the next bookmark, or drops it. Says whether the pass is over.
+  bool PassBookmark(bool may_stop) {
+    const auto is_affordable = [&] { return saved_size_ <= 2 * kBytesPerRow * std::max(gap_, kSpacing); };
+    const bool is_too_close = gap_ < kSpacing / 2;
+    if (is_affordable()) {
+      const std::string saved = SaveScan();
+      if (may_stop && saved == next_->second) {
+        // This one has to stay: the next pass must not start among the changes of this one.
+        if (is_too_close && next_ != bookmarks_.begin()) bookmarks_.erase(std::prev(next_));
+        return true;
+      }
+      if (is_affordable() && !is_too_close) {
+        next_++->second = saved;
+        StartGap();
+        return false;
+      }
+    }
+    next_ = bookmarks_.erase(next_);
+    return false;
+  }
+
+  OverRevision& revision_;
+  const OverSummary& old_summary_;
+  const OverSummary& new_summary_;
+  Bookmarks& bookmarks_;
+  Bookmarks::iterator next_;
+  OverScan old_scan_;
+  OverScan new_scan_;
+  std::string_view last_row_;
+  size_t saved_size_ = 0;      // Of the scan, when it was last saved.
+  size_t gap_ = 0;             // Distinct rows since the last bookmark.
+  size_t spacing_ = kSpacing;  // The gap at which to try for another.
+};
+
+void OverRevision::Survey(const RecordList& rows, OverLandmarks& landmarks) {
+  if (!layout_.needs_totals) return;
+  for (const Record* row : rows) landmarks.totals.Add(*row, row->weight, arguments_);
+}
+
+void OverRevision::Revise(const RecordList& rows, std::span<const Change> changes, OverLandmarks& landmarks) {
+  const OverSummary before = landmarks.totals.Summarize();
+  for (const Change& change : changes) landmarks.totals.Add(*change.row->record, change.weight, arguments_);
+  const OverSummary after = landmarks.totals.Summarize();
+  const bool affects_all = !before.Equals(after);
+  auto& bookmarks = landmarks.bookmarks;
+  while (!changes.empty()) {
+    const auto next = affects_all ? bookmarks.begin() : bookmarks.lower_bound(changes[0].row->record->Bytes());
+    Pass(*this, before, after, bookmarks, next).Run(rows, changes, affects_all);
+  }
+}
+
+std::pair<Failures, Failures> OverRevision::NetChanges() const {
+  RowList deleted;
+  RowList inserted;
+  for (uint32_t old_row = 0, new_row = 0; old_row < before_.Size() || new_row < after_.Size();) {
+    const bool is_old_first =
+        new_row == after_.Size() ||
+        (old_row < before_.Size() && before_.RowAt(old_row).Bytes() < after_.RowAt(new_row).Bytes());
+    const std::string_view bytes = (is_old_first ? before_.RowAt(old_row) : after_.RowAt(new_row)).Bytes();
+    const uint32_t old_end = EndOfCopies(before_, old_row, bytes);
+    const uint32_t new_end = EndOfCopies(after_, new_row, bytes);
+    while (old_row < old_end && new_row < new_end && before_.AreSame(old_row, after_, new_row)) {
+      ++old_row;
+      ++new_row;
+    }
+    // Copies of a row may have traded their results.
+    std::unordered_map<std::string, int64_t> surplus;
+    if (old_row < old_end && new_row < new_end && old_end - old_row + new_end - new_row > 2) {
+      for (uint32_t row = old_row; row < old_end; ++row) --surplus[before_.Fingerprint(row)];
+      for (uint32_t row = new_row; row < new_end; ++row) ++surplus[after_.Fingerprint(row)];
+    }
+    const auto collect = [&](const OverResults& results, uint32_t& row, uint32_t end, int64_t sign, RowList& into) {
+      for (; row < end; ++row) {
+        if (!surplus.empty()) {
+          int64_t& count = surplus[results.Fingerprint(row)];
+          if (count * sign <= 0) continue;
+          count -= sign;
+        }
+        into.push_back(row);
+      }
+    };
+    collect(before_, old_row, old_end, -1, deleted);
+    collect(after_, new_row, new_end, 1, inserted);
+  }
+  return {before_.Take(deleted), after_.Take(inserted)};
+}
+
+}  // namespace tailrace

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "operators/over/scan.h"
+#include "state/record_list.h"
+
+namespace tailrace {
+
+// What is kept beside the rows of a partition, so that a change needs no pass over them.
+struct OverLandmarks final : OwnedValue {
+  // The rows between two bookmarks, unless a scan is too large to be saved that often.
+  static constexpr size_t kSpacing = 64;
+
+  explicit OverLandmarks(const OverLayout& layout) : totals(layout) {}
+
+  void Save(ByteWriter& out) const override;
+  void Restore(ByteReader& in) override;
+
+  OverTotals totals;
+  // From the bytes of a row, which may have been deleted since, to the scan as it was saved after that row.
+  std::map<std::string, std::string, std::less<>> bookmarks;
+};
+
+// Works out what changes do to results. It scans a partition as it was and as it will be, side by side, from the last
+// bookmark before a change up to the first at which the two scans are in the same state: from there on they agree. So
+// it needs to know nothing of how far a function looks, and a running max stops as soon as a larger value comes.
+class OverRevision {
+ public:
+  struct Change {
+    const KeyedRow* row;
+    int64_t weight;
+  };
+
+  explicit OverRevision(const OverLayout& layout)
+      : layout_(layout), arguments_(layout), before_(layout), after_(layout) {}
+
+  // Gives a partition's new landmarks their totals.
+  void Survey(const RecordList& rows, OverLandmarks& landmarks);
+  // Brings the landmarks up to date. The changes are to be applied to `rows` afterwards. They ascend by their bytes,
+  // also from one call to the next, and no row has two.
+  void Revise(const RecordList& rows, std::span<const Change> changes, OverLandmarks& landmarks);
+
+  // How many results it has computed, old and new.
+  size_t Work() const { return before_.Size() + after_.Size(); }
+  // The rows to delete and those to insert, without weights. No row is in both.
+  std::pair<Failures, Failures> NetChanges() const;
+
+ private:
+  class Pass;
+
+  const OverLayout& layout_;
+  OverArguments arguments_;
+  OverResults before_;
+  OverResults after_;
+};
+
+}  // namespace tailrace

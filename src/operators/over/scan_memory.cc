@@ -1,0 +1,143 @@
+// OverScan: what it keeps, and how that is saved.
+
+#include <algorithm>
+
+#include "operators/over/scan.h"
+
+namespace tailrace {
+namespace {
+
+using Function = OverCall::Function;
+using Method = OverLayout::Method;
+
+std::unique_ptr<Record[]> MakeRecord(std::string_view bytes) {
+  auto record = std::make_unique_for_overwrite<Record[]>((bytes.size() + 2 * sizeof(Record) - 1) / sizeof(Record));
+  record[0] = {0, bytes.size()};
+  bytes.copy(reinterpret_cast<char*>(record.get() + 1), bytes.size());
+  return record;
+}
+
+}  // namespace
+
+void OverScan::Forget(bool peers_may_come) {
+  int64_t needed = layout_.needs_peers && peers_may_come ? std::min(current_, End() - 1) : current_;
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    const Call& call = layout_.calls[i];
+    if (call.HasFrame()) needed = std::min(needed, FirstNeededRow(call, lanes_[i]));
+    if (call.value) ForgetCandidates(call, lanes_[i]);
+  }
+  if (needed <= first_) return;
+  rows_.Pop(needed - first_);
+  first_ = needed;
+}
+
+// No row before this position is excluded from a frame to come.
+int64_t OverScan::FirstExcluded(const Call& call) const {
+  if (call.frame.exclude == Frame::Exclude::kNoOthers) return kNever;
+  return call.frame.exclude == Frame::Exclude::kCurrentRow ? current_ : peers_.begin;
+}
+
+int64_t OverScan::FirstNeededRow(const Call& call, const Lane& lane) const {
+  int64_t needed = std::min(lane.frame_end, FirstExcluded(call));
+  if (!call.StartsAtFirstRow()) needed = std::min(needed, lane.frame_begin);
+  if (call.method != Method::kAggregate) return needed;
+  for (size_t i = 0; i < lane.accumulated.size(); ++i) {
+    const Span& piece = lane.accumulated[i];
+    if (i == 0 && call.StartsAtFirstRow()) {
+      needed = std::min(needed, piece.end);  // Rows enter, and never leave.
+    } else if (piece.begin < piece.end) {
+      needed = std::min(needed, piece.begin);
+    }
+  }
+  return needed;
+}
+
+void OverScan::ForgetCandidates(const Call& call, Lane& lane) const {
+  const auto keep_before = [&](int64_t position, size_t count) {
+    const size_t before = lane.CandidatesBefore(position);
+    lane.candidates.Pop(before - std::min(before, count));
+  };
+  if (call.method == Method::kNeighbour) return keep_before(current_, call.function == Function::kLag ? call.count : 0);
+  if (!call.StartsAtFirstRow()) return keep_before(lane.frame_begin, 0);
+  if (call.function == Function::kLastValue) return keep_before(std::min(lane.frame_end, FirstExcluded(call)), 1);
+  const size_t count = call.function == Function::kNthValue ? call.count : 1;
+  if (lane.CandidatesBefore(FirstExcluded(call)) >= count) lane.candidates.Truncate(count);
+}
+
+void OverScan::Detach() {
+  for (size_t i = rows_.Size(); i > 0 && !rows_[i - 1].owned; --i) {
+    Row& row = rows_[i - 1];
+    row.owned = MakeRecord(row.record->Bytes());
+    row.record = row.owned.get();
+  }
+  rows_.Shrink();
+  for (Lane& lane : lanes_) lane.candidates.Shrink();
+}
+
+// Positions and groups are saved as distances from the last. All positions before the first row are alike to a frame.
+void OverScan::Save(ByteWriter& out) const {
+  const auto put_position = [&](int64_t position) { out.Put(End() - std::max(position, first_ - 1)); };
+  out.Put<int64_t>(layout_.needs_position ? first_ : 1);
+  out.Put<int64_t>(layout_.needs_group_number ? groups_ : 0);
+  out.Put<uint64_t>(rows_.Size());
+  for (const Row& row : rows_) {
+    out.Put(row.record->Bytes());
+    out.Put(groups_ - row.group);
+  }
+  put_position(current_);
+  out.Put(groups_ - current_group_);
+  layout_.needs_position ? out.Put(End() - peers_.begin) : put_position(peers_.begin);
+  put_position(peers_.end);
+  if (layout_.time) out.Put(ready_time_);
+
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    const Call& call = layout_.calls[i];
+    const Lane& lane = lanes_[i];
+    if (call.HasFrame()) {
+      put_position(lane.frame_begin);
+      put_position(lane.frame_end);
+    }
+    for (size_t piece = 0; piece < call.SavedPieces(); ++piece) {
+      put_position(lane.accumulated[piece].begin);
+      put_position(lane.accumulated[piece].end);
+    }
+    if (call.value) out.Put<uint64_t>(lane.candidates.Size());
+    for (const Candidate& candidate : lane.candidates) {
+      put_position(candidate.position);
+      out.Put(candidate.value);
+    }
+  }
+  running_.Save(out);
+}
+
+void OverScan::Restore(ByteReader& in) {
+  const auto get_position = [&] { return End() - in.Get<int64_t>(); };
+  first_ = in.Get<int64_t>();
+  groups_ = in.Get<int64_t>();
+  for (auto left = in.Get<uint64_t>(); left > 0; --left) {
+    std::unique_ptr<Record[]> owned = MakeRecord(in.Get<std::string_view>());
+    const Record* record = owned.get();
+    rows_.Push({record, groups_ - in.Get<int64_t>(), std::move(owned)});
+  }
+  current_ = get_position();
+  current_group_ = groups_ - in.Get<int64_t>();
+  peers_ = {get_position(), get_position()};
+  if (layout_.time) ready_time_ = in.Get<int64_t>();
+
+  for (size_t i = 0; i < lanes_.size(); ++i) {
+    const Call& call = layout_.calls[i];
+    Lane& lane = lanes_[i];
+    if (call.HasFrame()) {
+      lane.frame_begin = get_position();
+      lane.frame_end = get_position();
+    }
+    for (size_t piece = 0; piece < call.SavedPieces(); ++piece)
+      lane.accumulated[piece] = {get_position(), get_position()};
+    for (auto left = call.value ? in.Get<uint64_t>() : 0; left > 0; --left) {
+      lane.candidates.Push({get_position(), in.Get<std::string>()});
+    }
+  }
+  running_.Restore(in);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "operators/over/layout.h"
+#include "state/payload.h"
+
+namespace tailrace {
+
+// What is the same for all rows of a partition.
+struct OverSummary {
+  // Whether every row surely gets the same from both.
+  bool Equals(const OverSummary& other) const;
+
+  int64_t rows = 0;                          // Zero if no call needs it.
+  std::vector<Column> values;                // By call: one row, if it is over the whole partition.
+  std::vector<std::optional<Error>> errors;  // By call.
+};
+
+// Accumulates a summary, from rows in any order.
+class OverTotals {
+ public:
+  explicit OverTotals(const OverLayout& layout) : layout_(layout), accumulators_(layout.totals) {}
+
+  void Add(const Record& row, int64_t weight, OverArguments& arguments);
+  OverSummary Summarize() const;
+
+  void Save(ByteWriter& out) const;
+  void Restore(ByteReader& in);
+
+ private:
+  const OverLayout& layout_;
+  int64_t rows_ = 0;
+  Payload accumulators_;
+};
+
+}  // namespace tailrace
