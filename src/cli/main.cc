@@ -48,6 +48,8 @@ void AddEngineOptions(CLI::App& command, Arguments& arguments) {
       ->capture_default_str();
   command.add_option("--on-error", arguments.on_error, "Stop at a bad row, or set it aside in tailrace.rejected")
       ->check(CLI::IsMember({"fail", "skip"}));
+  command.add_flag("--keep-state", arguments.engine.keep_state,
+                   "Free no state as time passes, to see that no result changes");
 }
 
 OutputFormat FormatNamed(const std::string& name) {

@@ -64,6 +64,7 @@ class SltRunner final : private Client {
       for (const ast::Statement& statement : ParseScript(sql)) engine_.Execute(statement);
     } catch (const Error& error) {
       if (error.state == sqlstate::kInterrupted) throw;
+      engine_.FailTransaction();
       throw Mismatch{Describe(error, sql, name)};
     }
   }
@@ -72,6 +73,7 @@ class SltRunner final : private Client {
     try {
       for (const ast::Statement& statement : ParseScript(record.body)) engine_.Execute(statement);
     } catch (const Error& error) {
+      engine_.FailTransaction();
       const std::string said = Describe(error);
       if (said.find(record.WordsFrom(2)) != std::string::npos) return;
       throw Mismatch{fmt::format("expected an error with \"{}\", but got:\n{}", record.WordsFrom(2), said)};

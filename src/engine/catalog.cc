@@ -9,17 +9,29 @@ std::string_view KindName(ast::ObjectKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
+std::string AKindName(ast::ObjectKind kind) {
+  return fmt::format("{} {}", kind == ast::ObjectKind::kIndex ? "an" : "a", KindName(kind));
+}
+
 // Newest first, so that a long chain of views is not freed by recursion.
 Catalog::~Catalog() {
   while (!entries_.empty()) entries_.pop_back();
 }
 
+void Catalog::Add(CatalogEntry entry) {
+  CatalogEntry& added = entries_.emplace_back(std::move(entry));
+  by_name_[ToLower(added.name)].push_back(&added);
+}
+
 CatalogEntry* Catalog::Find(const ast::Name& name) {
-  auto found = std::ranges::find(entries_, name.text, &CatalogEntry::name);
-  if (found == entries_.end()) {
-    found = std::ranges::find_if(entries_, [&](const CatalogEntry& entry) { return name.Matches(entry.name); });
+  const auto alike = by_name_.find(ToLower(name.text));
+  if (alike == by_name_.end()) return nullptr;
+  const std::vector<CatalogEntry*>& entries = alike->second;
+  auto found = std::ranges::find(entries, name.text, &CatalogEntry::name);
+  if (found == entries.end()) {
+    found = std::ranges::find_if(entries, [&](const CatalogEntry* entry) { return name.Matches(entry->name); });
   }
-  return found == entries_.end() ? nullptr : &*found;
+  return found == entries.end() ? nullptr : *found;
 }
 
 CatalogEntry& Catalog::Get(const ast::Name& name) {
@@ -34,14 +46,14 @@ CatalogEntry& Catalog::Get(const ast::Name& name) {
 CatalogEntry& Catalog::Get(const ast::Name& name, ast::ObjectKind kind) {
   CatalogEntry& entry = Get(name);
   if (entry.kind == kind) return entry;
-  throw Error(sqlstate::kWrongObjectType, "\"{}\" is not a {}", entry.name, KindName(kind))
-      .WithHint(fmt::format("It is a {}.", KindName(entry.kind)))
+  throw Error(sqlstate::kWrongObjectType, "\"{}\" is not {}", entry.name, AKindName(kind))
+      .WithHint(fmt::format("It is {}.", AKindName(entry.kind)))
       .At(name.offset);
 }
 
 void Catalog::CheckUnused(const CatalogEntry& entry, const std::set<std::string>& except) const {
   for (const CatalogEntry& other : entries_) {
-    if (!other.reads.contains(entry.name) || except.contains(other.name)) continue;
+    if (!other.reads.contains(entry.name) || except.contains(other.name) || other.indexed) continue;
     throw Error(sqlstate::kHasDependants, "cannot drop or replace {} \"{}\" because {} \"{}\" depends on it",
                 KindName(entry.kind), entry.name, KindName(other.kind), other.name)
         .WithHint("Use DROP ... CASCADE to drop the dependent objects too.");
@@ -52,11 +64,17 @@ std::vector<std::string> Catalog::Remove(std::set<std::string> names) {
   std::vector<std::string> dependants;
   for (const CatalogEntry& entry : entries_) {  // An object comes after all that it reads.
     const auto is_going = [&](const std::string& name) { return names.contains(name); };
-    if (std::ranges::any_of(entry.reads, is_going) && names.insert(entry.name).second) dependants.push_back(entry.name);
+    if (std::ranges::any_of(entry.reads, is_going) && names.insert(entry.name).second && !entry.indexed) {
+      dependants.push_back(entry.name);
+    }
   }
   for (auto entry = entries_.end(); entry != entries_.begin();) {
     if (!names.contains((--entry)->name)) continue;
     if (entry->dataflow && !entry->dataflow->Finished()) entry->dataflow->GetOutput().Release();
+    if (entry->indexed) entry->indexed->DropIndex(entry->name);
+    const auto alike = by_name_.find(ToLower(entry->name));
+    std::erase(alike->second, &*entry);
+    if (alike->second.empty()) by_name_.erase(alike);
     entry = entries_.erase(entry);
   }
   return dependants;

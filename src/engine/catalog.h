@@ -2,27 +2,38 @@
 
 #include <list>
 #include <set>
+#include <unordered_map>
 
 #include "engine/dataflow.h"
+#include "engine/stored_relation.h"
 #include "sql/ast.h"
 
 namespace tailrace {
 
 // "stream", "materialized view" and so on.
 std::string_view KindName(ast::ObjectKind kind);
+// With its article.
+std::string AKindName(ast::ObjectKind kind);
 
 struct CatalogEntry {
+  // Of a stream, a table or a materialized view.
+  template <typename T>
+  std::shared_ptr<T> RelationAs() const {
+    return std::static_pointer_cast<T>(std::get<ScanNode>(plan->node).relation);
+  }
+
   ast::ObjectKind kind;
   std::string name;
   std::string definition;  // The CREATE statement as written.
   std::set<std::string> reads;
 
-  PlanPtr plan;                        // What its name stands for in a query. Null for a sink.
+  PlanPtr plan;                        // What its name stands for in a query. Null for a sink or an index.
   PlanPtr running_plan;                // Of a materialized view or a sink.
   std::shared_ptr<Dataflow> dataflow;  // Likewise, unless the script is only checked.
   std::string sink_path;
   bool sink_has_diff = false;
   std::shared_ptr<Wave> sink_rows;  // What a sink has written to memory, in a test.
+  std::shared_ptr<StoredRelation> indexed;
 };
 
 // The named objects. All kinds share one namespace.
@@ -39,14 +50,15 @@ class Catalog {
   // In the order of their creation.
   const std::list<CatalogEntry>& Entries() const { return entries_; }
 
-  void Add(CatalogEntry entry) { entries_.push_back(std::move(entry)); }
-  // Throws if others depend on it.
+  void Add(CatalogEntry entry);
+  // Throws if others depend on it. Its indexes do not count.
   void CheckUnused(const CatalogEntry& entry, const std::set<std::string>& except = {}) const;
-  // With all that depends on them. Gives the names of those.
+  // With all that depends on them. Gives the names of those, but for indexes.
   std::vector<std::string> Remove(std::set<std::string> names);
 
  private:
   std::list<CatalogEntry> entries_;
+  std::unordered_map<std::string, std::vector<CatalogEntry*>> by_name_;  // In lower case.
 };
 
 }  // namespace tailrace

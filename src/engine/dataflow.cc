@@ -1,48 +1,61 @@
 #include "engine/dataflow.h"
 
 #include <algorithm>
+#include <ranges>
+#include <unordered_set>
 
-#include "data/value_text.h"
-#include "engine/feed.h"
 #include "engine/rejected.h"
 #include "operators/error_output.h"
 #include "state/row_set.h"
 
 namespace tailrace {
+namespace {
 
-// Notes when the output has ended.
-class Dataflow::End final : public Consumer {
- public:
-  explicit End(Dataflow& dataflow) : dataflow_(dataflow) {}
-  void Consume(Wave wave) override { dataflow_.output_->Consume(std::move(wave)); }
-  void Advance(const Progress& progress) override {
-    dataflow_.finished_ = progress.ended;
-    dataflow_.output_->Advance(progress);
+// The nodes whose order of rows cannot show, since all of them end up in an aggregate.
+std::unordered_set<const Plan*> NodesInAnyOrder(const Plan& plan) {
+  std::unordered_set<const Plan*> unordered;
+  const auto is_aggregate = [](const Plan* node) { return node->As<AggregateNode>() != nullptr; };
+  const std::vector<const Plan*> nodes = NodesOf(plan);
+  if (std::ranges::none_of(nodes, is_aggregate)) return unordered;
+  unordered.insert(nodes.begin(), nodes.end() - 1);
+  for (const Plan* node : std::views::reverse(nodes)) {
+    const bool passes_on = node->As<MapNode>() != nullptr || node->As<JoinNode>() != nullptr;
+    if (is_aggregate(node) || (passes_on && unordered.contains(node))) continue;
+    for (const PlanPtr& input : node->inputs) unordered.erase(input.get());
   }
+  return unordered;
+}
 
- private:
-  Dataflow& dataflow_;
-};
+}  // namespace
 
-Dataflow::Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> output, Runtime& runtime)
+Dataflow::Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> output, Runtime& runtime,
+                   bool fails_as_a_whole)
     : name_(std::move(name)),
       plan_(std::move(plan)),
       output_(std::move(output)),
       runtime_(runtime),
-      started_at_(runtime.now) {
+      number_(runtime.agenda.NextNumber()),
+      started_at_(runtime.now),
+      origins_(OriginsOf(*plan_)) {
+  if (fails_as_a_whole) origins_.policy = ErrorPolicy::kNone;
   Build();
 }
 
-Dataflow::~Dataflow() { Detach(); }
+Dataflow::~Dataflow() {
+  if (awake_) runtime_.agenda.Remove(number_);
+  runtime_.agenda.MoveTimer(number_, *this, timer_, kNever);
+}
 
 void Dataflow::Build() {
-  operators_.clear();
+  graph_.reset();
   provisional_.clear();
   state_ = std::make_unique<StateStore>();
   output_->CreateState(*state_);
-  operators_.push_back(std::make_unique<End>(*this));
-  for (const Plan* plan = plan_.get(); !plan->inputs.empty(); plan = plan->Input().get()) {
-    operators_.push_back(MakeOperator({*plan, *this, *operators_.back()}));
+  graph_.emplace(*plan_, static_cast<OperatorContext&>(*this), static_cast<Consumer&>(*this));
+  for (size_t i = 0; i < graph_->Entries().size(); ++i) {
+    const Graph::Entry& entry = graph_->Entries()[i];
+    if (i == inlets_.size()) inlets_.emplace_back(*this, *entry.leaf, runtime_);
+    inlets_[i].Connect(*entry.consumer);
   }
 }
 
@@ -52,97 +65,52 @@ void Dataflow::Restart() {
   state_->Restore(saved);
 }
 
-void Dataflow::Attach() {
-  Source* source = SourceOf(*plan_);
-  if (source == nullptr) return RunOnce();
-  feed_ = source->CurrentFeed();
-  attached_ = true;
-  if (feed_ && Scan().on_time) feed_->CountReliance(1);
-  source->Attach(*this);
-}
-
-void Dataflow::Detach() {
-  if (!std::exchange(attached_, false)) return;
-  if (feed_ && Scan().on_time) feed_->CountReliance(-1);
-  SourceOf(*plan_)->Detach(*this);
-}
-
-void Dataflow::RunOnce() {
-  const auto* values = plan_->Leaf().As<ValuesNode>();
-  Load(values != nullptr ? Wave{values->rows} : SourceOf(*plan_)->Contents().value());
-  Advance({.ended = true});
-}
-
-void Dataflow::Load(const Wave& contents) {
-  Wave wave;
-  size_t rows = 0;
-  for (const Batch& batch : contents) {
-    if (plan_->Leaf().As<ScanNode>() != nullptr && Scan().on_time) RejectStoredLateRows(batch);
-    for (size_t begin = 0; begin < batch.rows; begin += kBatchRows) {
-      rows += wave.emplace_back(batch.Slice(begin, std::min(kBatchRows, batch.rows - begin))).rows;
-      if (rows < kWaveRows) continue;
-      Consume(std::exchange(wave, {}));
-      rows = 0;
+void Dataflow::Start() {
+  awake_ = true;  // It advances by itself below.
+  const std::unordered_set<const Plan*> unordered = NodesInAnyOrder(*plan_);
+  // All are opened first, since the output may write to a table that is read.
+  for (Inlet& inlet : inlets_) {
+    inlet.Open(inlet.Leaf().sequence != Sequence::kArbitrary && !unordered.contains(&inlet.Leaf()));
+  }
+  for (const bool fixed : {true, false}) {
+    for (Inlet& inlet : inlets_) {
+      if ((inlet.Leaf().lifetime == Lifetime::kFixed) == fixed) inlet.Load();
     }
   }
-  Consume(std::move(wave));
+  Advance();
 }
 
-// When a view stored these, no query may have relied on event time yet, and then nothing has reported them.
-void Dataflow::RejectStoredLateRows(const Batch& rows) {
-  const Relation& view = *Scan().relation;
-  const std::vector<std::string> names = NamesOf(SchemaOf(view.columns));
-  Batch visible = rows;
-  visible.columns.pop_back();
-  for (size_t row = 0; row < rows.rows; ++row) {
-    if (!rows.columns.back().Get<bool>(row)) continue;
-    const Rejection rejection{Rejection::Reason::kLate, "",
-                              Error(sqlstate::kDataException, "a row of \"{}\" was late when it arrived", view.name),
-                              RowText(visible, names, row)};
-    if (SourceOf(*plan_)->CurrentFeed()->Stream().fail_on_late) ThrowRejection(name_, rejection);
-    runtime_.rejected.Add(name_, rejection);
-  }
+void Dataflow::Wake() {
+  if (!std::exchange(awake_, true)) runtime_.agenda.Add(number_, *this);
 }
 
-Batch Dataflow::Select(const Batch& rows) const {
-  const auto* scan = plan_->Leaf().As<ScanNode>();
-  if (scan == nullptr) return rows;
-  Batch selected = rows.Project(scan->columns);
-  if (!scan->on_time) return selected;
-  const bool* late = rows.columns[scan->relation->columns.size()].Values<bool>();
-  if (std::memchr(late, 1, rows.rows) == nullptr) return selected;
-  RowList on_time;
-  for (uint32_t row = 0; row < rows.rows; ++row) {
-    if (!late[row]) on_time.push_back(row);
-  }
-  return selected.Take(on_time);
+void Dataflow::Advance() {
+  awake_ = false;
+  wake_time_ = kNever;
+  for (Inlet& inlet : inlets_) inlet.Advance();
+  if (finished_) std::ranges::for_each(inlets_, &Inlet::Detach);
+  const int64_t timer = finished_ ? kNever : wake_time_;
+  runtime_.agenda.MoveTimer(number_, *this, std::exchange(timer_, timer), timer);
 }
 
 void Dataflow::Consume(Wave wave) {
-  if (finished_) return;
-  for (Batch& batch : wave) batch = Select(batch);
-  std::erase_if(wave, [](const Batch& batch) { return batch.rows == 0; });
-  if (!wave.empty()) operators_.back()->Consume(std::move(wave));
+  if (!finished_) output_->Consume(std::move(wave));
 }
 
 void Dataflow::Advance(const Progress& progress) {
   if (finished_) return;
-  wake_time_ = kNever;
-  const Plan& leaf = plan_->Leaf();
-  Progress selected{std::vector<int64_t>(leaf.columns.size(), kNever), progress.ended};
-  for (size_t i = 0; i < leaf.columns.size() && !progress.ended; ++i) {
-    selected.watermarks[i] = leaf.columns[i].time.IsBounded() ? progress.Of(Scan().columns[i]) : kDawn;
-  }
-  operators_.back()->Advance(selected);
+  finished_ = progress.ended;
+  output_->Advance(progress);
 }
 
 void Dataflow::Reject(const Rejection& rejection) {
   if (finished_) return;
-  if (!attached_ || fails_as_a_whole_)
+  if (origins_.policy == ErrorPolicy::kNone) {
     throw rejection.position.empty() ? rejection.error : rejection.error.In(rejection.position);
-  if (feed_ && feed_->ErrorPolicy() == OnError::kFail) ThrowRejection(name_, rejection);
+  }
+  if (origins_.policy != ErrorPolicy::kSkip) ThrowRejection(name_, rejection);
   // The error of a query on tailrace.rejected must not come back to it.
-  runtime_.rejected.Add(name_, rejection, /*publish=*/feed_ != nullptr);
+  runtime_.rejected.Add(name_, rejection, /*publish=*/!origins_.rejected_log);
 }
 
 std::vector<Rejection> Dataflow::ProvisionalErrors() const {

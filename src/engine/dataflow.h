@@ -1,7 +1,11 @@
 #pragma once
 
+#include <deque>
+#include <optional>
+
+#include "engine/inlet.h"
 #include "engine/runtime.h"
-#include "engine/source.h"
+#include "operators/graph.h"
 
 namespace tailrace {
 
@@ -14,48 +18,42 @@ class Output : public Consumer {
   virtual void Release() {}
 };
 
-// A running query: the operators of one plan, and their state. As a consumer it takes whole rows of the relation that
-// the plan scans.
-class Dataflow final : public Consumer, private OperatorContext {
+// A running query: the operators of one plan, their state, and an inlet for each leaf.
+class Dataflow final : private OperatorContext, private Consumer {
  public:
-  Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> output, Runtime& runtime);
+  // With `fails_as_a_whole`, a failed expression is an error whatever the policy of its inputs.
+  Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> output, Runtime& runtime, bool fails_as_a_whole);
+  Dataflow(const Dataflow&) = delete;
+  Dataflow& operator=(const Dataflow&) = delete;
   ~Dataflow() override;
 
-  // Runs it as a standing query, on what its source has now and gets later.
-  void Attach();
-  // Runs it to the end on the present rows of its source. Any error fails the whole of it.
-  void RunOnce();
-  void Detach();
-  // A failed expression is then an error, whatever the policy of its stream.
-  void FailAsAWhole() { fails_as_a_whole_ = true; }
-
-  // Takes stored rows, in batches of any size.
-  void Load(const Wave& contents);
-  void Consume(Wave wave) override;
-  void Advance(const Progress& progress) override;
-
+  // Runs it on what its sources have now, and attaches it to those that can get more.
+  void Start();
+  // Puts it on the agenda of the step in progress.
+  void Wake();
+  // Ends its part in a step, once all its sources have delivered.
+  void Advance();
   // Builds the operators anew from their saved state.
   void Restart();
 
   const std::string& Name() const { return name_; }
   const Plan& GetPlan() const { return *plan_; }
-  const ScanNode& Scan() const { return std::get<ScanNode>(plan_->Leaf().node); }
-  const std::shared_ptr<Feed>& GetFeed() const { return feed_; }
+  const Origins& GetOrigins() const { return origins_; }
   Output& GetOutput() { return *output_; }
   // Its output has ended, so it needs no more input.
-  bool Finished() const { return finished_; }
-  int64_t WakeTime() const { return finished_ ? kNever : wake_time_; }
+  bool Finished() const override { return finished_; }
   std::vector<Rejection> ProvisionalErrors() const;
 
  private:
-  class End;
-
   void Build();
-  void RejectStoredLateRows(const Batch& rows);
-  Batch Select(const Batch& rows) const;
+
+  // The result, on its way to the output.
+  void Consume(Wave wave) override;
+  void Advance(const Progress& progress) override;
 
   Parallel& Workers() override { return runtime_.world.workers; }
   StateStore& State() override { return *state_; }
+  bool FreesState() const override { return !runtime_.options.keep_state; }
   int64_t Now() const override { return started_at_; }
   void Reject(const Rejection& rejection) override;
   void ShowProvisional(RowSet& errors) override { provisional_.push_back(&errors); }
@@ -65,17 +63,19 @@ class Dataflow final : public Consumer, private OperatorContext {
   PlanPtr plan_;
   std::shared_ptr<Output> output_;
   Runtime& runtime_;
+  int64_t number_;
   int64_t started_at_;
+  Origins origins_;
 
-  bool attached_ = false;
-  bool fails_as_a_whole_ = false;
-  std::shared_ptr<Feed> feed_;
+  bool awake_ = false;
   bool finished_ = false;
-  int64_t wake_time_ = kNever;
+  int64_t wake_time_ = kNever;  // As the operators ask for it.
+  int64_t timer_ = kNever;      // As the agenda has it.
 
   std::unique_ptr<StateStore> state_;
   std::vector<RowSet*> provisional_;
-  std::vector<std::unique_ptr<Consumer>> operators_;  // From the output back to the scan.
+  std::optional<Graph> graph_;
+  std::deque<Inlet> inlets_;  // One for each entry of the graph.
 };
 
 }  // namespace tailrace

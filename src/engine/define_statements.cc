@@ -28,7 +28,9 @@ void CreateStream(const ast::Create& create, CatalogEntry& entry, Session& sessi
   if (session.connecting && Options(create.options).Text("path") == "-") {
     ClaimStandardInput(session, fmt::format("stream \"{}\"", entry.name));
   }
-  StreamDefinition definition = DefineStream(create, session.runtime, session.zone, session.connecting);
+  Resolver resolver(session);
+  StreamDefinition definition = DefineStream(create, session.runtime, resolver, session.connecting);
+  entry.reads = resolver.reads;
   entry.plan = MakeScan(std::make_shared<Stream>(std::move(definition), session.runtime));
 }
 
@@ -41,34 +43,13 @@ void CreateView(const ast::Create& create, CatalogEntry& entry, Session& session
 
 void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Session& session) {
   Options(create.options).Allow({});
+  const Emit emit = create.emit.kind == ast::Emit::Kind::kFinal ? Emit::kFinalRows : Emit::kChanges;
   const auto view = std::make_shared<MaterializedView>(
-      entry.name, BindDefinition(create, entry, session),
-      create.emit.kind == ast::Emit::Kind::kFinal ? Emit::kFinalRows : Emit::kChanges);
+      entry.name, Optimize(BindDefinition(create, entry, session), emit), session.runtime);
   entry.plan = MakeScan(view);
   entry.running_plan = view->GetPlan();
   CheckStanding(*entry.running_plan, entry.name, session);
-  view->SetFeed(FeedOf(*entry.running_plan));
   if (!session.OnlyChecks()) entry.dataflow = session.scheduler.Start(entry.name, entry.running_plan, view);
-}
-
-// Opening a sink empties its file.
-void CheckNotInUse(const std::string& path, const CatalogEntry& sink, Session& session) {
-  FileSystem& files = session.runtime.world.files;
-  const std::optional<FileStatus> file = files.Status(path);
-  if (path == "-" || !file || !file->regular) return;
-  const auto check = [&](const CatalogEntry& entry) {
-    const PlanPtr& plan = entry.running_plan ? entry.running_plan : entry.plan;
-    const auto* stream = dynamic_cast<const Stream*>(SourceOf(*plan));
-    if (stream != nullptr && stream->Definition().connector && stream->Definition().connector->Reads(*file)) {
-      throw Error(sqlstate::kBadDefinition, "sink \"{}\" would overwrite \"{}\", which is an input", sink.name, path);
-    }
-    const std::optional<FileStatus> other = entry.sink_path.empty() ? std::nullopt : files.Status(entry.sink_path);
-    if (other && other->identity == file->identity && !EqualsIgnoringCase(entry.name, sink.name)) {
-      throw Error(sqlstate::kBadDefinition, "sink \"{}\" writes to \"{}\" already", entry.name, path);
-    }
-  };
-  check(sink);
-  std::ranges::for_each(session.catalog.Entries(), check);
 }
 
 void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session) {
@@ -89,13 +70,15 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     writer = MakeCollectingWriter(entry.sink_rows);
   } else {
     const FileSink sink(options, session.zone);
-    CheckNotInUse(sink.path, entry, session);
+    const std::string title = fmt::format("sink \"{}\"", entry.name);
+    CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
     entry.sink_path = sink.path;
     if (session.OnlyChecks()) return;
     const CatalogEntry* old = session.catalog.Find(create.name);
     if (old != nullptr && !old->dataflow->Finished()) old->dataflow->GetOutput().Release();
     writer = sink.Open(EnvelopeSchema(*entry.running_plan, envelope), session.runtime.world.files, session.workers);
-    CheckNotInUse(sink.path, entry, session);  // A glob can match the file only now that it exists.
+    // A glob can match the file only now that it exists.
+    CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
   }
   entry.dataflow = session.scheduler.Start(
       entry.name, entry.running_plan, MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime));
@@ -103,7 +86,34 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
 
 }  // namespace
 
+void CheckNotInUse(const std::string& path, const Plan& plan, const std::string& writer, const std::string& replaced,
+                   Session& session) {
+  FileSystem& files = session.runtime.world.files;
+  const std::optional<FileStatus> file = files.Status(path);
+  if (path == "-" || !file || !file->regular) return;
+  const auto check_inputs = [&](const Plan& reader) {
+    for (const Plan* node : NodesOf(reader)) {
+      const auto* stream = dynamic_cast<const Stream*>(SourceOf(*node));
+      const auto* table = dynamic_cast<const Table*>(SourceOf(*node));
+      if (stream == nullptr && table == nullptr) continue;
+      const auto& connector = (stream != nullptr ? stream->Definition() : table->Definition()).connector;
+      if (connector && connector->Reads(*file)) {
+        throw Error(sqlstate::kBadDefinition, "{} would overwrite \"{}\", which is an input", writer, path);
+      }
+    }
+  };
+  check_inputs(plan);
+  for (const CatalogEntry& entry : session.catalog.Entries()) {
+    if (const PlanPtr& reader = entry.running_plan ? entry.running_plan : entry.plan) check_inputs(*reader);
+    const std::optional<FileStatus> other = entry.sink_path.empty() ? std::nullopt : files.Status(entry.sink_path);
+    if (other && other->identity == file->identity && !EqualsIgnoringCase(entry.name, replaced)) {
+      throw Error(sqlstate::kBadDefinition, "sink \"{}\" writes to \"{}\" already", entry.name, path);
+    }
+  }
+}
+
 void Execute(const ast::Create& create, const std::string& text, Session& session) {
+  session.CheckNoTransaction("CREATE");
   const CatalogEntry* old = session.catalog.Find(create.name);
   if (old != nullptr && create.if_not_exists) {
     return session.client.Notice(fmt::format("relation \"{}\" already exists, skipping", old->name));
@@ -113,8 +123,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   }
   if (old != nullptr) session.catalog.CheckUnused(session.catalog.Get(create.name, create.kind));
 
-  if (create.kind == ast::ObjectKind::kTable) throw Error(sqlstate::kNotSupported, "CREATE TABLE is not supported yet");
-  constexpr std::array kCreators = {CreateStream, CreateView, CreateMaterializedView, CreateSink};
+  constexpr std::array kCreators = {CreateStream, CreateView, CreateMaterializedView, CreateSink, CreateTable};
   CatalogEntry entry{create.kind, create.name.text, text};
   kCreators[static_cast<size_t>(create.kind)](create, entry, session);
   if (old != nullptr) session.catalog.Remove({old->name});
@@ -122,6 +131,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
 }
 
 void Execute(const ast::Drop& drop, Session& session) {
+  session.CheckNoTransaction("DROP");
   std::set<std::string> names;
   for (const ast::Name& name : drop.names) {
     if (drop.if_exists && session.catalog.Find(name) == nullptr) {

@@ -2,59 +2,127 @@
 
 #include "base/overloaded.h"
 #include "connectors/block_memory.h"
-#include "engine/feed.h"
-#include "engine/session.h"
+#include "engine/stream.h"
+#include "engine/writing.h"
 
 namespace tailrace {
+namespace {
+
+void Dispatch(const ast::Statement& statement, Session& session) {
+  const Overloaded execute{[&](const auto& node) {
+    if constexpr (requires { Execute(node, statement.text, session); }) {
+      Execute(node, statement.text, session);
+    } else if constexpr (requires { Execute(node, session); }) {
+      Execute(node, session);
+    } else {
+      throw Error(sqlstate::kNotSupported, "this statement is not supported yet");
+    }
+  }};
+  std::visit(execute, statement.node);
+}
+
+bool EndsTransaction(const ast::Statement& statement) {
+  const auto* control = std::get_if<ast::Transaction>(&statement.node);
+  return control != nullptr && control->kind != ast::Transaction::Kind::kBegin;
+}
+
+}  // namespace
 
 Engine::Engine(const EngineOptions& options, FileSystem& files, Clock& clock, Client& client)
     : session_(std::make_unique<Session>(options, files, clock, client)) {}
 
 Engine::~Engine() = default;
 
+void Engine::Transact(const std::function<void()>& action, bool ends_transaction) {
+  Transaction& transaction = session_->transaction;
+  if (transaction.state == Transaction::State::kFailed && !ends_transaction) {
+    throw Error(sqlstate::kFailedTransaction,
+                "current transaction is aborted, commands ignored until end of transaction block")
+        .WithHint("End it with ROLLBACK.");
+  }
+  if (transaction.state == Transaction::State::kImplicit) session_->scheduler.ReadClock();
+  try {
+    session_->scheduler.Settle();
+    action();
+    if (transaction.state == Transaction::State::kImplicit) transaction.Commit(session_->scheduler);
+  } catch (...) {
+    FailTransaction();
+    throw;
+  }
+}
+
+void Engine::FailTransaction() {
+  Transaction& transaction = session_->transaction;
+  transaction.Rollback();
+  // A check goes on, so as to report the other errors too.
+  if (transaction.state == Transaction::State::kOpen && !session_->OnlyChecks()) {
+    transaction.state = Transaction::State::kFailed;
+  }
+}
+
 void Engine::Execute(const ast::Statement& statement) {
   Session& session = *session_;
-  session.scheduler.ReadClock();
-  const Overloaded execute{[&](const ast::Create& create) { tailrace::Execute(create, statement.text, session); },
-                           [&](const auto& other) {
-                             if constexpr (requires { tailrace::Execute(other, session); }) {
-                               tailrace::Execute(other, session);
-                             } else {
-                               throw Error(sqlstate::kNotSupported, "this statement is not supported yet");
-                             }
-                           }};
   try {
-    std::visit(execute, statement.node);
+    Transact([&] { Dispatch(statement, session); }, EndsTransaction(statement));
   } catch (const ColumnsUnknown&) {
     session.client.Notice("a statement was not checked, since its columns would be inferred from a pipe");
     if (const auto* create = std::get_if<ast::Create>(&statement.node)) session.unknown.push_back(create->name.text);
   } catch (const Error& error) {
-    const bool about_statement =
-        std::string_view(error.state.code).starts_with("42") || error.state == sqlstate::kNotSupported;
+    const bool about_statement = std::string_view(error.state.code).starts_with("42") ||
+                                 error.state == sqlstate::kNotSupported || error.state == sqlstate::kInTransaction;
     throw about_statement ? error.At(statement.offset) : error;
   }
 }
 
-void Engine::RunToEnd() { session_->scheduler.RunToEnd(); }
+void Engine::RunToEnd() {
+  Session& session = *session_;
+  if (std::exchange(session.transaction.state, Transaction::State::kImplicit) != Transaction::State::kImplicit) {
+    session.transaction.Rollback();
+    session.client.Notice("the script ended inside a transaction, which was rolled back");
+  }
+  std::vector<std::shared_ptr<Table>> followed;
+  for (const CatalogEntry& entry : session.catalog.Entries()) {
+    if (entry.kind != ast::ObjectKind::kTable || !entry.RelationAs<Table>()->HasReaders()) continue;
+    followed.push_back(entry.RelationAs<Table>());
+  }
+  if (!followed.empty()) session.scheduler.RunStep([&] { std::ranges::for_each(followed, &Table::End); });
+  session.scheduler.RunToEnd();
+}
 
 void Engine::Shutdown() {
   session_->scheduler.ReportRejected();
   session_->scheduler.ReleaseOutputs();  // First, since after an interrupt the next line may throw.
-  session_->rejected->Publish();
+  session_->scheduler.PublishRejected();
   session_->scheduler.ReleaseOutputs();
 }
 
 void Engine::SetConnecting(bool connect) { session_->connecting = connect; }
 
-void Engine::Feed(const ast::Name& stream, std::string_view csv) {
-  const std::shared_ptr<tailrace::Feed> feed = WritableFeed(stream, *session_);
-  const FormatOptions format{.header = false, .zone = session_->zone};
-  const Block block = CopyBlock(csv);
-  Chunk chunk{.load = [block] { return block; }, .unit = std::make_shared<std::string>("feed line"), .first = 1};
-  chunk.decode = [layout = ReadLayout(csv, true, format, feed->Stream().fields).value(),
-                  block](const std::vector<bool>& wanted) { return layout.decoder->Decode(block, wanted, true); };
-  feed->Insert(std::move(chunk));
-  session_->scheduler.RunUntil([&] { return !feed->HasInserts(); });
+void Engine::Feed(const ast::Name& name, std::string_view csv) {
+  Session& session = *session_;
+  Transact([&] {
+    const WriteTarget target = OpenTarget(name, session);
+    const FormatOptions format{.header = false, .zone = session.zone};
+    const Block block = CopyBlock(csv);
+    Chunk chunk{.load = [block] { return block; }, .unit = std::make_shared<std::string>("feed line"), .first = 1};
+    chunk.decode = [layout = ReadLayout(csv, true, format, target.Definition().fields).value(),
+                    block](const std::vector<bool>& wanted) { return layout.decoder->Decode(block, wanted, true); };
+    if (target.feed) {
+      session.CheckNoTransaction("feed");
+      session.scheduler.MakeWayFor(*target.feed);
+      target.feed->Insert(std::move(chunk));
+      return session.scheduler.RunUntil([&] { return !target.feed->HasInserts(); });
+    }
+    // The records come through a stream of their own, which sets the bad ones aside.
+    const auto records = std::make_shared<Stream>(target.Definition(), session.runtime);
+    const auto rows = std::make_shared<Wave>();
+    const PlanPtr scan = MakeScan(records);
+    const auto reader = session.scheduler.Start(
+        name.text, scan, MakeRowOutput(*scan, Envelope::kAppend, MakeCollectingWriter(rows), session.runtime));
+    records->CurrentFeed()->Insert(std::move(chunk));
+    session.scheduler.RunUntil([&] { return !records->CurrentFeed()->HasInserts(); });
+    AddRecords(*target.table, *rows, session);
+  });
 }
 
 void Engine::Tick() { session_->scheduler.Step(/*tick=*/true); }
@@ -63,14 +131,18 @@ void Engine::Restart() { session_->scheduler.Restart(); }
 
 Engine::Look Engine::LookAt(const ast::Name& name) {
   const CatalogEntry& entry = session_->catalog.Get(name);
-  if (!entry.dataflow) {
-    throw Error(sqlstate::kWrongObjectType, "\"{}\" is neither a sink nor a materialized view", entry.name);
+  if (!entry.dataflow && entry.kind != ast::ObjectKind::kTable) {
+    throw Error(sqlstate::kWrongObjectType, "\"{}\" is neither a sink nor a materialized view nor a table", entry.name);
   }
-  if (const auto& feed = entry.dataflow->GetFeed(); feed && feed->Stream().extent == Extent::kBounded) {
-    feed->Start();
-    session_->scheduler.RunUntil([&] { return entry.dataflow->Finished(); });
+  if (entry.dataflow) {
+    std::vector<std::shared_ptr<tailrace::Feed>> feeds = entry.dataflow->GetOrigins().feeds;
+    std::erase_if(feeds, [](const auto& feed) { return feed->Stream().extent != Extent::kBounded; });
+    session_->scheduler.Drain(std::move(feeds), entry.dataflow.get());
   }
-  if (entry.plan) return {SchemaOf(entry.plan->columns), *SourceOf(*entry.plan)->Contents(), !entry.plan->append_only};
+  if (entry.plan) {
+    const PlanPtr contents = Optimize(AsSnapshot(entry.plan), Emit::kFinalRows);
+    return {SchemaOf(entry.plan->columns), CollectRows(contents, *session_), !entry.plan->append_only};
+  }
 
   Look look{SchemaOf(entry.running_plan->columns), *entry.sink_rows, entry.sink_has_diff};
   for (size_t i = 0; i < look.rows.size() && look.changes; ++i) {

@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "data/time_text.h"
-#include "engine/dataflow.h"
+#include "data/value_text.h"
+#include "engine/inlet.h"
 #include "engine/rejected.h"
 
 namespace tailrace {
@@ -12,8 +13,12 @@ namespace {
 // How often the watermark of an idle stream moves on.
 constexpr int64_t kIdleTick = 100 * kMillisecond;
 
-Error InColumn(const BadCell& cell, const PlanColumns& columns) {
-  return cell.error.In(fmt::format("column \"{}\"", columns[cell.column].name));
+Error LateError(int64_t time, int64_t watermark) {
+  std::string problem = "the event time ";
+  AppendTimestamp(problem, time);
+  problem += " is late: the watermark is at ";
+  AppendTimestamp(problem, watermark);
+  return {sqlstate::kDataException, "{}", problem};
 }
 
 // Without the rows that have a bad cell in one of the columns that a query reads.
@@ -36,18 +41,18 @@ Feed::Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime)
   UpdateDemand();
 }
 
-void Feed::Add(Dataflow& dataflow) {
+void Feed::Add(Inlet& inlet) {
   const size_t late_mark = stream_->columns.size();
   std::vector<bool> reads(late_mark + 1);
-  for (const size_t column : dataflow.Scan().columns) reads[column] = true;
-  if (dataflow.Scan().on_time || reads[late_mark]) reads[*stream_->event_time] = reads[late_mark] = true;
-  readers_.push_back({&dataflow, stream_->WithDependencies(reads)});
+  for (const size_t column : inlet.Scan().columns) reads[column] = true;
+  if (inlet.Scan().on_time || reads[late_mark]) reads[*stream_->event_time] = reads[late_mark] = true;
+  readers_.push_back({&inlet, stream_->WithDependencies(reads)});
   UpdateDemand();
-  dataflow.Advance(CurrentProgress());
+  inlet.Announce(CurrentProgress());
 }
 
-void Feed::Remove(Dataflow& dataflow) {
-  std::erase_if(readers_, [&](const Subscriber& reader) { return reader.dataflow == &dataflow; });
+void Feed::Remove(Inlet& inlet) {
+  std::erase_if(readers_, [&](const Subscriber& reader) { return reader.inlet == &inlet; });
   UpdateDemand();
   if (!readers_.empty() || !started_ || !stream_->connector || !stream_->connector->CanReread()) return;
   ended_ = true;  // The next query gets a pass of its own.
@@ -66,28 +71,42 @@ void Feed::UpdateDemand() {
   const auto covers = [](bool decoded, bool read) { return decoded || !read; };
   if (demand_ && reader_ && std::ranges::equal(decoded_, read_, covers)) return;
   decoded_ = read_;
-  Demand demand{
-      .complete = [stream = stream_, wanted = read_](Decoded& decoded) { stream->Complete(decoded, wanted); }};
+  Demand demand{.complete = [stream = stream_, wanted = read_, now = runtime_.now](Decoded& decoded) {
+    stream->Complete(decoded, wanted, now);
+  }};
   for (size_t i = 0; i < stream_->rules.size(); ++i) {
     if (stream_->rules[i].field) demand.wanted.push_back(read_[i]);
   }
   demand_ = std::make_shared<const Demand>(std::move(demand));
 }
 
-void Feed::Insert(const Wave& records) {
-  std::deque<Chunk> chunks;
+void Feed::Commit(const Wave& rows) {
+  cursor_.reset();  // What is left of a step that failed half-way.
+  inserted_.clear();
   int64_t position = rows_ + 1;
   const auto unit = std::make_shared<std::string>(stream_->name + " row");
-  for (const Batch& batch : records) {
-    Chunk& chunk = chunks.emplace_back(Chunk{.decoded = {batch}, .unit = unit, .first = position});
-    const Selection rows = AllRows(batch.rows);
-    chunk.decoded.batch.provenance.numbers = IntegerColumn(std::vector<int64_t>(rows.begin(), rows.end()));
-    demand_->complete(chunk.decoded);
-    if (!chunk.decoded.bad_cells.empty()) throw InColumn(chunk.decoded.bad_cells[0], stream_->columns);
+  for (const Batch& batch : rows) {
+    Chunk& chunk = inserted_.emplace_back(Chunk{.decoded = {batch}, .unit = unit, .first = position});
+    const Selection numbers = AllRows(batch.rows);
+    chunk.decoded.batch.provenance.numbers = IntegerColumn(std::vector<int64_t>(numbers.begin(), numbers.end()));
     position += static_cast<int64_t>(batch.rows);
   }
-  cursor_.reset();  // What is left of an INSERT that failed half-way.
-  inserted_ = std::move(chunks);
+  while (HasInserts()) Step(/*tick=*/false);
+}
+
+void Feed::CheckNoneIsLate(const Wave& rows) const {
+  if (!stream_->fail_on_late || reliance_ == 0 || !stream_->event_time) return;
+  WatermarkTracker trial = watermark_;
+  int64_t position = rows_;
+  for (const Batch& batch : rows) {
+    for (size_t row = 0; row < batch.rows; ++row) {
+      ++position;
+      const auto time = batch.columns[*stream_->event_time].Get<int64_t>(row);
+      if (trial.Observe(time, runtime_.now) != WatermarkTracker::Verdict::kLate) continue;
+      ThrowRejection(stream_->name, {Rejection::Reason::kLate, fmt::format("{} row {}", stream_->name, position),
+                                     LateError(time, trial.Watermark()), RowText(batch, names_, row)});
+    }
+  }
 }
 
 void Feed::Insert(Chunk chunk) {
@@ -155,7 +174,7 @@ ChunkCursor::Piece Feed::TakePiece(size_t rows) {
   std::optional<uint32_t> reported;
   for (const BadCell& cell : piece.bad_cells) {
     if (!read_[cell.column] || std::exchange(reported, cell.row) == cell.row) continue;
-    Reject(cursor_->RejectRow(cell.row, Rejection::Reason::kDecode, InColumn(cell, stream_->columns), names_));
+    Reject(cursor_->RejectRow(cell.row, Rejection::Reason::kDecode, stream_->Explain(cell), names_));
   }
   for (size_t i = 0; i < stream_->rules.size(); ++i) {
     if (!read_[i] || !stream_->rules[i].IsArrivalTime()) continue;
@@ -183,14 +202,14 @@ Column Feed::MarkLateRows(const ChunkCursor::Piece& piece) {
 }
 
 void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict) {
-  const bool ahead = verdict == WatermarkTracker::Verdict::kTooFarAhead;
-  std::string problem = "the event time ";
-  AppendTimestamp(problem, time);
-  problem += ahead ? " is more than max_skew ahead" : " is late: the watermark is at ";
-  if (!ahead) AppendTimestamp(problem, watermark_.Watermark());
+  if (verdict == WatermarkTracker::Verdict::kTooFarAhead) {
+    std::string text;
+    AppendTimestamp(text, time);
+    const Error error(sqlstate::kDataException, "the event time {} is more than max_skew ahead", text);
+    return runtime_.rejected.Add(stream_->name, cursor_->RejectRow(row, Rejection::Reason::kLate, error, names_));
+  }
   const Rejection rejection =
-      cursor_->RejectRow(row, Rejection::Reason::kLate, Error(sqlstate::kDataException, "{}", problem), names_);
-  if (ahead) return runtime_.rejected.Add(stream_->name, rejection);
+      cursor_->RejectRow(row, Rejection::Reason::kLate, LateError(time, watermark_.Watermark()), names_);
   if (stream_->fail_on_late) ThrowRejection(stream_->name, rejection);
   runtime_.rejected.AddLate(stream_->name, rejection, watermark_.DelayToKeep(time));
 }
@@ -227,8 +246,8 @@ bool Feed::Step(bool tick) {
     Wave wave;
     for (const ChunkCursor::Piece& piece : pieces) wave.push_back(UsableRows(piece, reader.reads));
     if (&reader == &readers_.back()) pieces.clear();  // So that blocks are freed as soon as they are used.
-    reader.dataflow->Consume(std::move(wave));
-    reader.dataflow->Advance(progress);
+    reader.inlet->Deliver(std::move(wave));
+    reader.inlet->Announce(progress);
   }
   if (ended_) reader_.reset();
   return true;

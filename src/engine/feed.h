@@ -3,12 +3,11 @@
 #include <deque>
 
 #include "engine/chunk_cursor.h"
+#include "engine/pacing.h"
 #include "engine/stream_definition.h"
 #include "engine/watermark.h"
 
 namespace tailrace {
-
-class Dataflow;
 
 // One pass over a stream, shared by the dataflows that were there when it started. It is the ordered stage after
 // parallel decoding: it cuts chunks into steps, decides which rows are late, and sets bad ones aside.
@@ -17,21 +16,24 @@ class Feed {
   Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime);
 
   const StreamDefinition& Stream() const { return *stream_; }
-  OnError ErrorPolicy() const { return stream_->on_error; }
 
-  void Add(Dataflow& dataflow);
-  void Remove(Dataflow& dataflow);
+  void Add(Inlet& inlet);
+  void Remove(Inlet& inlet);
   // Late rows are reported only while some query relies on event time.
   void CountReliance(int change) { reliance_ += change; }
 
   void Start() { started_ = true; }
   bool Started() const { return started_; }
   int64_t RowsTaken() const { return rows_; }
+  bool TracksTime() const { return tracks_time_; }
+  int64_t Watermark() const { return watermark_.Watermark(); }
   bool HasWork() const { return started_ && !ended_ && (!readers_.empty() || !stream_->connector); }
 
-  // For a stream without a connector. The batch has the fields of a record. Throws if a row is bad, and takes none.
-  void Insert(const Wave& records);
-  // Likewise, but bad rows are treated as those of a connector.
+  // For a stream without a connector: delivers whole rows, which have been checked, as part of the step in progress.
+  void Commit(const Wave& rows);
+  // Throws if Commit would stop at a late one.
+  void CheckNoneIsLate(const Wave& rows) const;
+  // Records for the next steps, which treat them as those of a connector.
   void Insert(Chunk chunk);
   bool HasInserts() const { return cursor_ || !inserted_.empty(); }
   void AdvanceTo(int64_t time);
@@ -43,9 +45,11 @@ class Feed {
   std::optional<int> WaitDescriptor() const;
   int64_t WakeTime() const;
 
+  Pace pace;
+
  private:
   struct Subscriber {
-    Dataflow* dataflow;
+    Inlet* inlet;
     std::vector<bool> reads;
   };
 

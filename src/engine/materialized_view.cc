@@ -1,35 +1,84 @@
 #include "engine/materialized_view.h"
 
+#include <algorithm>
+
 #include "plan/late_rows.h"
 
 namespace tailrace {
 
-MaterializedView::MaterializedView(std::string view_name, const PlanPtr& bound, Emit emit)
-    : plan_(Optimize(bound, emit)), readers_(bound->columns.size()) {
+MaterializedView::MaterializedView(std::string view_name, PlanPtr plan, Runtime& runtime)
+    : StoredRelation(plan->columns.size(), runtime), plan_(std::move(plan)), origins_(OriginsOf(*plan_)) {
   name = std::move(view_name);
   columns = plan_->columns;
   append_only = plan_->append_only;
-  sequence = plan_->sequence;
+  lifetime = plan_->lifetime;
+  sequence = append_only ? plan_->sequence : Sequence::kArbitrary;
+  keys = plan_->keys;
   if (MarksLateRows()) plan_ = WithLateMark(plan_);
 }
 
+std::optional<size_t> MaterializedView::CountRows() const {
+  const size_t rows = sequence_ != nullptr ? sequence_->Rows() : store_ != nullptr ? store_->Size() : 0;
+  // A view of a stream that has not been read yet is not known to be small.
+  return rows == 0 && !origins_.feeds.empty() ? std::nullopt : std::optional(rows);
+}
+
+std::vector<ColumnList> MaterializedView::Indexes() const {
+  std::vector<ColumnList> all = StoredRelation::Indexes();
+  if (!keys.empty() && !keys[0].empty()) all.insert(all.begin(), keys[0]);
+  return all;
+}
+
+// Nothing could be done about a duplicate: the changes that cause it are not the view's to refuse.
+void MaterializedView::AddIndex(const Index& index) {
+  if (index.unique && !plan_->IsUniqueOn(index.columns)) {
+    throw Error(sqlstate::kBadDefinition, "the query of \"{}\" does not make these columns unique", name)
+        .WithHint("Leave out UNIQUE, or include the columns by which the view is grouped.");
+  }
+  StoredRelation::AddIndex(index);
+  if (sequence_ != nullptr) PositionsBy(index.columns);
+}
+
+void MaterializedView::UpdateIndexes() {
+  const std::vector<ColumnList> wanted = Indexes();
+  if (store_ != nullptr) store_->SetIndexes(wanted);
+  positions_.remove_if([&](const PositionIndex& index) { return std::ranges::count(wanted, index.Columns()) == 0; });
+}
+
+// Nobody has asked for an index on the plan's key, so that one is built by the first lookup.
+PositionIndex& MaterializedView::PositionsBy(const ColumnList& key) {
+  const auto found = std::ranges::find(positions_, key, &PositionIndex::Columns);
+  if (found != positions_.end()) return *found;
+  PositionIndex& index = positions_.emplace_back(TypesOf(plan_->columns), key);
+  const RowCursor cursor = ReadBatches(sequence_->Batches());
+  for (Wave wave; !(wave = cursor()).empty();) index.Append(wave, runtime_.world.workers);
+  return index;
+}
+
+RowCursor MaterializedView::Read(const ReadRequest& request) {
+  if (store_ != nullptr) return ReadStore(*store_, request);
+  if (!request.lookup) return ReadBatches(sequence_->Batches());
+  return ReadBatches(PositionsBy(request.lookup->columns).Find(request.lookup->keys, sequence_->Batches()));
+}
+
 void MaterializedView::CreateState(StateStore& state) {
-  if (append_only) {
-    appended_ = &state.Create<RowBuffer>();
+  if (sequence != Sequence::kArbitrary) {
+    sequence_ = &state.Create<RowBuffer>();
   } else {
-    changing_ = &state.Create<RowSet>(TypesOf(SchemaOf(plan_->columns)));
+    store_ = &state.Create<RowStore>(TypesOf(plan_->columns), keys.empty() ? std::nullopt : std::optional(keys[0]));
+    UpdateIndexes();
   }
 }
 
 void MaterializedView::Consume(Wave wave) {
-  for (const Batch& batch : wave) {
-    if (append_only) {
-      appended_->Append(batch);
-    } else {
-      changing_->Apply(batch);
-    }
+  if (store_ != nullptr) {
+    store_->Apply(wave, runtime_.world.workers);
+    store_->Reclaim();
+  } else {
+    for (const Batch& batch : wave) sequence_->Append(batch);
+    for (PositionIndex& index : positions_) index.Append(wave, runtime_.world.workers);
   }
-  readers_.Consume(std::move(wave));
+  readers_.Deliver(wave);
 }
 
 }  // namespace tailrace

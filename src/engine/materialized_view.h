@@ -1,39 +1,45 @@
 #pragma once
 
+#include <list>
+
 #include "engine/dataflow.h"
+#include "engine/stored_relation.h"
 #include "plan/optimize.h"
+#include "state/position_index.h"
 #include "state/row_buffer.h"
-#include "state/row_set.h"
 
 namespace tailrace {
 
-// The output of a dataflow that keeps the result, and the source of those that read it.
-class MaterializedView final : public Source, public Output {
+// The output of a dataflow that keeps the result, and the source of those that read it. Rows that only come, and in an
+// order that means something, are kept in that order. Any others are kept by the first key of the plan.
+class MaterializedView final : public StoredRelation, public Output {
  public:
-  MaterializedView(std::string view_name, const PlanPtr& bound, Emit emit);
+  // The plan is optimized.
+  MaterializedView(std::string view_name, PlanPtr plan, Runtime& runtime);
 
   // What the dataflow is to run.
   const PlanPtr& GetPlan() const { return plan_; }
-  void SetFeed(std::shared_ptr<Feed> feed) { feed_ = std::move(feed); }
 
-  void Attach(Dataflow& dataflow) override { readers_.Add(dataflow, *Contents()); }
-  void Detach(Dataflow& dataflow) override { readers_.Remove(dataflow); }
-  std::optional<Wave> Contents() override {
-    return appended_ != nullptr ? appended_->Batches() : Wave{changing_->Rows()};
-  }
-  std::shared_ptr<Feed> CurrentFeed() override { return feed_; }
+  std::optional<size_t> CountRows() const override;
+  std::vector<ColumnList> Indexes() const override;
+  void AddIndex(const Index& index) override;
+  RowCursor Read(const ReadRequest& request) override;
+  Origins GetOrigins() override { return origins_; }
 
   void CreateState(StateStore& state) override;
   void Consume(Wave wave) override;
-  void Advance(const Progress& progress) override { readers_.Advance(progress); }
+  void Advance(const Progress& progress) override { readers_.Announce(progress); }
 
  private:
+  void UpdateIndexes() override;
+  PositionIndex& PositionsBy(const ColumnList& key);
+
   PlanPtr plan_;
-  std::shared_ptr<Feed> feed_;
-  Publisher readers_;
-  // One of the two.
-  RowBuffer* appended_ = nullptr;
-  RowSet* changing_ = nullptr;
+  Origins origins_;
+  // One of the two, unless the script is only checked.
+  RowBuffer* sequence_ = nullptr;
+  RowStore* store_ = nullptr;
+  std::list<PositionIndex> positions_;  // Into the sequence.
 };
 
 }  // namespace tailrace

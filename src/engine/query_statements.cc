@@ -1,5 +1,8 @@
-#include "engine/feed.h"
+#include <algorithm>
+#include <unordered_set>
+
 #include "engine/session.h"
+#include "engine/stream.h"
 #include "plan/state_notes.h"
 
 // SELECT and SUBSCRIBE.
@@ -10,87 +13,147 @@ constexpr std::string_view kQueryName = "the query";
 
 // Whether a LIMIT will end it, however long its input goes on.
 bool EndsByLimit(const Plan& plan) {
-  const auto* limit = plan.As<LimitNode>();
-  return (limit != nullptr && limit->count && !plan.waits_for_end) ||
-         (!plan.inputs.empty() && EndsByLimit(*plan.Input()));
+  std::unordered_set<const Plan*> ending;
+  const auto ends = [&](const PlanPtr& input) {
+    return input->lifetime != Lifetime::kOpen || ending.contains(input.get());
+  };
+  const auto is_limited = [&](const PlanPtr& input) { return ending.contains(input.get()); };
+  for (const Plan* node : NodesOf(plan)) {
+    const auto* limit = node->As<LimitNode>();
+    const auto* top = node->As<TopNode>();
+    const bool limits = (limit != nullptr && limit->count) ||
+                        (top != nullptr && top->by_arrival && top->count && top->ordering.partition.empty());
+    if ((limits && !node->waits_for_end) ||
+        (std::ranges::any_of(node->inputs, is_limited) && std::ranges::all_of(node->inputs, ends))) {
+      ending.insert(node);
+    }
+  }
+  return ending.contains(&plan);
 }
 
-std::optional<Extent> ExtentOf(const Plan& plan) {
-  const std::shared_ptr<Feed> feed = FeedOf(plan);
-  return feed && feed->Stream().connector ? std::optional(feed->Stream().extent) : std::nullopt;
+// The greatest among the connectors. Nothing if there are none.
+std::optional<Extent> ExtentOf(const Origins& origins) {
+  std::optional<Extent> extent;
+  for (const std::shared_ptr<Feed>& feed : origins.feeds) {
+    if (feed->Stream().connector) extent = std::max(extent, std::optional(feed->Stream().extent));
+  }
+  return extent;
 }
 
-bool ReadsStoredRows(const Plan& plan) { return SourceOf(plan) == nullptr || SourceOf(plan)->StoresRows(); }
+bool AllEnd(const std::vector<Stream*>& streams) {
+  return std::ranges::all_of(streams, [](const Stream* stream) { return stream->Definition().Ends(); });
+}
 
-void CheckFinalRows(const Plan& plan, const std::string& name, Session& session) {
+void CheckFinalRows(const Plan& plan, const Origins& origins, const std::string& name, Session& session) {
   if (!plan.waits_for_end || EndsByLimit(plan)) return;
+  if (origins.table) {
+    throw Error(sqlstate::kBadDefinition, "no row of {} can ever be final, since it reads a table that can change",
+                name)
+        .WithHint(
+            "Use SUBSCRIBE, a materialized view or envelope = 'changes' to see the result change, or look the table "
+            "up once for each row of a stream, with JOIN ... FOR SYSTEM_TIME AS OF PROCTIME().");
+  }
   const std::string hint =
       "Use SUBSCRIBE, a materialized view or envelope = 'changes' to see the result change, or "
       "group by a window on a column that has a WATERMARK.";
-  if (ExtentOf(plan) == Extent::kEndless) {
+  if (ExtentOf(origins) == Extent::kEndless) {
     throw Error(sqlstate::kBadDefinition, "no row of {} can ever be final, since its input never ends", name)
         .WithHint(hint);
   }
-  if (ExtentOf(plan) == Extent::kPipe) {
+  if (ExtentOf(origins) == Extent::kPipe) {
     session.client.Notice(fmt::format("{} gives no rows until its input ends. {}", name, hint));
+  }
+}
+
+void CheckExpressions(const Plan& plan, bool ends) {
+  for (const Plan* node : NodesOf(plan)) {
+    if (AnyExpression(*node, [](const Expr& expr) { return expr.kind == Expr::Kind::kNow; })) {
+      throw Error(sqlstate::kNotSupported, "now() is not supported yet in a query that keeps running")
+          .WithHint("A column AS (PROCTIME()) of a stream is the time at which a row arrived.");
+    }
+    std::string_view function;
+    const auto is_volatile_call = [&](const Expr& expr) {
+      const auto is_volatile = [](const ExprPtr& arg) { return arg->is_volatile; };
+      if (expr.is_volatile && std::ranges::none_of(expr.args, is_volatile)) function = expr.name;
+      return !function.empty();
+    };
+    if (ends || !AnyExpression(*node, is_volatile_call)) continue;
+    Error error(sqlstate::kNotSupported, "volatile function {}() is not allowed in a query that keeps running",
+                function);
+    error.detail = "It gives another value each time, so a row that is deleted or read again would not match itself.";
+    throw error.WithHint("Store the value first, for example as the DEFAULT of a column.");
   }
 }
 
 void RunStanding(const PlanPtr& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, Session& session,
                  bool as_a_whole = false) {
-  const std::optional<Extent> extent = ExtentOf(*plan);
   const std::shared_ptr<Dataflow> query = session.scheduler.Start(
-      std::string(kQueryName), plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime));
-  if (as_a_whole) query->FailAsAWhole();
-  if (extent && (extent != Extent::kEndless || EndsByLimit(*plan))) {
-    query->GetFeed()->Start();
-    try {
+      std::string(kQueryName), plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime), as_a_whole);
+  const std::vector<std::shared_ptr<Feed>>& feeds = query->GetOrigins().feeds;
+  const auto has_connector = [](const std::shared_ptr<Feed>& feed) { return feed->Stream().connector != nullptr; };
+  try {
+    if (ExtentOf(query->GetOrigins()) != Extent::kEndless) {
+      session.scheduler.Drain(feeds, query.get());
+    } else if (EndsByLimit(*plan) && std::ranges::all_of(feeds, has_connector)) {
+      for (const std::shared_ptr<Feed>& feed : feeds) StartFeed(*feed);
       session.scheduler.RunUntil([&] { return query->Finished(); });
-    } catch (const Error&) {
-      query->GetOutput().Release();
-      throw;
     }
+  } catch (const Error&) {
+    query->GetOutput().Release();
+    throw;
   }
   if (!query->Finished() && !session.IsTest()) session.background_queries.push_back(query);
 }
 
+// Brings the stored relations that a query reads up to date with the inputs that end.
+void DrainViews(const Plan& bound, Session& session) {
+  Origins origins;
+  for (const Plan* node : NodesOf(bound)) {
+    if (Source* source = SourceOf(*node); source != nullptr && source->StoresRows()) origins.Add(source->GetOrigins());
+  }
+  if (origins.rejected_log) return session.scheduler.DrainBoundedInputs();  // Every input may add to it.
+  if (!origins.feeds.empty()) session.scheduler.Drain(origins.feeds);
+}
+
 }  // namespace
 
-void CheckStanding(const Plan& plan, const std::string& name, Session& session) {
-  if (std::ranges::any_of(NodesOf(plan), [](const Plan* node) {
-        return AnyExpression(*node, [](const Expr& expr) { return expr.kind == Expr::Kind::kNow; });
-      })) {
-    throw Error(sqlstate::kNotSupported, "now() is not supported yet in a query that keeps running")
-        .WithHint("A column AS (PROCTIME()) of a stream is the time at which a row arrived.");
-  }
-  CheckFinalRows(plan, name, session);
-  if (ExtentOf(plan) == Extent::kEndless && StateIsUnbounded(plan) && !EndsByLimit(plan)) {
+void CheckStanding(const Plan& plan, const std::string& name, Session& session, bool ends) {
+  CheckExpressions(plan, ends);
+  const Origins origins = OriginsOf(plan);
+  CheckFinalRows(plan, origins, name, session);
+  if (ExtentOf(origins) == Extent::kEndless && StateIsUnbounded(plan) && !EndsByLimit(plan)) {
     session.client.Notice(fmt::format("the state of {} can grow without bound; EXPLAIN shows where", name));
   }
 }
 
-void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
-  if (!ReadsStoredRows(*plan)) return RunStanding(plan, Envelope::kAppend, std::move(writer), session, as_a_whole);
-  if (const std::optional<Extent> extent = ExtentOf(*plan); extent && extent != Extent::kEndless) {
-    const std::shared_ptr<Feed> feed = FeedOf(*plan);
-    feed->Start();
-    session.scheduler.RunUntil([&] { return !feed->HasWork(); });
+PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& session) {
+  for (const Stream* stream : StreamsOf(*bound)) {
+    if (stream->Definition().Ends()) continue;
+    throw Error(sqlstate::kNotSupported, "{} needs a query that ends, but \"{}\" does not", statement, stream->name)
+        .WithHint("A view gives a name to a stream that is derived from another.");
   }
-  // A source with no feed is tailrace.rejected or a view of it, to which every input may add.
-  if (SourceOf(*plan) != nullptr && !FeedOf(*plan)) session.scheduler.DrainBoundedInputs();
+  if (!session.OnlyChecks()) DrainViews(*bound, session);
+  return Optimize(AsSnapshot(bound), Emit::kFinalRows);
+}
+
+void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
+  if (plan->lifetime != Lifetime::kFixed) {
+    return RunStanding(plan, Envelope::kAppend, std::move(writer), session, as_a_whole);
+  }
   const auto output = MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime);
-  Dataflow(std::string(kQueryName), plan, output, session.runtime).RunOnce();
+  Dataflow(std::string(kQueryName), plan, output, session.runtime, /*fails_as_a_whole=*/true).Start();
 }
 
 void Execute(const ast::Run& run, Session& session) {
   Resolver resolver(session);
+  const PlanPtr bound = BindQuery(*run.query, resolver);
+  const bool ends = !run.subscribe && AllEnd(StreamsOf(*bound));
   const Emit emit = run.subscribe && run.emit.kind != ast::Emit::Kind::kFinal ? Emit::kChanges : Emit::kFinalRows;
-  const PlanPtr plan = Optimize(BindQuery(*run.query, resolver), emit);
-  if (run.explain) return ShowPlan(*plan, session);
+  if (run.explain) return ShowPlan(*Optimize(ends ? AsSnapshot(bound) : bound, emit), session);
 
-  if (run.subscribe || (!ReadsStoredRows(*plan) && ExtentOf(*plan) != Extent::kBounded)) {
-    CheckStanding(*plan, std::string(kQueryName), session);
-  }
+  if (!ends) session.CheckNoTransaction(run.subscribe ? "SUBSCRIBE" : "a query that does not end");
+  const PlanPtr plan = ends ? PlanQuery(bound, "SELECT", session) : Optimize(bound, emit);
+  if (!ends || plan->lifetime == Lifetime::kOpen) CheckStanding(*plan, std::string(kQueryName), session, ends);
   if (session.OnlyChecks()) return;
   const Envelope envelope = run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend;
   auto writer = session.client.OpenResult(EnvelopeSchema(*plan, envelope), session.zone, session.workers);

@@ -36,6 +36,7 @@ void ThrowRejection(const std::string& object, const Rejection& rejection) {
 RejectedLog::RejectedLog(ProvisionalErrors provisional)
     : provisional_(std::move(provisional)), readers_(kColumns.size()) {
   name = "tailrace.rejected";
+  sequence = Sequence::kOfInput;
   for (const char* column : kColumns) columns.push_back({column, TypeId::kText});
 }
 
@@ -70,20 +71,16 @@ Batch RejectedLog::ToBatch(std::span<const Row> rows) const {
 
 bool RejectedLog::Publish(bool ended) {
   if (unpublished_.empty() && !ended) return false;
-  readers_.Consume({ToBatch(std::exchange(unpublished_, {}))});
-  readers_.Advance({std::vector<int64_t>(columns.size(), kDawn), ended});
+  readers_.Deliver({ToBatch(std::exchange(unpublished_, {}))});
+  readers_.Announce({std::vector<int64_t>(columns.size(), kDawn), ended});
   return true;
 }
 
-void RejectedLog::Attach(Dataflow& dataflow) {
-  Publish();
-  readers_.Add(dataflow, {ToBatch(std::vector(newest_.begin(), newest_.end()))});
-}
-
-std::optional<Wave> RejectedLog::Contents() {
+RowCursor RejectedLog::Read(const ReadRequest& request) {
   std::vector<Row> rows(newest_.begin(), newest_.end());
+  if (!request.snapshot) return ReadBatches({ToBatch(rows)});
   for (const auto& [object, rejection] : provisional_()) rows.push_back(ToRow(object, rejection));
-  return Wave{ToBatch(rows)};
+  return ReadBatches({ToBatch(rows)});
 }
 
 std::vector<std::string> RejectedLog::TakeSummary() {

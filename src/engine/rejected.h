@@ -21,15 +21,17 @@ class RejectedLog final : public Source {
   void Add(const std::string& object, const Rejection& rejection, bool publish = true);
   // `delay` would have kept the row.
   void AddLate(const std::string& object, const Rejection& rejection, int64_t delay);
-  // Ends a step. False if there was nothing to tell.
+  bool HasNews() const { return !unpublished_.empty(); }
+  // Delivers the new rows. False if there was nothing to tell.
   bool Publish(bool ended = false);
 
   // The counts so far, a line for each object and reason. Empty if they have not changed since the last call.
   std::vector<std::string> TakeSummary();
 
-  void Attach(Dataflow& dataflow) override;
-  void Detach(Dataflow& dataflow) override { readers_.Remove(dataflow); }
-  std::optional<Wave> Contents() override;
+  RowCursor Read(const ReadRequest& request) override;
+  void Attach(Inlet& inlet) override { readers_.Add(inlet); }
+  void Detach(Inlet& inlet) override { readers_.Remove(inlet); }
+  Origins GetOrigins() override { return {.rejected_log = true, .policy = ErrorPolicy::kSkip}; }
 
  private:
   using Row = std::vector<std::string>;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "connectors/connector.h"
+#include "engine/agenda.h"
 
 namespace tailrace {
 
@@ -19,8 +20,10 @@ struct EngineOptions {
     kTest,   // Sinks are memory, a query ends with its statement, and even tiny steps use all threads.
   };
   Mode mode = Mode::kRun;
-  // Throws all operators away after each step and builds them again from their saved state.
+  // Throws away the operators that took part in a step, and builds them again from their saved state.
   bool restart_every_step = false;
+  // Operators keep the state that they could free. No result may change.
+  bool keep_state = false;
 };
 
 class RejectedLog;
@@ -32,6 +35,7 @@ struct Runtime {
   RejectedLog& rejected;
   std::function<void(const std::string&)> notice;
 
+  Agenda agenda;
   int64_t step = 0;  // The number of the step in progress, or else of the last one.
   int64_t now = 0;   // The clock's reading for that step. It never goes back.
 };

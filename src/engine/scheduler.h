@@ -4,24 +4,34 @@
 
 namespace tailrace {
 
-// Runs the steps. In each, every feed takes what it has, up to a bound, and pushes it through its dataflows. When no
-// feed has anything, it sleeps until an input or a deadline wakes it.
+// Runs the steps. In each, the sources deliver their rows, and then the dataflows that got any or have a timer due are
+// advanced, the oldest first. When no feed has anything, it sleeps until an input or a deadline wakes it.
 class Scheduler {
  public:
   explicit Scheduler(Runtime& runtime) : runtime_(runtime) {}
 
   // It runs for as long as the caller keeps it.
-  std::shared_ptr<Dataflow> Start(std::string name, PlanPtr plan, std::shared_ptr<Output> output);
+  std::shared_ptr<Dataflow> Start(std::string name, PlanPtr plan, std::shared_ptr<Output> output,
+                                  bool fails_as_a_whole = false);
   // For a feed that may have no dataflow.
   void Watch(const std::shared_ptr<Feed>& feed);
 
   void ReadClock();
   // Runs steps, waiting between them if need be.
   void RunUntil(const std::function<bool()>& done);
-  // Runs one step, if there is anything to do.
+  // Runs one step in which the feeds take what they have, if there is anything to do.
   bool Step(bool tick = false);
-  // Reads to their end the inputs that have one and that some dataflow is waiting for.
+  // Runs one step whose input is what `deliver` delivers.
+  void RunStep(const std::function<void()>& deliver);
+  // Advances the dataflows that have had input. Between steps there are none, unless an error cut a step short.
+  void Settle();
+
+  // Reads those of the feeds that have an end to it, or until `dataflow` has finished.
+  void Drain(std::vector<std::shared_ptr<Feed>> feeds, const Dataflow* dataflow = nullptr);
+  // Likewise all feeds that some dataflow is waiting for.
   void DrainBoundedInputs();
+  // Reads the inputs that have to come before the rows of this one.
+  void MakeWayFor(Feed& feed);
   // Starts every connector, ends the streams that have none, and runs until all inputs have ended.
   void RunToEnd();
 
@@ -29,12 +39,15 @@ class Scheduler {
   // Lets nothing stay in a buffer.
   void ReleaseOutputs();
   void ReportRejected();
+  // Tells the readers of tailrace.rejected what is new, but leaves alone what is left of a step that was cut short.
+  void PublishRejected();
 
   std::vector<std::shared_ptr<Dataflow>> Dataflows();
 
  private:
-  std::vector<std::shared_ptr<Feed>> BusyFeeds();
-  int64_t DataflowWakeTime();
+  // Those that have work and need not let another go first.
+  std::vector<std::shared_ptr<Feed>> ReadyFeeds();
+  int64_t DataflowWakeTime() const;
   void Wait();
 
   Runtime& runtime_;

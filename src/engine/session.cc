@@ -22,7 +22,21 @@ Session::Session(const EngineOptions& options, FileSystem& files, Clock& clock, 
   if (IsTest()) workers.ShareEveryJob();
 }
 
+void Session::CheckNoTransaction(std::string_view statement) const {
+  if (transaction.state == Transaction::State::kImplicit) return;
+  throw Error(sqlstate::kInTransaction, "{} cannot run inside a transaction block", statement)
+      .WithHint("Put it before BEGIN or after COMMIT.");
+}
+
+ast::Name Resolver::Provide(const std::shared_ptr<Source>& relation) {
+  provided_.push_back(relation);
+  return {relation->name, /*quoted=*/true};
+}
+
 PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
+  for (const std::shared_ptr<Source>& relation : provided_) {
+    if (table.name.text == relation->name) return MakeScan(relation);
+  }
   if (table.schema && table.schema->Matches("tailrace")) {
     if (table.name.Matches("rejected")) return MakeScan(session_.rejected);
     if (table.name.Matches("functions")) return FunctionsTable();
@@ -36,14 +50,17 @@ PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
   const auto is_named = [&](const std::string& name) { return table.name.Matches(name); };
   if (std::ranges::any_of(session_.unknown, is_named)) throw ColumnsUnknown();
   const CatalogEntry& entry = session_.catalog.Get(table.name);
-  if (!entry.plan) throw Error(sqlstate::kWrongObjectType, "\"{}\" is a sink, which cannot be read", entry.name);
+  if (!entry.plan)
+    throw Error(sqlstate::kWrongObjectType, "\"{}\" is {}, which cannot be read", entry.name, AKindName(entry.kind));
   reads.insert(entry.name);
   return entry.plan;
 }
 
 PlanPtr Resolver::Resolve(const ast::FileTable& file) {
+  PlanPtr& scan = files_[&file];
+  if (scan) return scan;
   if (file.path == "-") ClaimStandardInput(session_, "an earlier query");
-  return MakeScan(std::make_shared<Stream>(DefineStream(file, session_.runtime, session_.zone), session_.runtime));
+  return scan = MakeScan(std::make_shared<Stream>(DefineStream(file, session_.runtime, *this), session_.runtime));
 }
 
 void ClaimStandardInput(Session& session, const std::string& reader) {
@@ -53,11 +70,6 @@ void ClaimStandardInput(Session& session, const std::string& reader) {
   }
   throw Error(sqlstate::kBadDefinition, "standard input is read by {} already", session.stdin_reader)
       .WithHint("Declare one stream on it, and any number of views and sinks on that.");
-}
-
-std::shared_ptr<Feed> FeedOf(const Plan& plan) {
-  Source* source = SourceOf(plan);
-  return source != nullptr ? source->CurrentFeed() : nullptr;
 }
 
 PlanPtr FunctionsTable() {

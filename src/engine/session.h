@@ -1,10 +1,13 @@
 #pragma once
 
+#include <map>
+
 #include "engine/catalog.h"
 #include "engine/engine.h"
 #include "engine/outputs.h"
 #include "engine/rejected.h"
 #include "engine/scheduler.h"
+#include "engine/transaction.h"
 #include "plan/binder.h"
 #include "plan/optimize.h"
 
@@ -16,6 +19,8 @@ struct Session {
 
   bool OnlyChecks() const { return runtime.options.mode == EngineOptions::Mode::kCheck; }
   bool IsTest() const { return runtime.options.mode == EngineOptions::Mode::kTest; }
+  // For what cannot be taken back.
+  void CheckNoTransaction(std::string_view statement) const;
 
   Client& client;
   WorkerPool workers;
@@ -24,6 +29,7 @@ struct Session {
   Scheduler scheduler;
   Catalog catalog;
   std::vector<std::shared_ptr<Dataflow>> background_queries;
+  Transaction transaction;
 
   TimeZone zone;
   bool connecting = true;
@@ -40,20 +46,30 @@ class Resolver final : public BindContext {
   PlanPtr Resolve(const ast::FileTable& file) override;
   TimeZone Zone() const override { return session_.zone; }
   int64_t Now() const override { return session_.runtime.now; }
+  // Lets a query that the engine has built read a relation that is not in the catalog. Gives the name for it.
+  ast::Name Provide(const std::shared_ptr<Source>& relation);
 
   std::set<std::string> reads;
 
  private:
   Session& session_;
+  std::vector<std::shared_ptr<Source>> provided_;
+  std::map<const ast::FileTable*, PlanPtr> files_;  // A query may be bound twice, and a pipe can be opened once.
 };
 
 // Two readers of standard input would each miss the other's rows.
 void ClaimStandardInput(Session& session, const std::string& reader);
 
-// The input that a plan's rows come from, directly or through materialized views. Null if there is none.
-std::shared_ptr<Feed> FeedOf(const Plan& plan);
-// Refuses a plan that cannot run as a standing query, and warns of one that will fill the memory.
-void CheckStanding(const Plan& plan, const std::string& name, Session& session);
+// Opening a file for output empties it. Throws if it is an input of `plan` or of any object, or the file of another
+// sink than `replaced`.
+void CheckNotInUse(const std::string& path, const Plan& plan, const std::string& writer, const std::string& replaced,
+                   Session& session);
+
+// Refuses a plan that cannot run as a standing query, and warns of one that will fill the memory. A query on a pipe
+// `ends`: it runs for long, but only once.
+void CheckStanding(const Plan& plan, const std::string& name, Session& session, bool ends = false);
+// For a query that has to end. It reads stored relations as they are once the bounded inputs of those are drained.
+PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& session);
 // Runs a plan for final rows until it ends, or if its input goes on, leaves it running. With `as_a_whole`, no
 // failed expression is skipped.
 void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole);
@@ -63,8 +79,13 @@ PlanPtr FunctionsTable();
 
 // The statements, in a file for each kind.
 void Execute(const ast::Create& create, const std::string& text, Session& session);
+void Execute(const ast::CreateIndex& create, const std::string& text, Session& session);
 void Execute(const ast::Drop& drop, Session& session);
 void Execute(const ast::Insert& insert, Session& session);
+void Execute(const ast::Modify& modify, Session& session);
+void Execute(const ast::Truncate& truncate, Session& session);
+void Execute(const ast::Copy& copy, Session& session);
+void Execute(const ast::Transaction& statement, Session& session);
 void Execute(const ast::Advance& advance, Session& session);
 void Execute(const ast::Run& run, Session& session);
 void Execute(const ast::ExplainObject& explain, Session& session);
@@ -73,8 +94,7 @@ void Execute(const ast::ShowObjects& show, Session& session);
 void Execute(const ast::ShowCreate& show, Session& session);
 void Execute(const ast::Setting& setting, Session& session);
 
-// The feed of a stream that has no connector.
-std::shared_ptr<Feed> WritableFeed(const ast::Name& stream, Session& session);
+void CreateTable(const ast::Create& create, CatalogEntry& entry, Session& session);
 void ShowPlan(const Plan& plan, Session& session);
 
 }  // namespace tailrace

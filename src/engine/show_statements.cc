@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/session.h"
+#include "engine/stream.h"
 #include "plan/explain.h"
 
 // EXPLAIN, DESCRIBE, SHOW and SET.
@@ -28,7 +29,9 @@ void ShowPlan(const Plan& plan, Session& session) {
 
 void Execute(const ast::ExplainObject& explain, Session& session) {
   const CatalogEntry& entry = session.catalog.Get(explain.name);
-  ShowPlan(*(entry.running_plan ? entry.running_plan : Optimize(entry.plan, Emit::kFinalRows)), session);
+  if (entry.running_plan) return ShowPlan(*entry.running_plan, session);
+  const PlanPtr plan = Resolver(session).Resolve(ast::NamedTable{.name = explain.name});
+  ShowPlan(*Optimize(StreamsOf(*plan).empty() ? AsSnapshot(plan) : plan, Emit::kFinalRows), session);
 }
 
 void Execute(const ast::Describe& describe, Session& session) {

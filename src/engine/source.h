@@ -1,44 +1,75 @@
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "engine/runtime.h"
 #include "operators/operator.h"
 
 namespace tailrace {
 
-class Dataflow;
 class Feed;
+class Inlet;
+
+// What an input wants done with a row whose expression fails. Of several inputs, the later in this list has its way.
+enum class ErrorPolicy : uint8_t { kNone, kFailByDefault, kSkip, kFail };
+
+// Where the changes to a plan come from, directly or through materialized views.
+struct Origins {
+  void Add(const Origins& other);
+
+  std::vector<std::shared_ptr<Feed>> feeds;  // The passes that a dataflow would join if it started now.
+  bool table = false;                        // One that can change.
+  bool rejected_log = false;
+  ErrorPolicy policy = ErrorPolicy::kNone;
+};
+
+struct ReadRequest {
+  const ColumnList& columns;  // The others need not exist in the batches.
+  const std::optional<IndexLookup>& lookup;
+  bool snapshot;  // No changes will follow.
+  bool ordered;   // Whether the order of the rows can show in a result.
+};
+
+// Gives rows a wave at a time, and at last an empty one. Writes to a table after it was opened do not show.
+using RowCursor = std::function<Wave()>;
+RowCursor ReadBatches(Wave batches);
 
 // A relation that a dataflow can read while it changes.
 class Source : public Relation {
  public:
-  // From now on the dataflow gets the changes. If rows are stored, it gets those first.
-  virtual void Attach(Dataflow& dataflow) = 0;
-  virtual void Detach(Dataflow& dataflow) = 0;
-  // The present rows, if they are stored.
-  virtual std::optional<Wave> Contents() { return std::nullopt; }
-  // The pass over an input from which a dataflow that attached now would, at length, get its rows. Null if none.
-  virtual std::shared_ptr<Feed> CurrentFeed() { return nullptr; }
+  // The present rows. None, unless it stores them.
+  virtual RowCursor Read(const ReadRequest& /*request*/) { return ReadBatches({}); }
+  // From now on the inlet gets the changes.
+  virtual void Attach(Inlet& inlet) = 0;
+  virtual void Detach(Inlet& inlet) = 0;
+  virtual Origins GetOrigins() = 0;
 };
 
-// Null for a plan that reads only constants.
-inline Source* SourceOf(const Plan& plan) {
-  const auto* scan = plan.Leaf().As<ScanNode>();
+// Null for a node that is no scan.
+inline Source* SourceOf(const Plan& node) {
+  const auto* scan = node.As<ScanNode>();
   return scan != nullptr ? static_cast<Source*>(scan->relation.get()) : nullptr;
 }
 
+// A snapshot has none.
+Origins OriginsOf(const Plan& plan);
+
 // Hands the changes of a stored relation to the dataflows that read it.
-class Publisher final : public Consumer {
+class Publisher {
  public:
   explicit Publisher(size_t columns) : progress_{std::vector<int64_t>(columns, kDawn)} {}
 
-  void Add(Dataflow& dataflow, const Wave& contents);
-  void Remove(Dataflow& dataflow) { std::erase(readers_, &dataflow); }
+  void Add(Inlet& inlet);
+  void Remove(Inlet& inlet) { std::erase(readers_, &inlet); }
   bool HasReaders() const { return !readers_.empty(); }
 
-  void Consume(Wave wave) override;
-  void Advance(const Progress& progress) override;
+  void Deliver(const Wave& wave);
+  void Announce(const Progress& progress);
 
  private:
-  std::vector<Dataflow*> readers_;
+  std::vector<Inlet*> readers_;
   Progress progress_;
 };
 

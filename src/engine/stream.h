@@ -1,7 +1,9 @@
 #pragma once
 
-#include "engine/dataflow.h"
+#include <map>
+
 #include "engine/feed.h"
+#include "engine/source.h"
 
 namespace tailrace {
 
@@ -9,36 +11,25 @@ namespace tailrace {
 // can be read again, and otherwise join in where it is.
 class Stream final : public Source {
  public:
-  Stream(StreamDefinition definition, Runtime& runtime)
-      : definition_(std::make_shared<const StreamDefinition>(std::move(definition))), runtime_(runtime) {
-    name = definition_->name;
-    columns = definition_->columns;
-    sequence = Sequence::kOfInput;
-    if (definition_->extent == Extent::kBounded) lifetime = Lifetime::kBounded;
-  }
+  Stream(StreamDefinition definition, Runtime& runtime);
 
   const StreamDefinition& Definition() const { return *definition_; }
+  // The pass that a dataflow would join now.
+  std::shared_ptr<Feed> CurrentFeed();
+
   bool StoresRows() const override { return false; }
-
-  std::shared_ptr<Feed> CurrentFeed() override {
-    const bool rereads = definition_->connector && definition_->connector->CanReread();
-    if (!feed_ || (feed_->Started() && rereads)) feed_ = std::make_shared<Feed>(definition_, runtime_);
-    return feed_;
-  }
-
-  void Attach(Dataflow& dataflow) override {
-    if (dataflow.GetFeed()->RowsTaken() > 0) {
-      runtime_.notice(
-          fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, dataflow.Name()));
-    }
-    dataflow.GetFeed()->Add(dataflow);
-  }
-  void Detach(Dataflow& dataflow) override { dataflow.GetFeed()->Remove(dataflow); }
+  void Attach(Inlet& inlet) override;
+  void Detach(Inlet& inlet) override { passes_.extract(&inlet).mapped()->Remove(inlet); }
+  Origins GetOrigins() override { return {.feeds = {CurrentFeed()}, .policy = definition_->Policy()}; }
 
  private:
   std::shared_ptr<const StreamDefinition> definition_;
   Runtime& runtime_;
   std::shared_ptr<Feed> feed_;
+  std::map<const Inlet*, std::shared_ptr<Feed>> passes_;
 };
+
+// The streams that a plan scans itself, and not through a materialized view.
+std::vector<Stream*> StreamsOf(const Plan& plan);
 
 }  // namespace tailrace

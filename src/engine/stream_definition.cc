@@ -13,15 +13,21 @@ namespace {
 using Kind = ast::Expr::Kind;
 using Mode = EngineOptions::Mode;
 
+// With those that a stream has and a table has not.
+std::vector<std::string> StreamOptions(std::vector<std::string> names = {}) {
+  names.insert(names.end(), {"on_late", "idle_timeout", "max_skew", "rate", "envelope"});
+  return names;
+}
+
 class StreamBinder {
  public:
-  StreamBinder(std::string name, const Options& options, Runtime& runtime, const TimeZone& zone)
-      : options_(options), runtime_(runtime), zone_(zone) {
+  StreamBinder(std::string name, const Options& options, Runtime& runtime, BindContext& context)
+      : options_(options), runtime_(runtime), context_(context), zone_(context.Zone()) {
     stream_.name = std::move(name);
   }
 
   void Connect(std::vector<std::string> known, bool connect, bool needs_columns) {
-    known.insert(known.end(), {"connector", "on_error", "on_late", "idle_timeout", "max_skew", "rate", "envelope"});
+    known.insert(known.end(), {"connector", "on_error"});
     const ConnectorKind* kind = connect || needs_columns ? FindConnector(options_) : nullptr;
     if (connect) {
       const std::vector<std::string> own = (kind != nullptr ? *kind : FileConnector()).options;
@@ -38,6 +44,7 @@ class StreamBinder {
     stream_.on_error = runtime_.options.on_error.value_or(lenient ? OnError::kSkip : OnError::kFail);
     if (const auto policy = options_.OneOf("on_error", {"fail", "skip"})) {
       stream_.on_error = policy == "fail" ? OnError::kFail : OnError::kSkip;
+      stream_.states_on_error = true;
     }
     stream_.fail_on_late = options_.OneOf("on_late", {"fail", "skip"}) == "fail";
     stream_.idle_timeout = options_.Duration("idle_timeout");
@@ -57,11 +64,34 @@ class StreamBinder {
       StreamDefinition::ColumnRule& rule = AddColumn({column.name.text, type}, !column.computed);
       rule.not_null = column.not_null;
       if (column.type) rule.max_length = column.type->max_length;
+      if (column.default_value) SetDefault(stream_.columns.size() - 1, *column.default_value);
     }
     for (size_t i = 0; i < definitions.size(); ++i) {
       if (definitions[i].computed) Compute(first + i, *definitions[i].computed);
     }
     if (stream_.connector) stream_.connector->CheckColumns(stream_.fields);
+  }
+
+  void AddCheck(const ast::Constraint& constraint) {
+    const Scope scope = Scope::Of(stream_.columns, stream_.name);
+    const ExprPtr condition = BinderFor(scope, "check constraints").BindAs(*constraint.check, TypeId::kBoolean);
+    std::vector<bool> used(stream_.columns.size());
+    MarkColumns(*condition, used);
+    std::string stem = stream_.name;
+    if (std::ranges::count(used, true) == 1)
+      stem += "_" + stream_.columns[std::ranges::find(used, true) - used.begin()].name;
+    std::string name = constraint.name ? constraint.name->text : stem + "_check";
+    for (int number = 1;
+         !constraint.name && std::ranges::count(stream_.checks, name, &StreamDefinition::Check::name) > 0; ++number) {
+      name = fmt::format("{}_check{}", stem, number);
+    }
+    stream_.checks.push_back({name, condition});
+  }
+
+  void RefuseArrivalTime() const {
+    if (std::ranges::none_of(stream_.rules, &StreamDefinition::ColumnRule::IsArrivalTime)) return;
+    throw Error(sqlstate::kBadTableDefinition, "a table cannot have a column AS (PROCTIME())")
+        .WithHint("Give the column DEFAULT now().");
   }
 
   void SetEventTime(const ast::Name& name, int64_t delay) {
@@ -107,6 +137,19 @@ class StreamBinder {
   StreamDefinition Finish() { return std::move(stream_); }
 
  private:
+  ExprBinder BinderFor(const Scope& scope, std::string_view clause) { return {scope, context_.Zone(), clause}; }
+
+  void SetDefault(size_t index, const ast::Expr& expr) {
+    StreamDefinition::ColumnRule& rule = stream_.rules[index];
+    if (!rule.field) throw Error(sqlstate::kSyntax, "a computed column cannot have a default").At(expr.offset);
+    try {
+      rule.default_value = CastToColumn(BinderFor({}, "DEFAULT expressions").Bind(expr), stream_.columns[index], zone_);
+    } catch (const Error& error) {
+      throw error.At(expr.offset);
+    }
+    rule.default_syntax = expr;
+  }
+
   StreamDefinition::ColumnRule& AddColumn(const Field& column, bool is_field) {
     stream_.columns.push_back({column.name, column.type});
     stream_.rules.push_back({is_field ? std::optional(stream_.fields.size()) : std::nullopt});
@@ -116,8 +159,7 @@ class StreamBinder {
 
   void InferColumns() {
     if (!stream_.connector) {
-      throw Error(sqlstate::kBadDefinition, "stream \"{}\" has no columns and no source to infer them from",
-                  stream_.name);
+      throw Error(sqlstate::kBadDefinition, "\"{}\" has no columns and no source to infer them from", stream_.name);
     }
     if (runtime_.options.mode == Mode::kCheck && !stream_.connector->CanReread()) throw ColumnsUnknown();
     for (const Field& field : stream_.connector->InferColumns()) AddColumn(field, true);
@@ -140,10 +182,14 @@ class StreamBinder {
       meanings.push_back(rule.computed ? rule.computed : MakeColumnRef(i, stream_.columns[i].type));
     }
     try {
-      ExprPtr value = ExprBinder(scope, zone_, "a computed column").BindValue(expr);
+      ExprPtr value = BinderFor(scope, "a computed column").BindValue(expr);
       if (AnyNode(*value, [](const Expr& node) { return node.kind == Expr::Kind::kNow; })) {
         throw Error(sqlstate::kNotSupported, "a computed column cannot use now()")
             .WithHint("A column AS (PROCTIME()) is the time of arrival.");
+      }
+      if (value->is_volatile) {
+        throw Error(sqlstate::kBadDefinition, "a computed column cannot use a volatile function")
+            .WithHint("Make the value the DEFAULT of an ordinary column.");
       }
       retypable_columns_ = 0;
       if (column.type != Type()) value = MakeCast(value, column.type, zone_);
@@ -156,39 +202,36 @@ class StreamBinder {
 
   const Options& options_;
   Runtime& runtime_;
+  BindContext& context_;
   TimeZone zone_;
   StreamDefinition stream_;
   size_t retypable_columns_ = 0;  // Inferred, and not yet relied on by an expression.
 };
 
-void CheckLengths(Decoded& decoded, uint32_t column, size_t max_length) {
-  const Column& texts = decoded.batch.columns[column];
-  for (uint32_t row = 0; row < decoded.batch.rows; ++row) {
-    const auto text = texts.IsNull(row) ? std::string_view() : texts.Get<std::string_view>(row);
-    if (text.size() <= max_length || CharacterCount(text) <= max_length) continue;
-    decoded.bad_cells.push_back(
-        {row, column, Error(sqlstate::kTextTooLong, "{} is too long for type varchar({})", Excerpt(text), max_length)});
-  }
-}
-
 }  // namespace
 
-StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, const TimeZone& zone, bool connect) {
+StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindContext& context, bool connect) {
   const Options options(create.options, /*read_environment=*/connect);
-  StreamBinder binder(create.name.text, options, runtime, zone);
+  StreamBinder binder(create.name.text, options, runtime, context);
   const auto is_field = [](const ast::ColumnDefinition& column) { return !column.computed; };
-  binder.Connect({}, connect, /*needs_columns=*/std::ranges::none_of(create.columns, is_field));
+  const bool is_table = create.kind == ast::ObjectKind::kTable;
+  binder.Connect(is_table ? std::vector<std::string>() : StreamOptions(), connect,
+                 /*needs_columns=*/std::ranges::none_of(create.columns, is_field));
   binder.AddColumns(create.columns);
+  if (is_table) binder.RefuseArrivalTime();
+  for (const ast::Constraint& constraint : create.constraints) {
+    if (constraint.check) binder.AddCheck(constraint);
+  }
   if (create.watermark) binder.SetWatermark(*create.watermark);
   return binder.Finish();
 }
 
-StreamDefinition DefineStream(const ast::FileTable& file, Runtime& runtime, const TimeZone& zone) {
+StreamDefinition DefineStream(const ast::FileTable& file, Runtime& runtime, BindContext& context) {
   std::vector<ast::Option> all = file.options;
   all.push_back({"path", file.path});
   const Options options(all);
-  StreamBinder binder(file.path == "-" ? "stdin" : file.path, options, runtime, zone);
-  binder.Connect({"event_time", "delay"}, /*connect=*/true, /*needs_columns=*/true);
+  StreamBinder binder(file.path == "-" ? "stdin" : file.path, options, runtime, context);
+  binder.Connect(StreamOptions({"event_time", "delay"}), /*connect=*/true, /*needs_columns=*/true);
   if (const std::optional<std::string> time = options.Text("event_time")) {
     const size_t offset = std::ranges::find(all, "event_time", &ast::Option::name)->offset;
     binder.SetEventTime({*time, false, offset}, options.Duration("delay").value_or(0));
@@ -198,43 +241,25 @@ StreamDefinition DefineStream(const ast::FileTable& file, Runtime& runtime, cons
   return binder.Finish();
 }
 
-std::vector<bool> StreamDefinition::WithDependencies(std::vector<bool> wanted) const {
-  for (size_t i = 0; i < rules.size(); ++i) {
-    if (wanted[i] && rules[i].computed) MarkColumns(*rules[i].computed, wanted);
+ExprPtr CastToColumn(const ExprPtr& value, const PlanColumn& column, const TimeZone& zone) {
+  try {
+    return MakeCast(value, column.type, zone);
+  } catch (const Error& error) {
+    if (error.state != sqlstate::kCannotCast) throw;
+    throw Error(sqlstate::kTypeMismatch, "column \"{}\" is of type {} but expression is of type {}", column.name,
+                column.type.Name(), value->type.Name());
   }
-  return wanted;
 }
 
-void StreamDefinition::Complete(Decoded& decoded, const std::vector<bool>& wanted) const {
-  Batch& batch = decoded.batch;
-  const std::vector<Column> decoded_fields = std::exchange(batch.columns, std::vector<Column>(columns.size()));
-  std::vector<uint32_t> column_of_field;
-  for (uint32_t i = 0; i < rules.size(); ++i) {
-    if (!rules[i].field) continue;
-    batch.columns[i] = decoded_fields[*rules[i].field];
-    column_of_field.push_back(i);
-  }
-  for (BadCell& cell : decoded.bad_cells) cell.column = column_of_field[cell.column];
+Lifetime StreamDefinition::GetLifetime() const {
+  if (!connector || extent != Extent::kBounded) return Lifetime::kOpen;
+  const auto is_time = [](const PlanColumn& column) { return column.time.order != TimeInfo::Order::kNone; };
+  return std::ranges::any_of(columns, is_time) ? Lifetime::kBounded : Lifetime::kLoaded;
+}
 
-  for (uint32_t i = 0; i < rules.size() && batch.rows > 0; ++i) {
-    if (!wanted[i] || rules[i].IsArrivalTime()) continue;
-    if (rules[i].computed) {
-      Evaluator evaluator(batch, /*now=*/0);
-      const Column values = evaluator.Evaluate(*rules[i].computed, AllRows(batch.rows));
-      batch.columns[i] = values.Size() == 1 ? values.Repeat(batch.rows) : values;
-      for (RowError& failure : evaluator.TakeErrors())
-        decoded.bad_cells.push_back({failure.row, i, std::move(failure.error)});
-    }
-    if (rules[i].max_length) CheckLengths(decoded, i, *rules[i].max_length);
-    const bool* nulls = rules[i].not_null || i == event_time ? batch.columns[i].Nulls() : nullptr;
-    for (uint32_t row = 0; nulls != nullptr && row < batch.rows; ++row) {
-      if (!nulls[row]) continue;
-      const char* problem = i == event_time ? "the event time is NULL" : "NULL violates its NOT NULL constraint";
-      decoded.bad_cells.push_back({row, i, Error(sqlstate::kNotNullViolation, "{}", problem)});
-    }
-  }
-  std::stable_sort(decoded.bad_cells.begin(), decoded.bad_cells.end(),
-                   [](const BadCell& a, const BadCell& b) { return a.row < b.row; });
+ErrorPolicy StreamDefinition::Policy() const {
+  if (on_error == OnError::kSkip) return ErrorPolicy::kSkip;
+  return states_on_error ? ErrorPolicy::kFail : ErrorPolicy::kFailByDefault;
 }
 
 }  // namespace tailrace

@@ -1,30 +1,48 @@
 #pragma once
 
 #include "engine/runtime.h"
-#include "plan/plan.h"
+#include "engine/source.h"
+#include "plan/binder.h"
 
 namespace tailrace {
 
-// What CREATE STREAM says, bound.
+// What CREATE STREAM says, bound. Keys apart, it serves for a table too.
 struct StreamDefinition {
   struct ColumnRule {
     std::optional<size_t> field;  // Where it is in a record. Absent if it is computed.
     ExprPtr computed;             // Over the columns that are fields. Null for those, and for PROCTIME().
     bool not_null = false;
     std::optional<int64_t> max_length;  // VARCHAR(n)
+    ExprPtr default_value;              // May be null.
+    ast::Expr default_syntax;           // The same, or NULL.
 
     bool IsArrivalTime() const { return !field && !computed; }
   };
 
+  struct Check {
+    std::string name;
+    ExprPtr condition;
+  };
+
+  // Whether a query can wait for all of it.
+  bool Ends() const { return connector && extent != Extent::kEndless; }
+  Lifetime GetLifetime() const;
+  ErrorPolicy Policy() const;
+
   // With the columns that the wanted ones are computed from.
   std::vector<bool> WithDependencies(std::vector<bool> wanted) const;
   // Turns the fields of records into the columns of the stream, but for the time of arrival. A cell that cannot be
-  // computed, is too long, or is NULL and must not be, becomes a bad cell. Those end up in row order.
-  void Complete(Decoded& decoded, const std::vector<bool>& wanted) const;
+  // computed, is too long, or breaks a constraint, becomes a bad cell. Those end up in row order.
+  void Complete(Decoded& decoded, const std::vector<bool>& wanted, int64_t now) const;
+  Error Explain(const BadCell& cell) const;
+  // Likewise from the values that a statement has for some columns. Throws at a bad cell.
+  Batch MakeRows(const Batch& values, const ColumnList& given, int64_t now) const;
+  Column Defaults(size_t column, size_t rows, int64_t now) const;
 
   std::string name;
   PlanColumns columns;
   std::vector<ColumnRule> rules;
+  std::vector<Check> checks;
   Schema fields;
 
   std::optional<size_t> event_time;
@@ -36,13 +54,17 @@ struct StreamDefinition {
   std::shared_ptr<Connector> connector;  // Null for a stream that INSERT feeds.
   Extent extent = Extent::kPipe;
   OnError on_error = OnError::kFail;
+  bool states_on_error = false;
   bool fail_on_late = false;
 };
 
 // Without `connect`, the stream has no connector, whatever its options say.
-StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, const TimeZone& zone, bool connect);
+StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindContext& context, bool connect);
 // For FROM 'path' and read_csv(...).
-StreamDefinition DefineStream(const ast::FileTable& file, Runtime& runtime, const TimeZone& zone);
+StreamDefinition DefineStream(const ast::FileTable& file, Runtime& runtime, BindContext& context);
+
+// For a value that is to be stored in the column.
+ExprPtr CastToColumn(const ExprPtr& value, const PlanColumn& column, const TimeZone& zone);
 
 // Thrown when a check would have to read from a pipe in order to learn its columns.
 struct ColumnsUnknown : std::exception {};

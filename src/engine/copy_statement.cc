@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include "engine/stream.h"
+#include "engine/writing.h"
+
+// COPY.
+namespace tailrace {
+namespace {
+
+void AddIfAbsent(std::vector<ast::Option>& options, const std::string& name, const std::string& value) {
+  if (std::ranges::find(options, name, &ast::Option::name) == options.end()) options.push_back({name, value});
+}
+
+// The file is read as a stream that has the columns of the list.
+void CopyFrom(const ast::Copy& copy, Session& session) {
+  Options(copy.options).Allow({"format", "header", "delimiter", "null", "on_error"});
+  const WriteTarget target = OpenTarget(copy.target, session);
+  const ColumnList columns = WritableColumns(copy.columns, target.Definition());
+  ast::Create file{.name = {target.Definition().name}, .options = copy.options};
+  file.options.push_back({"path", copy.path});
+  AddIfAbsent(file.options, "on_error", "fail");
+  for (const Field& field : SchemaOf(columns, target.Definition())) {
+    file.columns.push_back({{field.name, /*quoted=*/true}, ast::TypeName{field.type}});
+  }
+  if (copy.path == "-") ClaimStandardInput(session, "an earlier COPY");
+  Resolver resolver(session);
+  const auto stream =
+      std::make_shared<Stream>(DefineStream(file, session.runtime, resolver, /*connect=*/true), session.runtime);
+  if (!session.OnlyChecks()) InsertRows(MakeScan(stream), columns, target, session);
+  if (target.table) target.table->CheckKeys();
+}
+
+void CopyTo(const ast::Copy& copy, Session& session) {
+  Options(copy.options).Allow({"format", "header", "delimiter", "null"});
+  std::vector<ast::Option> options = copy.options;
+  options.push_back({"path", copy.path});
+  AddIfAbsent(options, "header", "false");
+  const FileSink file(Options(options), session.zone);
+  Resolver resolver(session);
+  const PlanPtr plan = PlanQuery(BindQuery(*copy.query, resolver), "COPY", session);
+  CheckNotInUse(file.path, *plan, "COPY", "", session);
+  if (session.OnlyChecks()) return;
+  const Schema schema = SchemaOf(plan->columns);
+  auto writer = copy.path == "-" && session.IsTest() ? session.client.OpenResult(schema, session.zone, session.workers)
+                                                     : file.Open(schema, session.runtime.world.files, session.workers);
+  CheckNotInUse(file.path, *plan, "COPY", "", session);  // A glob can match the file only now that it exists.
+  RunQuery(plan, std::move(writer), session, /*as_a_whole=*/true);
+}
+
+}  // namespace
+
+void Execute(const ast::Copy& copy, Session& session) { (copy.query ? CopyTo : CopyFrom)(copy, session); }
+
+}  // namespace tailrace

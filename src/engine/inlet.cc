@@ -1,0 +1,112 @@
+#include "engine/inlet.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "data/value_text.h"
+#include "engine/dataflow.h"
+#include "engine/feed.h"
+#include "engine/rejected.h"
+
+namespace tailrace {
+
+Inlet::Inlet(Dataflow& dataflow, const Plan& leaf, Runtime& runtime)
+    : dataflow_(dataflow),
+      leaf_(leaf),
+      runtime_(runtime),
+      source_(SourceOf(leaf)),
+      progress_{std::vector<int64_t>(leaf.columns.size(), kDawn)} {}
+
+void Inlet::Open(bool ordered) {
+  if (source_ == nullptr) {
+    stored_ = ReadBatches({std::get<ValuesNode>(leaf_.node).rows});
+  } else if (Scan().on_time) {  // A late row is reported whole.
+    stored_ = source_->Read({ColumnRange(0, source_->columns.size() + 1), Scan().lookup, Scan().snapshot, ordered});
+  } else {
+    stored_ = source_->Read({Scan().columns, Scan().lookup, Scan().snapshot, ordered});
+  }
+}
+
+void Inlet::Load() {
+  const RowCursor cursor = std::move(stored_);
+  const bool on_time = source_ != nullptr && Scan().on_time;
+  for (Wave wave; !dataflow_.Finished() && !(wave = cursor()).empty();) {
+    ThrowIfInterrupted();
+    for (size_t i = 0; i < wave.size() && on_time; ++i) RejectStoredLateRows(wave[i]);
+    Deliver(std::move(wave));
+  }
+  if (leaf_.lifetime == Lifetime::kFixed) {
+    Announce({.ended = true});
+    return Advance();
+  }
+  if (on_time) relied_on_ = source_->GetOrigins().feeds;
+  for (const std::shared_ptr<Feed>& feed : relied_on_) feed->CountReliance(1);
+  attached_ = true;
+  source_->Attach(*this);
+}
+
+void Inlet::Detach() {
+  if (!std::exchange(attached_, false)) return;
+  for (const std::shared_ptr<Feed>& feed : std::exchange(relied_on_, {})) feed->CountReliance(-1);
+  source_->Detach(*this);
+}
+
+// When a view stored these, no query may have relied on event time yet, and then nothing has reported them.
+void Inlet::RejectStoredLateRows(const Batch& rows) {
+  const std::vector<std::string> names = NamesOf(source_->columns);
+  Batch visible = rows;
+  visible.columns.pop_back();
+  for (size_t row = 0; row < rows.rows; ++row) {
+    if (!rows.columns.back().Get<bool>(row)) continue;
+    const Rejection rejection{
+        Rejection::Reason::kLate, "",
+        Error(sqlstate::kDataException, "a row of \"{}\" was late when it arrived", source_->name),
+        RowText(visible, names, row)};
+    for (const std::shared_ptr<Feed>& feed : source_->GetOrigins().feeds) {
+      if (feed->Stream().fail_on_late) ThrowRejection(dataflow_.Name(), rejection);
+    }
+    for (int64_t left = rows.Weight(row); left > 0; --left) runtime_.rejected.Add(dataflow_.Name(), rejection);
+  }
+}
+
+Batch Inlet::Select(const Batch& rows) const {
+  Batch selected = rows.Project(Scan().columns);
+  if (!Scan().on_time) return selected;
+  const bool* late = rows.columns[source_->columns.size()].Values<bool>();
+  if (std::memchr(late, 1, rows.rows) == nullptr) return selected;
+  RowList on_time;
+  for (uint32_t row = 0; row < rows.rows; ++row) {
+    if (!late[row]) on_time.push_back(row);
+  }
+  return selected.Take(on_time);
+}
+
+void Inlet::Deliver(Wave wave) {
+  if (dataflow_.Finished()) return;
+  for (size_t i = 0; i < wave.size() && source_ != nullptr; ++i) wave[i] = Select(wave[i]);
+  std::erase_if(wave, [](const Batch& batch) { return batch.rows == 0; });
+  if (wave.empty()) return;
+  dataflow_.Wake();
+  if (leaf_.append_only && std::ranges::any_of(wave, &Batch::Weights)) return ConsumeCopies(wave, *entry_);
+  entry_->Consume(std::move(wave));
+}
+
+void Inlet::Announce(const Progress& progress) {
+  progress_.ended = progress.ended;
+  for (size_t i = 0; i < leaf_.columns.size(); ++i) {
+    if (progress.ended) {
+      progress_.watermarks[i] = kNever;
+    } else if (leaf_.columns[i].time.IsBounded()) {
+      progress_.watermarks[i] = progress.Of(Scan().columns[i]);
+    }
+  }
+  dataflow_.Wake();
+}
+
+void Inlet::Advance() {
+  if (ended_ || dataflow_.Finished()) return;
+  ended_ = progress_.ended;
+  entry_->Advance(progress_);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "engine/source.h"
+
+namespace tailrace {
+
+class Dataflow;
+
+// Where the rows of one leaf enter a dataflow. It takes whole rows of the relation, and passes on what the scan asks
+// for.
+class Inlet {
+ public:
+  Inlet(Dataflow& dataflow, const Plan& leaf, Runtime& runtime);
+  Inlet(const Inlet&) = delete;
+  Inlet& operator=(const Inlet&) = delete;
+  ~Inlet() { Detach(); }
+
+  // For its source. Rows go through the operators at once. Progress waits until all sources have delivered.
+  void Deliver(Wave wave);
+  void Announce(const Progress& progress);
+  const ScanNode& Scan() const { return std::get<ScanNode>(leaf_.node); }
+  const Dataflow& Owner() const { return dataflow_; }
+
+  // For its dataflow.
+  const Plan& Leaf() const { return leaf_; }
+  void Connect(Consumer& entry) { entry_ = &entry; }
+  // Fixes which stored rows it is going to load.
+  void Open(bool ordered);
+  // Loads those. Then it ends, if it is fixed, or else gets the changes.
+  void Load();
+  void Advance();
+  void Detach();
+
+ private:
+  void RejectStoredLateRows(const Batch& rows);
+  Batch Select(const Batch& rows) const;
+
+  Dataflow& dataflow_;
+  const Plan& leaf_;
+  Runtime& runtime_;
+  Source* source_;  // Null for VALUES.
+  Consumer* entry_ = nullptr;
+
+  RowCursor stored_;
+  bool attached_ = false;
+  std::vector<std::shared_ptr<Feed>> relied_on_;
+  Progress progress_;  // By column of the leaf.
+  bool ended_ = false;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "plan/plan.h"
+
+// Which feed goes first when a query reads several. Some feed can always go: waits form no cycle, and among feeds that
+// do not wait, one has the least watermark.
+namespace tailrace {
+
+class Feed;
+
+struct Pace {
+  using Feeds = std::vector<std::weak_ptr<Feed>>;
+
+  Feeds awaited;                                    // It delivers nothing until these have ended.
+  std::vector<std::shared_ptr<const Feeds>> peers;  // Its watermark stays with those of these.
+};
+
+// A feed waits for the bounded ones that it looks up, or that it is joined to and that have no time. Bounded feeds
+// with an event time are read in step, so that one cannot run ahead and fill a join.
+void PaceFeeds(const Plan& plan, const std::vector<std::shared_ptr<Feed>>& feeds);
+
+// With those that it waits for or keeps step with.
+void StartFeed(Feed& feed);
+bool IsHeldBack(const Feed& feed);
+
+}  // namespace tailrace

@@ -1,0 +1,42 @@
+#include "engine/stream.h"
+
+#include <algorithm>
+
+#include "engine/dataflow.h"
+
+namespace tailrace {
+
+Stream::Stream(StreamDefinition definition, Runtime& runtime)
+    : definition_(std::make_shared<const StreamDefinition>(std::move(definition))), runtime_(runtime) {
+  name = definition_->name;
+  columns = definition_->columns;
+  sequence = Sequence::kOfInput;
+  lifetime = definition_->GetLifetime();
+}
+
+std::shared_ptr<Feed> Stream::CurrentFeed() {
+  const bool rereads = definition_->connector && definition_->connector->CanReread();
+  if (!feed_ || (feed_->Started() && rereads)) feed_ = std::make_shared<Feed>(definition_, runtime_);
+  return feed_;
+}
+
+void Stream::Attach(Inlet& inlet) {
+  const auto is_sibling = [&](const auto& pass) { return &pass.first->Owner() == &inlet.Owner(); };
+  const std::shared_ptr<Feed> feed = CurrentFeed();
+  if (feed->RowsTaken() > 0 && std::ranges::none_of(passes_, is_sibling)) {
+    runtime_.notice(
+        fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, inlet.Owner().Name()));
+  }
+  passes_[&inlet] = feed;
+  feed->Add(inlet);
+}
+
+std::vector<Stream*> StreamsOf(const Plan& plan) {
+  std::vector<Stream*> streams;
+  for (const Plan* node : NodesOf(plan)) {
+    if (auto* stream = dynamic_cast<Stream*>(SourceOf(*node))) streams.push_back(stream);
+  }
+  return streams;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,136 @@
+#include "engine/table.h"
+
+#include <algorithm>
+
+#include "data/ordered_bytes.h"
+#include "data/value_text.h"
+
+namespace tailrace {
+namespace {
+
+using Change = RowStore::Change;
+
+// Leaves one change for each row, and none for a row that is back as it was. Deletions come first.
+void Net(RowStore::Journal& journal) {
+  std::ranges::sort(journal, {}, [](const Change& change) { return change.record->Bytes(); });
+  auto last = journal.begin();
+  for (auto next = last + 1; next != journal.end(); ++next) {
+    if (next->record->Bytes() == last->record->Bytes()) {
+      last->weight += next->weight;
+    } else {
+      *++last = *next;
+    }
+  }
+  journal.erase(last + 1, journal.end());
+  std::erase_if(journal, [](const Change& change) { return change.weight == 0; });
+  std::ranges::partition(journal, [](const Change& change) { return change.weight < 0; });
+}
+
+}  // namespace
+
+Table::Table(StreamDefinition definition, std::vector<Index> constraints, bool has_primary_key, Runtime& runtime)
+    : StoredRelation(definition.columns.size(), runtime),
+      definition_(std::move(definition)),
+      store_(TypesOf(definition_.columns), has_primary_key ? std::optional(constraints[0].columns) : std::nullopt) {
+  name = definition_.name;
+  columns = definition_.columns;
+  append_only = definition_.connector != nullptr;
+  if (append_only) {
+    lifetime = Lifetime::kFixed;
+    sequence = Sequence::kRepeatable;
+  }
+  // A unique index gives no key, since it can be dropped while a view relies on it.
+  for (const Index& constraint : constraints) {
+    const auto is_never_null = [&](size_t column) { return definition_.rules[column].not_null; };
+    if (std::ranges::all_of(constraint.columns, is_never_null)) keys.push_back(constraint.columns);
+  }
+  indexes_ = std::move(constraints);
+  store_.SetIndexes(StoredRelation::Indexes());
+}
+
+void Table::AddIndex(const Index& index) {
+  StoredRelation::AddIndex(index);
+  if (!index.unique) return;
+  const Record* clash = nullptr;
+  for (const Record* record : store_.Records()) NoteClash(index, *record, clash);
+  if (clash == nullptr) return;
+  Error error = DuplicateKey(index, *clash);
+  error.message = fmt::format("could not create unique index \"{}\"", index.name);
+  DropIndex(index.name);
+  throw Error(error);
+}
+
+void Table::Truncate() {
+  for (const Record* record : store_.Records()) Change(*record, -record->weight);
+}
+
+Record* Table::FindConflict(const Index& index, const Record& row) const {
+  const auto is_null = [&](size_t column) { return ordered::IsNull(Format().Slice(row, column).data()); };
+  if (std::ranges::any_of(index.columns, is_null)) return nullptr;
+  for (const RecordList rows = store_.Find(index.columns, row); Record * other : rows) {
+    if (other != &row || row.weight > 1) return other;
+  }
+  return nullptr;
+}
+
+void Table::NoteClash(const Index& index, const Record& record, const Record*& least) const {
+  const Record* other = FindConflict(index, record);
+  if (other != nullptr && (least == nullptr || record.Bytes() < least->Bytes())) least = &record;
+}
+
+void Table::CheckKeys() {
+  const auto begin = journal_.begin() + static_cast<ptrdiff_t>(std::exchange(checked_, journal_.size()));
+  for (const Index& index : indexes_) {
+    const Record* clash = nullptr;
+    for (auto change = begin; index.unique && change != journal_.end(); ++change) {
+      if (change->weight > 0 && change->record->weight > 0) NoteClash(index, *change->record, clash);
+    }
+    if (clash != nullptr) throw DuplicateKey(index, *clash);
+  }
+}
+
+Error Table::DuplicateKey(const Index& index, const Record& row) const {
+  const Record* const records[] = {&row};
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (const size_t column : index.columns) names.push_back(columns[column].name);
+  for (const Column& value : Format().Unpack(records, index.columns)) values.push_back(ValueText(value, 0));
+  Error error(sqlstate::kUniqueViolation, "duplicate key value violates unique constraint \"{}\"", index.name);
+  error.detail = fmt::format("Key ({})=({}) already exists.", Join(names, ", "), Join(values, ", "));
+  return error;
+}
+
+void Table::Commit() {
+  checked_ = 0;
+  try {
+    if (HasReaders() && HasChanges()) Publish(journal_);
+  } catch (...) {  // A step never rolls back.
+    journal_.clear();
+    throw;
+  }
+  journal_.clear();
+  store_.Reclaim();
+}
+
+void Table::Publish(RowStore::Journal& journal) {
+  const bool deletes = journal.front().weight < 0;
+  if (std::ranges::any_of(journal, [&](const auto& change) { return (change.weight < 0) != deletes; })) Net(journal);
+  const ColumnList all = ColumnRange(0, columns.size());
+  while (!journal.empty()) {
+    std::vector<Record*> records;
+    std::vector<int64_t> weights;
+    for (; !journal.empty() && records.size() < kWaveRows; journal.pop_front()) {
+      records.push_back(journal.front().record);
+      weights.push_back(journal.front().weight);
+    }
+    readers_.Deliver(UnpackWave(Format(), records, weights, all));
+  }
+}
+
+void Table::Rollback() {
+  checked_ = 0;
+  for (; !journal_.empty(); journal_.pop_back()) store_.Apply(*journal_.back().record, -journal_.back().weight);
+  store_.Reclaim();
+}
+
+}  // namespace tailrace

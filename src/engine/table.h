@@ -1,0 +1,56 @@
+#pragma once
+
+#include "engine/stored_relation.h"
+#include "engine/stream_definition.h"
+
+namespace tailrace {
+
+// A write changes the stored rows at once, so that its transaction reads it, and is noted in a journal. The dataflows
+// hear nothing until Commit gives them the net effect of the journal. Rollback plays it backwards.
+class Table final : public StoredRelation {
+ public:
+  // `constraints` are unique, and with `has_primary_key` the first of them is that.
+  Table(StreamDefinition definition, std::vector<Index> constraints, bool has_primary_key, Runtime& runtime);
+
+  const StreamDefinition& Definition() const { return definition_; }
+  const RowFormat& Format() const { return store_.Format(); }
+
+  std::optional<size_t> CountRows() const override { return store_.Size(); }
+  void AddIndex(const Index& index) override;
+  RowCursor Read(const ReadRequest& request) override { return ReadStore(store_, request); }
+  Origins GetOrigins() override { return {.table = lifetime != Lifetime::kFixed, .policy = definition_.Policy()}; }
+
+  // Whole rows with weights. Keys may clash until CheckKeys, so the order of a statement's changes does not matter.
+  void Change(const Wave& wave) { store_.Apply(wave, runtime_.world.workers, &journal_); }
+  // Gives the stored record, which can be read until the transaction ends.
+  Record* Change(const Record& row, int64_t weight) { return journal_.emplace_back(store_.Apply(row, weight)).record; }
+  void Truncate();
+  // Ends a statement. Throws if it has left two rows with one key.
+  void CheckKeys();
+
+  int64_t CountCopies(const Record& row) const { return store_.WeightOf(row); }
+  // A row that has the key of `row` in a unique index. Null if there is none; a NULL clashes with nothing.
+  Record* FindConflict(const Index& index, const Record& row) const;
+  Error DuplicateKey(const Index& index, const Record& row) const;
+
+  bool HasChanges() const { return !journal_.empty(); }
+  // As part of a step.
+  void Commit();
+  void Rollback();
+  // Nothing will be written any more. As part of a step.
+  void End() { readers_.Announce({.ended = true}); }
+  bool HasReaders() const { return readers_.HasReaders(); }
+
+ private:
+  void UpdateIndexes() override { store_.SetIndexes(Indexes()); }
+  // Keeps the least record whose key is not its own, so that the message does not depend on the order of the search.
+  void NoteClash(const Index& index, const Record& record, const Record*& least) const;
+  void Publish(RowStore::Journal& journal);
+
+  StreamDefinition definition_;
+  RowStore store_;
+  RowStore::Journal journal_;
+  size_t checked_ = 0;  // How much of it CheckKeys has seen.
+};
+
+}  // namespace tailrace

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "engine/scheduler.h"
+#include "engine/table.h"
+
+namespace tailrace {
+
+// The writes that have not entered a step. Outside BEGIN and COMMIT, those of one statement.
+class Transaction {
+ public:
+  enum class State : uint8_t { kImplicit, kOpen, kFailed };
+
+  // Before the table is written to.
+  void Enlist(const std::shared_ptr<Table>& table);
+  // Whole rows of the stream, which have been checked.
+  void Hold(const std::shared_ptr<Feed>& feed, const Wave& rows);
+
+  // Runs one step with all of them.
+  void Commit(Scheduler& scheduler);
+  void Rollback();
+
+  State state = State::kImplicit;
+
+ private:
+  std::vector<std::shared_ptr<Table>> tables_;
+  std::vector<std::pair<std::shared_ptr<Feed>, Wave>> inserts_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "state/row_index.h"
+#include "state/secondary_index.h"
+
+namespace tailrace {
+
+// The rows of a table or a view: each once, in a RowIndex, and any number of secondary indexes that point to them.
+class RowStore final : public Container {
+ public:
+  // What adding a weight did to a record. An erased one can be read until Reclaim.
+  struct Change {
+    Record* record;
+    int64_t weight : 62;
+    bool created : 1;
+    bool erased : 1;
+  };
+  using Journal = std::deque<Change>;
+  using Columns = std::vector<size_t>;
+
+  // Without a key, a row is found by its own values.
+  RowStore(const std::vector<Type>& types, const std::optional<Columns>& key);
+
+  const RowFormat& Format() const { return rows_.Format(); }
+  // Distinct rows.
+  size_t Size() const { return rows_.Size(); }
+  // Builds the indexes that are missing and drops the others. The order of columns does not count.
+  void SetIndexes(const std::vector<Columns>& indexes);
+
+  // In no particular order.
+  std::vector<Record*> Records() const;
+  int64_t WeightOf(const Record& row) const;
+  // The rows that equal `probe` in the columns of the key or of an index. NULLs are equal.
+  RecordList Find(const Columns& columns, const Record& probe) const;
+  // Likewise, for each row of `keys`, which has just those columns.
+  std::vector<Record*> Find(const Columns& columns, const Batch& keys) const;
+
+  void Apply(const Wave& wave, Parallel& workers, Journal* journal = nullptr);
+  Change Apply(const Record& row, int64_t weight);
+  void Reclaim() { rows_.Reclaim(); }
+
+  void Save(ByteWriter& out) const override { rows_.Save(out); }
+  void Restore(ByteReader& in) override;
+
+ private:
+  Change Add(const KeyedRow& row, int64_t weight);
+  void Fill(SecondaryIndex& index) const;
+
+  Columns key_;
+  RowIndex rows_;
+  std::vector<std::unique_ptr<SecondaryIndex>> indexes_;
+};
+
+}  // namespace tailrace
