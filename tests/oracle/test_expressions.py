@@ -23,6 +23,12 @@ TYPE_NAMES = {
 }
 
 
+def our_name(name):
+    if name and name.endswith("[]"):
+        return our_name(name[:-2]) + "[]"
+    return TYPE_NAMES.get(name, name)
+
+
 def evaluate(tailrace, queries, zone):
     """Like Postgres.evaluate. An error ends the process, so the queries after it get another."""
     results = []
@@ -35,9 +41,9 @@ def evaluate(tailrace, queries, zone):
             if row == ["t", "n", "v"]:
                 tables.append([None, []])
             else:
-                tables[-1][0] = row[0].split("(")[0]
+                tables[-1][0] = re.sub(r"\(.*\)", "", row[0])
                 tables[-1][1].append(None if row[1] == "true" else row[2])
-        results += [table for table in tables if table[1]]
+        results += [table if table[1] else [None, None] for table in tables]
         if done.returncode != 0:
             results.append(re.search(r"ERROR (\w{5})", done.stderr)[1])
     return results
@@ -45,7 +51,7 @@ def evaluate(tailrace, queries, zone):
 
 def both(tailrace, postgres, queries, zone):
     """(Tailrace's result, PostgreSQL's) for each query."""
-    theirs = [r if isinstance(r, str) else [TYPE_NAMES.get(r[0], r[0]), r[1]] for r in postgres.evaluate(queries, zone)]
+    theirs = [r if isinstance(r, str) else [our_name(r[0]), r[1]] for r in postgres.evaluate(queries, zone)]
     failing = [[query] for query, result in zip(queries, theirs, strict=True) if isinstance(result, str)]
     batches = [[query for query, result in zip(queries, theirs, strict=True) if not isinstance(result, str)], *failing]
     with ThreadPoolExecutor(4) as pool:
@@ -61,10 +67,10 @@ def expand(line):
     return ["".join(choice) for choice in itertools.product(*choices)]
 
 
-def read_sections():
-    """The lines under each heading of expressions.txt."""
+def read_sections(name):
+    """The lines under each heading of a file."""
     sections = {}
-    for line in (HERE / "expressions.txt").read_text(encoding="utf-8").splitlines():
+    for line in (HERE / name).read_text(encoding="utf-8").splitlines():
         if line.startswith("["):
             lines = sections[line[1:-1]] = []
         elif line and not line.startswith("--"):
@@ -78,13 +84,13 @@ def close(ours, theirs):
     return math.isclose(float(ours[1][0]), float(theirs[1][0]), rel_tol=1e-12, abs_tol=1e-10)
 
 
-SECTIONS = read_sections()
+SECTIONS = read_sections("expressions.txt") | read_sections("json_and_arrays.txt")
 
 
 @pytest.mark.parametrize("section", SECTIONS)
 def test_listed_expressions(tailrace, postgres, section):
     lines = SECTIONS[section]
-    queries = [f"SELECT {line.removeprefix('about ')} AS v" for line in lines]
+    queries = [line if line.startswith("SELECT ") else f"SELECT {line.removeprefix('about ')} AS v" for line in lines]
     results = both(tailrace, postgres, queries, section.partition(" in ")[2] or "UTC")
     wrong = [
         f"{line}: {ours}, but PostgreSQL has {theirs}"
