@@ -28,6 +28,7 @@ argument gives NULL unless a function says otherwise. Overflow is an error, and 
 | `\\|\\|` | text, or BYTEA |
 | `LIKE`, `ILIKE`, `SIMILAR TO`, each with `ESCAPE` | text |
 | `~` `!~`, and `~*` `!~*` to ignore case | text and a regular expression |
+| `->` `->>` `#>` `#>>` `#-` `?` `@>` `<@` `&&` `\\|\\|` `-`, `ANY`, `ALL` | [JSONB and arrays](json-and-arrays.md) |
 
 ## Formats of `to_char`, `to_date` and `to_timestamp`
 
@@ -42,26 +43,38 @@ argument gives NULL unless a function says otherwise. Overflow is an error, and 
 
 A name takes the case of its keyword (`MON`, `Mon`, `mon`). `FM` before a keyword drops its padding, `th` after one
 makes an ordinal, and text in double quotes is copied.
-
-## Scalar functions
-
-| function | what it gives | example | result |
-|---|---|---|---|
 """
+
+SECTIONS = {
+    "scalar": "## Scalar functions",
+    "table": """\
+## Table functions
+
+These give rows, in `FROM` or in the select list: see [JSON and arrays](json-and-arrays.md#table-functions). In the
+results below a semicolon separates rows, and a comma columns.""",
+}
+HEADER = "| function | what it gives | example | result |\n|---|---|---|---|\n"
 
 
 def documented_functions(binary: str) -> list[dict[str, str]]:
-    query = "SELECT name, about, example, gives FROM tailrace.functions WHERE about <> '' ORDER BY name"
+    query = "SELECT name, about, example, gives, kind FROM tailrace.functions WHERE about <> '' ORDER BY name"
     done = subprocess.run([binary, "run", "-c", query], check=True, capture_output=True, encoding="utf-8")
     return list(csv.DictReader(io.StringIO(done.stdout)))
 
 
-def page(functions: list[dict[str, str]]) -> str:
+def table(functions: list[dict[str, str]]) -> str:
     names: dict[tuple[str, str, str], list[str]] = defaultdict(list)  # Aliases share an entry.
     for function in functions:
         names[function["about"], function["example"], function["gives"]].append(f"`{function['name']}`")
     rows = [(", ".join(named), about, f"`{example}`", f"`{gives}`") for (about, example, gives), named in names.items()]
-    return INTRODUCTION + "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
+    return HEADER + "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |\n" for row in rows)
+
+
+def page(functions: list[dict[str, str]]) -> str:
+    return INTRODUCTION + "".join(
+        f"\n{heading}\n\n{table([function for function in functions if function['kind'] == kind])}"
+        for kind, heading in SECTIONS.items()
+    )
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/stream.h"
+#include "functions/table_rows.h"
 
 namespace tailrace {
 
@@ -74,20 +75,24 @@ void ClaimStandardInput(Session& session, const std::string& reader) {
 
 PlanPtr FunctionsTable() {
   std::vector<std::vector<std::string>> rows;
-  for (const Overload& overload : BuiltinFunctions().Overloads()) {
-    if (overload.doc.about.empty()) continue;
-    std::vector<std::string> signatures;
-    for (const Overload& sibling : BuiltinFunctions().Overloads()) {
-      if (sibling.name != overload.name) continue;
-      std::vector<std::string> params;
-      for (const Type param : sibling.params) params.push_back(param == Type() ? "any" : param.Name());
-      signatures.push_back(fmt::format("({}{})", Join(params, ", "), sibling.variadic ? ", ..." : ""));
+  const auto list = [&](const FunctionRegistry& registry, const char* kind) {
+    for (const Overload& overload : registry.Overloads()) {
+      if (overload.doc.about.empty()) continue;
+      std::vector<std::string> signatures;
+      for (const Overload& sibling : registry.Overloads()) {
+        if (sibling.name != overload.name) continue;
+        std::vector<std::string> params;
+        for (const Type param : sibling.params) params.push_back(param == Type() ? "any" : param.Name());
+        signatures.push_back(fmt::format("({}{})", Join(params, ", "), sibling.variadic ? ", ..." : ""));
+      }
+      rows.push_back({std::string(overload.name), Join(signatures, " "), std::string(overload.doc.about),
+                      std::string(overload.doc.example), std::string(overload.doc.gives), kind});
     }
-    rows.push_back({std::string(overload.name), Join(signatures, " "), std::string(overload.doc.about),
-                    std::string(overload.doc.example), std::string(overload.doc.gives)});
-  }
+  };
+  list(BuiltinFunctions(), "scalar");
+  list(TableFunctionSignatures(), "table");
   ValuesNode values;
-  for (const char* name : {"name", "signature", "about", "example", "gives"})
+  for (const char* name : {"name", "signature", "about", "example", "gives", "kind"})
     values.schema.push_back({name, TypeId::kText});
   values.rows = TextBatch(values.schema.size(), rows);
   return MakePlan(std::move(values));

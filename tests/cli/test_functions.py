@@ -21,8 +21,13 @@ def values(tailrace, expressions):
 
 
 def test_every_example_gives_what_it_says(tailrace):
-    gives = dict(rows(tailrace.run("SELECT example, gives FROM tailrace.functions WHERE about <> ''")))
+    gives = dict(rows(tailrace.run("SELECT example, gives FROM tailrace.functions WHERE kind = 'scalar'")))
     assert dict(zip(gives, values(tailrace, gives), strict=True)) == gives
+
+
+def test_every_example_of_a_table_function_gives_what_it_says(tailrace):
+    for example, gives in rows(tailrace.run("SELECT example, gives FROM tailrace.functions WHERE kind = 'table'")):
+        assert "; ".join(", ".join(row) for row in rows(tailrace.run(f"SELECT * FROM {example}"))) == gives
 
 
 def test_every_function_is_documented(tailrace):
@@ -67,6 +72,12 @@ def test_functions_that_postgresql_lacks(tailrace):
         ("99999999999999999999999999999999999999 / 0.5", "22003"),
         ("DATE '2020-01-01' + 9223372036854775807", "22008"),
         ("make_interval(9223372036854775807)", "22008"),
+        ("(repeat('[', 1001) || repeat(']', 1001))::jsonb", "54001"),
+        ("repeat('[', 10000000)::jsonb", "54001"),
+        ("jsonb_build_array((repeat('[', 1000) || repeat(']', 1000))::jsonb)", "54001"),
+        ("jsonb_set('[]', '{0}', (repeat('[', 1000) || repeat(']', 1000))::jsonb)", "54001"),
+        ("array_replace(string_to_array(repeat('a', 100000), NULL), 'a', repeat('b', 100000))", "54000"),
+        ("array_to_string(string_to_array(repeat('a', 100000), NULL), repeat('b', 100000))", "54000"),
     ],
 )
 def test_limits(tailrace, expression, code):

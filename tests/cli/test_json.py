@@ -78,7 +78,7 @@ def test_inference(tailrace):
         "x": "double precision",
         "code": "text",
         "ts": "timestamp",
-        "nested": "text",
+        "nested": "jsonb",
         "later": "boolean",
     }
 
