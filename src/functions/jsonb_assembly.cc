@@ -1,9 +1,6 @@
 // Makes JSONB values, and changed copies of them.
 
-#include <algorithm>
-
-#include "base/text.h"
-#include "data/number_text.h"
+#include "data/jsonb_edit.h"
 #include "functions/jsonb_keys.h"
 
 namespace tailrace {
@@ -148,101 +145,23 @@ Jsonb WithoutElement(KernelCall& call, Jsonb value, int64_t index) {
   return Without(call, value, [&](Jsonb item) { return element && item.bytes.data() == element->bytes.data(); });
 }
 
-// Copies a value, with one change at the end of a path. If a step before the last leads nowhere, nothing changes.
-class PathEditor {
- public:
-  enum class Edit : uint8_t { kDelete, kReplace, kSet, kInsertBefore, kInsertAfter };
-
-  static Jsonb Apply(KernelCall& call, Jsonb value, const JsonPath& path, Edit edit, Jsonb item = {}) {
-    RequireContainer(value);
-    if (path.steps.Size() == 0 || (value.Size() == 0 && edit < Edit::kSet)) return value;
-    PathEditor editor(path, edit, item);
-    editor.Copy(value, 0);
-    return Keep(call, editor.out_);
-  }
-
- private:
-  PathEditor(const JsonPath& path, Edit edit, Jsonb item) : steps_(path.steps), edit_(edit), item_(item) {}
-
-  bool IsLast(size_t level) const { return level + 1 == steps_.Size(); }
-  bool Adds(size_t level) const { return IsLast(level) && edit_ >= Edit::kSet; }
-
-  void Copy(Jsonb value, size_t level) {
-    if (steps_.IsNull(level)) throw Error(sqlstate::kNullNotAllowed, "path element at position {} is null", level + 1);
-    if (value.IsObject()) return CopyObject(value, level);
-    if (value.IsArray()) return CopyArray(value, level);
-    out_ += value.bytes;
-  }
-
-  void CopyObject(Jsonb value, size_t level) {
-    const auto step = steps_.Get<string_view>(level);
-    JsonbObjectBuilder object(out_);
-    bool found = false;
-    for (JsonbCursor members(value); !members.AtEnd();) {
-      const string_view key = members.Next().String();
-      const Jsonb member = members.Next();
-      found = found || key == step;
-      if (key != step) {
-        object.Next(key) += member.bytes;
-      } else if (!IsLast(level)) {
-        object.Next(key);
-        Copy(member, level + 1);
-      } else if (edit_ >= Edit::kInsertBefore) {
-        throw Error(sqlstate::kBadParameter, "cannot replace existing key {}", Excerpt(key)).WithHint("jsonb_set can.");
-      } else if (edit_ != Edit::kDelete) {
-        object.Next(key) += item_.bytes;
-      }
-    }
-    if (!found && Adds(level)) object.Next(step) += item_.bytes;
-    object.Finish();
-  }
-
-  void CopyArray(Jsonb value, size_t level) {
-    const auto step = steps_.Get<string_view>(level);
-    const optional<int64_t> written = ParseInteger(step);
-    if (!written) {
-      throw Error(sqlstate::kBadText, "path element at position {} is not an integer: {}", level + 1, Excerpt(step));
-    }
-    const auto size = static_cast<int64_t>(value.Size());
-    const int64_t index = *written < 0 ? *written + size : *written;
-    JsonbArrayBuilder array(out_);
-    if (index < 0 && Adds(level)) array.Next() += item_.bytes;
-    JsonbCursor elements(value);
-    for (int64_t i = 0; i < size; ++i) {
-      const Jsonb element = elements.Next();
-      if (i != index) {
-        array.Next() += element.bytes;
-      } else if (!IsLast(level)) {
-        array.Next();
-        Copy(element, level + 1);
-      } else if (edit_ != Edit::kDelete) {
-        if (edit_ == Edit::kInsertAfter) array.Next() += element.bytes;
-        array.Next() += item_.bytes;
-        if (edit_ == Edit::kInsertBefore) array.Next() += element.bytes;
-      }
-    }
-    if (index >= size && Adds(level)) array.Next() += item_.bytes;
-    array.Finish();
-  }
-
-  const Column& steps_;
-  Edit edit_;
-  Jsonb item_;
-  std::string& out_ = ScratchText();
-};
-
-using Edit = PathEditor::Edit;
+Jsonb Edited(KernelCall& call, Jsonb value, const JsonPath& path, JsonbEdit edit, Jsonb item = {}) {
+  RequireContainer(value);
+  std::string& out = ScratchText();
+  AppendEditedJsonb(out, value, path.steps, edit, item);
+  return Keep(call, out);
+}
 
 Jsonb DeletePath(KernelCall& call, Jsonb value, Prepared<JsonPath> path) {
-  return PathEditor::Apply(call, value, *path, Edit::kDelete);
+  return Edited(call, value, *path, JsonbEdit::kDelete);
 }
 
 Jsonb Set(KernelCall& call, Jsonb value, Prepared<JsonPath> path, Jsonb item, optional<bool> creates) {
-  return PathEditor::Apply(call, value, *path, creates.value_or(true) ? Edit::kSet : Edit::kReplace, item);
+  return Edited(call, value, *path, creates.value_or(true) ? JsonbEdit::kSet : JsonbEdit::kReplace, item);
 }
 
 Jsonb Insert(KernelCall& call, Jsonb value, Prepared<JsonPath> path, Jsonb item, optional<bool> after) {
-  return PathEditor::Apply(call, value, *path, after.value_or(false) ? Edit::kInsertAfter : Edit::kInsertBefore, item);
+  return Edited(call, value, *path, after.value_or(false) ? JsonbEdit::kInsertAfter : JsonbEdit::kInsertBefore, item);
 }
 
 void AddBuilder(FunctionRegistry& registry, string_view name, Kernel kernel, FunctionDoc doc) {
