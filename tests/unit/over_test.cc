@@ -202,7 +202,7 @@ size_t WorkFor(const OverCall& call, const std::vector<Change>& changes) {
       for (size_t row = 0; row < batch.rows; ++row) column.Set(row, some[row].row[i]);
     }
     const PackedRows packed = layout.format.Pack(batch);
-    std::vector<OverRevision::Change> revised;
+    std::vector<RowChange> revised;
     for (size_t row = 0; row < batch.rows; ++row) revised.push_back({&packed.rows[row], some[row].weight});
     OverRevision revision(layout);
     revision.Revise(index.Find(packed.rows[0]), revised, landmarks);
@@ -225,12 +225,13 @@ TEST(Over, WorksOnlyOnTheNeighbourhoodOfAChange) {
     EXPECT_LT(WorkFor(MakeCall(function), moved), kNearby);
   }
   const Frame whole{.end = {Edge::kUnboundedFollowing}};
-  for (const OverCall& call : {MakeCall(Function::kLag), MakeCall(Function::kLead), MakeCall(Function::kFirstValue),
-                               MakeCall(Function::kAggregate, {}, AggregateKind::kMax),
-                               MakeCall(Function::kAggregate, whole, AggregateKind::kMax),
-                               MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRows, 7, 2)),
-                               MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kGroups, 7, 2)),
-                               MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRange, 7, 2))}) {
+  for (const OverCall& call :
+       {MakeCall(Function::kLag), MakeCall(Function::kLead), MakeCall(Function::kFirstValue),
+        MakeCall(Function::kAggregate, {}, AggregateKind::kMax),
+        MakeCall(Function::kAggregate, whole, AggregateKind::kMax), MakeCall(Function::kLastValue, whole),
+        MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRows, 7, 2)),
+        MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kGroups, 7, 2)),
+        MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRange, 7, 2))}) {
     EXPECT_LT(WorkFor(call, inserted), kNearby);
   }
 }

@@ -54,6 +54,7 @@ inline OverCall RandomCall(Random& random, const Ordering& ordering, bool sees_e
   };
   frame.start = bound(start);
   frame.end = bound(end);
+  if (sees_end && random.Below(6) == 0) frame = {.end = {Edge::kUnboundedFollowing}};
   if (random.Below(2) == 0) frame.exclude = static_cast<Frame::Exclude>(random.Below(4));
 
   constexpr AggregateKind kKinds[] = {AggregateKind::kSum, AggregateKind::kMax, AggregateKind::kCount};

@@ -14,18 +14,6 @@ using Method = OverLayout::Method;
 // Further than any row is from another, and safe to add to a position.
 constexpr int64_t kMaxDistance = int64_t{1} << 60;
 
-// A limit depends on the order column alone, so it changes no order. Packed like that column, it compares with it.
-std::vector<SortKey> PackedOrder(const OverNode& node) {
-  std::vector<SortKey> order = node.ordering.order;
-  for (const OverCall& call : node.calls) {
-    for (const std::optional<size_t> limit : {call.frame.start.limit, call.frame.end.limit}) {
-      if (limit) order.push_back({*limit, order[0].descending, order[0].nulls_first});
-    }
-  }
-  order.insert(order.end(), node.ordering.ties.begin(), node.ordering.ties.end());
-  return order;
-}
-
 bool IsWholePartition(const Frame& frame, bool is_ordered) {
   const bool all_are_peers = !is_ordered && frame.unit != Frame::Unit::kRows;
   const auto reaches = [&](Edge edge, Edge last) {
@@ -38,8 +26,30 @@ bool IsWholePartition(const Frame& frame, bool is_ordered) {
 Method MethodOf(const OverCall& call, bool is_ordered) {
   if (call.function <= Function::kNtile) return Method::kRanking;
   if (call.function <= Function::kLead) return Method::kNeighbour;
-  if (call.function <= Function::kNthValue) return Method::kPick;
-  return IsWholePartition(call.frame, is_ordered) ? Method::kTotal : Method::kAggregate;
+  const Frame& frame = call.frame;
+  const bool is_whole = IsWholePartition(frame, is_ordered);
+  if (call.function <= Function::kNthValue) return is_whole ? Method::kTotalPick : Method::kPick;
+  if (is_whole) return Method::kTotal;
+  const bool is_extreme = call.aggregate.kind == AggregateKind::kMin || call.aggregate.kind == AggregateKind::kMax;
+  const bool slides = frame.start.edge != Edge::kUnboundedPreceding && frame.exclude == Frame::Exclude::kNoOthers;
+  return is_extreme && slides && call.aggregate.parts.empty() ? Method::kExtreme : Method::kAggregate;
+}
+
+// A limit depends on the order column alone, so it changes no order. Packed like that column, it compares with it.
+// Nor does anything after the ties, so that is where the arguments of min and max are made comparable.
+std::vector<SortKey> PackedOrder(const OverNode& node) {
+  std::vector<SortKey> order = node.ordering.order;
+  for (const OverCall& call : node.calls) {
+    for (const std::optional<size_t> limit : {call.frame.start.limit, call.frame.end.limit}) {
+      if (limit) order.push_back({*limit, order[0].descending, order[0].nulls_first});
+    }
+  }
+  order.insert(order.end(), node.ordering.ties.begin(), node.ordering.ties.end());
+  for (const OverCall& call : node.calls) {
+    if (MethodOf(call, !node.ordering.order.empty()) != Method::kExtreme) continue;
+    order.push_back({*call.aggregate.argument, call.aggregate.kind == AggregateKind::kMax});
+  }
+  return order;
 }
 
 }  // namespace
@@ -66,7 +76,7 @@ OverLayout::OverLayout(const Plan& plan, std::optional<size_t> release)
     needs_size |= function >= Function::kPercentRank && function <= Function::kNtile;
     needs_totals |= needs_size || call.method == Method::kTotal;
 
-    if (function != Function::kAggregate) continue;
+    if (call.method != Method::kAggregate && call.method != Method::kTotal) continue;
     const bool is_total = call.method == Method::kTotal;
     const bool only_grows = is_total ? plan.Input()->append_only : OnlyGrows(frame);
     const Type argument = call.aggregate.argument ? format.Types()[*call.aggregate.argument] : Type();
@@ -75,6 +85,10 @@ OverLayout::OverLayout(const Plan& plan, std::optional<size_t> release)
                         is_total                  ? totals
                         : call.StartsAtFirstRow() ? running
                                                   : sliding);
+  }
+  size_t argument_entry = limit_entry + plan.As<OverNode>()->ordering.ties.size();
+  for (Call& call : calls) {
+    if (call.method == Method::kExtreme) call.argument_entry = argument_entry++;
   }
 }
 
@@ -94,7 +108,8 @@ OverArguments::OverArguments(const OverLayout& layout) : layout_(layout), values
   }
 }
 
-void OverArguments::Add(size_t call, Entry entry, const Record& row, int64_t weight) {
+// It leaves the argument in values_.
+bool OverArguments::Admits(size_t call, const Record& row) {
   const auto read = [&](size_t column, Column& into) {
     const std::string_view value = layout_.format.Value(row, column);
     if (ordered::IsNull(value.data())) return false;
@@ -102,8 +117,12 @@ void OverArguments::Add(size_t call, Entry entry, const Record& row, int64_t wei
     return true;
   };
   const AggregateCall& aggregate = layout_.calls[call].aggregate;
-  if (aggregate.filter && !(read(*aggregate.filter, filter_) && filter_.Get<bool>(0))) return;
-  if (aggregate.argument && !read(*aggregate.argument, values_[call])) return;
+  if (aggregate.filter && !(read(*aggregate.filter, filter_) && filter_.Get<bool>(0))) return false;
+  return !aggregate.argument || read(*aggregate.argument, values_[call]);
+}
+
+void OverArguments::Add(size_t call, Entry entry, const Record& row, int64_t weight) {
+  if (!Admits(call, row)) return;
   const uint32_t only_row = 0;
   layout_.calls[call].accumulator->Add({{&entry, 1}, {&only_row, 1}, values_[call], weight == 1 ? nullptr : &weight});
 }

@@ -15,11 +15,14 @@ struct OverLayout {
     kNeighbour,  // lag and lead.
     kPick,       // One value of the frame.
     kAggregate,  // An accumulator that follows the frame.
+    kExtreme,    // min or max of a frame that slides and has no gaps.
     kTotal,      // An aggregate over the whole partition.
+    kTotalPick,  // One value of the whole partition.
   };
 
   struct Call : OverCall {
-    bool HasFrame() const { return method == Method::kPick || method == Method::kAggregate; }
+    bool HasFrame() const { return method >= Method::kPick && method <= Method::kExtreme; }
+    bool HasCandidates() const { return method == Method::kNeighbour || method == Method::kPick; }
     bool StartsAtFirstRow() const { return frame.start.edge == Frame::Edge::kUnboundedPreceding; }
 
     // Of its frame, in the accumulator that is saved.
@@ -32,6 +35,7 @@ struct OverLayout {
     Method method = Method::kRanking;
     size_t start_entry = 0;  // Where the frame's limits are in the order of the format.
     size_t end_entry = 0;
+    size_t argument_entry = 0;  // Likewise for kExtreme, with the best value first.
     std::unique_ptr<Accumulator> accumulator;
   };
 
@@ -64,6 +68,8 @@ class OverArguments {
  public:
   explicit OverArguments(const OverLayout& layout);
 
+  // Whether the aggregate sees the row: its filter holds, and its argument is not NULL.
+  bool Admits(size_t call, const Record& row);
   void Add(size_t call, Entry entry, const Record& row, int64_t weight);
 
  private:

@@ -102,7 +102,11 @@ class OverBulk final : public Operator {
       const Records partition = TakePartitions(records, 1);
       OverTotals totals(layout_);
       for (size_t i = 0; i < partition.size() && layout_.needs_totals; ++i) totals.Add(*partition[i], 1, arguments);
-      const OverSummary summary = totals.Summarize();
+      const OverSummary summary = totals.Summarize([&](bool backwards, auto visit) {
+        for (size_t i = 0; i < partition.size(); ++i) {
+          if (!visit(*partition[backwards ? partition.size() - 1 - i : i], 1)) return;
+        }
+      });
       OverScan scan(layout_);
       for (size_t count = 1; count <= partition.size(); ++count) {
         scan.Append(*partition[count - 1]);

@@ -6,13 +6,11 @@
 namespace tailrace {
 namespace {
 
-using Change = OverRevision::Change;
-
-std::string_view BytesOf(const Change& change) { return change.row->record->Bytes(); }
+std::string_view BytesOf(const RowChange& change) { return change.row->record->Bytes(); }
 
 // In order, with one change for each row, and none that comes to nothing.
-std::vector<Change> NetChanges(const Wave& wave, std::span<const PackedRows> packed, const KeyRange& range) {
-  std::vector<Change> changes;
+std::vector<RowChange> NetChanges(const Wave& wave, std::span<const PackedRows> packed, const KeyRange& range) {
+  std::vector<RowChange> changes;
   for (size_t i = 0; i < wave.size(); ++i) {
     for (size_t row = 0; row < wave[i].rows; ++row) {
       if (range.Holds(packed[i].rows[row])) changes.push_back({&packed[i].rows[row], wave[i].Weight(row)});
@@ -22,7 +20,7 @@ std::vector<Change> NetChanges(const Wave& wave, std::span<const PackedRows> pac
   for (size_t i = 1; i < changes.size(); ++i) {
     if (BytesOf(changes[i]) == BytesOf(changes[i - 1])) changes[i].weight += std::exchange(changes[i - 1].weight, 0);
   }
-  std::erase_if(changes, [](const Change& change) { return change.weight == 0; });
+  std::erase_if(changes, [](const RowChange& change) { return change.weight == 0; });
   return changes;
 }
 
@@ -69,7 +67,7 @@ class OverChanges final : public Operator {
 
     std::vector<std::pair<Failures, Failures>> outputs(workers.TasksFor(rows));
     ForEachKeyRange(workers, rows, [&](const KeyRange& range) {
-      const std::vector<Change> changes = NetChanges(wave, packed, range);
+      const std::vector<RowChange> changes = NetChanges(wave, packed, range);
       if (changes.empty()) return;
       OverRevision revision(*layout_);
       for (auto begin = changes.begin(), end = begin; begin != changes.end(); begin = end) {
@@ -90,7 +88,7 @@ class OverChanges final : public Operator {
     for (auto& [deleted, inserted] : outputs) emit(inserted, 1);
   }
 
-  void ApplyToPartition(std::span<const Change> changes, OverRevision& revision) {
+  void ApplyToPartition(std::span<const RowChange> changes, OverRevision& revision) {
     const KeyedRow& key = *changes[0].row;
     RowIndex::Edit partition(rows_, key);
     KeyedValues::Item* kept = landmarks_.Find(key);
@@ -100,7 +98,7 @@ class OverChanges final : public Operator {
       revision.Survey(partition.Rows(), *fresh);
     }
     revision.Revise(partition.Rows(), changes, fresh ? *fresh : kept->As<OverLandmarks>());
-    for (const Change& change : changes) partition.Add(*change.row->record, change.weight);
+    for (const RowChange& change : changes) partition.Add(*change.row->record, change.weight);
 
     const size_t size = partition.Rows().Size();
     if (fresh && size > OverLandmarks::kSpacing) landmarks_.Insert(key, std::move(fresh));

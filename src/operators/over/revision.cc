@@ -10,6 +10,14 @@ constexpr size_t kSpacing = OverLandmarks::kSpacing;
 // What bookmarks may cost. Those of a wide frame are thus about as far apart as it is wide.
 constexpr size_t kBytesPerRow = 16;
 
+OverSummary Summarize(const OverTotals& totals, const RecordList& rows, std::span<const RowChange> changes) {
+  return totals.Summarize([&](bool backwards, auto visit) {
+    MergedRows merged(rows, backwards ? rows.end() : rows.begin(), changes, backwards);
+    while (merged.Current().record != nullptr && visit(*merged.Current().record, merged.Current().new_copies))
+      merged.Next();
+  });
+}
+
 // The end of the copies of a row that start at `from`.
 uint32_t EndOfCopies(const OverResults& results, uint32_t from, std::string_view row) {
   while (from < results.Size() && results.RowAt(from).Bytes() == row) ++from;
@@ -61,33 +69,28 @@ class OverRevision::Pass {
     StartGap();
   }
 
-  // Takes the changes that it comes across off the front.
-  void Run(const RecordList& rows, std::span<const Change>& changes, bool to_the_end) {
-    RecordList::Iterator stored = next_ == bookmarks_.begin() ? rows.begin() : rows.UpperBound(last_row_);
-    while (true) {
-      const Record* old_row = stored != rows.end() ? *stored : nullptr;
-      const Record* changed = !changes.empty() ? changes[0].row->record : nullptr;
-      const int order = old_row == nullptr ? 1 : changed == nullptr ? -1 : old_row->Bytes().compare(changed->Bytes());
-      const Record* row = order <= 0 ? old_row : changed;
+  // Gives the changes that it has not come across.
+  std::span<const RowChange> Run(const RecordList& rows, std::span<const RowChange> changes, bool to_the_end) {
+    MergedRows merged(rows, next_ == bookmarks_.begin() ? rows.begin() : rows.UpperBound(last_row_), changes);
+    for (;; merged.Next()) {
+      const Record* row = merged.Current().record;
       while (next_ != bookmarks_.end() && (row == nullptr || next_->first < row->Bytes())) {
-        if (PassBookmark(!to_the_end)) return;
+        if (PassBookmark(/*may_stop=*/!to_the_end)) return merged.ChangesLeft();
       }
-      if (row == nullptr) return Drain(/*ended=*/true);
+      if (row == nullptr) break;
       if (gap_ >= spacing_) OfferBookmark();
-
-      const int64_t copies = order <= 0 ? old_row->weight : 0;
-      Append(*row, copies, order >= 0 ? copies + changes[0].weight : copies);
-      if (order <= 0) ++stored;
-      if (order >= 0) changes = changes.subspan(1);
+      Append(merged.Current());
     }
+    Drain(/*ended=*/true);
+    return {};
   }
 
  private:
-  void Append(const Record& row, int64_t old_copies, int64_t new_copies) {
-    for (int64_t i = 0; i < old_copies; ++i) old_scan_.Append(row);
-    for (int64_t i = 0; i < new_copies; ++i) new_scan_.Append(row);
-    last_row_ = row.Bytes();
-    gap_ += new_copies > 0 ? 1 : 0;
+  void Append(const MergedRows::Row& row) {
+    for (int64_t i = 0; i < row.old_copies; ++i) old_scan_.Append(*row.record);
+    for (int64_t i = 0; i < row.new_copies; ++i) new_scan_.Append(*row.record);
+    last_row_ = row.record->Bytes();
+    gap_ += row.new_copies > 0 ? 1 : 0;
   }
 
   void Drain(bool ended) {
@@ -157,15 +160,15 @@ void OverRevision::Survey(const RecordList& rows, OverLandmarks& landmarks) {
   for (const Record* row : rows) landmarks.totals.Add(*row, row->weight, arguments_);
 }
 
-void OverRevision::Revise(const RecordList& rows, std::span<const Change> changes, OverLandmarks& landmarks) {
-  const OverSummary before = landmarks.totals.Summarize();
-  for (const Change& change : changes) landmarks.totals.Add(*change.row->record, change.weight, arguments_);
-  const OverSummary after = landmarks.totals.Summarize();
+void OverRevision::Revise(const RecordList& rows, std::span<const RowChange> changes, OverLandmarks& landmarks) {
+  const OverSummary before = Summarize(landmarks.totals, rows, {});
+  for (const RowChange& change : changes) landmarks.totals.Add(*change.row->record, change.weight, arguments_);
+  const OverSummary after = Summarize(landmarks.totals, rows, changes);
   const bool affects_all = !before.Equals(after);
   auto& bookmarks = landmarks.bookmarks;
   while (!changes.empty()) {
     const auto next = affects_all ? bookmarks.begin() : bookmarks.lower_bound(changes[0].row->record->Bytes());
-    Pass(*this, before, after, bookmarks, next).Run(rows, changes, affects_all);
+    changes = Pass(*this, before, after, bookmarks, next).Run(rows, changes, affects_all);
   }
 }
 

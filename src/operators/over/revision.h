@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "operators/over/merged_rows.h"
 #include "operators/over/scan.h"
-#include "state/record_list.h"
 
 namespace tailrace {
 
@@ -29,11 +29,6 @@ struct OverLandmarks final : OwnedValue {
 // it needs to know nothing of how far a function looks, and a running max stops as soon as a larger value comes.
 class OverRevision {
  public:
-  struct Change {
-    const KeyedRow* row;
-    int64_t weight;
-  };
-
   explicit OverRevision(const OverLayout& layout)
       : layout_(layout), arguments_(layout), before_(layout), after_(layout) {}
 
@@ -41,7 +36,7 @@ class OverRevision {
   void Survey(const RecordList& rows, OverLandmarks& landmarks);
   // Brings the landmarks up to date. The changes are to be applied to `rows` afterwards. They ascend by their bytes,
   // also from one call to the next, and no row has two.
-  void Revise(const RecordList& rows, std::span<const Change> changes, OverLandmarks& landmarks);
+  void Revise(const RecordList& rows, std::span<const RowChange> changes, OverLandmarks& landmarks);
 
   // How many results it has computed, old and new.
   size_t Work() const { return before_.Size() + after_.Size(); }

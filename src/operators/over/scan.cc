@@ -31,7 +31,7 @@ void OverScan::Append(const Record& record) {
   const RowFormat& format = layout_.format;
   for (size_t i = 0; i < lanes_.size(); ++i) {
     const Call& call = layout_.calls[i];
-    if (!call.value) continue;
+    if (!call.HasCandidates()) continue;
     const std::string_view value = format.Value(record, *call.value);
     if (!call.ignore_nulls || !ordered::IsNull(value.data())) lanes_[i].candidates.Push({End(), std::string(value)});
   }

@@ -70,6 +70,7 @@ class OverScan final : public OwnedValue {
     int64_t frame_end = 0;
     Pieces accumulated;
     Fifo<Candidate> candidates;
+    Fifo<int64_t> unbeaten;  // For min and max: the accumulated rows that are better than all later ones.
 
     size_t CandidatesBefore(int64_t position) const;
   };
@@ -90,6 +91,7 @@ class OverScan final : public OwnedValue {
   std::optional<std::string_view> Neighbour(const Call& call, const Lane& lane) const;
   std::optional<std::string_view> Pick(const Call& call, const Lane& lane) const;
   void Aggregate(size_t index, bool follows, OverArguments& arguments, OverResults& results);
+  void Extreme(size_t index, OverArguments& arguments, Column& result, size_t row);
 
   // scan_memory.cc: what is kept.
   void Forget(bool peers_may_come);

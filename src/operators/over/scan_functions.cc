@@ -30,7 +30,9 @@ void OverScan::Evaluate(const OverSummary& summary, bool follows, OverArguments&
       Rank(call, summary.rows, result, row);
     } else if (call.method == Method::kAggregate) {
       Aggregate(i, follows, arguments, results);
-    } else if (call.method == Method::kTotal) {
+    } else if (call.method == Method::kExtreme) {
+      Extreme(i, arguments, result, row);
+    } else if (call.method >= Method::kTotal) {
       summary.errors[i] ? results.Fail(i, *summary.errors[i]) : results.Copy(i, summary.values[i]);
     } else if (const auto value = call.method == Method::kPick ? Pick(call, lanes_[i]) : Neighbour(call, lanes_[i])) {
       format.Read(*value, *call.value, result, row);
@@ -109,6 +111,26 @@ void OverScan::Aggregate(size_t index, bool follows, OverArguments& arguments, O
   } catch (const Error& error) {
     results.Fail(index, error);
   }
+}
+
+void OverScan::Extreme(size_t index, OverArguments& arguments, Column& result, size_t row) {
+  const Call& call = layout_.calls[index];
+  const RowFormat& format = layout_.format;
+  Lane& lane = lanes_[index];
+  Fifo<int64_t>& unbeaten = lane.unbeaten;
+  const Span frame = PiecesOf(call, lane)[0];
+  const Span before = std::exchange(lane.accumulated[0], frame);
+  while (!unbeaten.Empty() && unbeaten[0] < frame.begin) unbeaten.Pop(1);
+  const auto merit = [&](int64_t position) { return format.OrderEntry(*At(position).record, call.argument_entry); };
+  for (int64_t position = std::max(before.end, frame.begin); position < frame.end; ++position) {
+    if (!arguments.Admits(index, *At(position).record)) continue;
+    const std::string_view newest = merit(position);
+    while (!unbeaten.Empty() && newest <= merit(unbeaten.Back())) unbeaten.Truncate(unbeaten.Size() - 1);
+    unbeaten.Push(position);
+  }
+  if (unbeaten.Empty()) return result.SetNull(row);
+  const size_t argument = *call.aggregate.argument;
+  format.Read(format.Value(*At(unbeaten[0]).record, argument), argument, result, row);
 }
 
 }  // namespace tailrace

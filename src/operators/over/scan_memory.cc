@@ -24,7 +24,7 @@ void OverScan::Forget(bool peers_may_come) {
   for (size_t i = 0; i < lanes_.size(); ++i) {
     const Call& call = layout_.calls[i];
     if (call.HasFrame()) needed = std::min(needed, FirstNeededRow(call, lanes_[i]));
-    if (call.value) ForgetCandidates(call, lanes_[i]);
+    if (call.HasCandidates()) ForgetCandidates(call, lanes_[i]);
   }
   if (needed <= first_) return;
   rows_.Pop(needed - first_);
@@ -71,7 +71,10 @@ void OverScan::Detach() {
     row.record = row.owned.get();
   }
   rows_.Shrink();
-  for (Lane& lane : lanes_) lane.candidates.Shrink();
+  for (Lane& lane : lanes_) {
+    lane.candidates.Shrink();
+    lane.unbeaten.Shrink();
+  }
 }
 
 // Positions and groups are saved as distances from the last. All positions before the first row are alike to a frame.
@@ -101,7 +104,7 @@ void OverScan::Save(ByteWriter& out) const {
       put_position(lane.accumulated[piece].begin);
       put_position(lane.accumulated[piece].end);
     }
-    if (call.value) out.Put<uint64_t>(lane.candidates.Size());
+    if (call.HasCandidates()) out.Put<uint64_t>(lane.candidates.Size());
     for (const Candidate& candidate : lane.candidates) {
       put_position(candidate.position);
       out.Put(candidate.value);
@@ -133,7 +136,7 @@ void OverScan::Restore(ByteReader& in) {
     }
     for (size_t piece = 0; piece < call.SavedPieces(); ++piece)
       lane.accumulated[piece] = {get_position(), get_position()};
-    for (auto left = call.value ? in.Get<uint64_t>() : 0; left > 0; --left) {
+    for (auto left = call.HasCandidates() ? in.Get<uint64_t>() : 0; left > 0; --left) {
       lane.candidates.Push({get_position(), in.Get<std::string>()});
     }
   }

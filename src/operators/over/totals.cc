@@ -1,5 +1,6 @@
 #include "operators/over/totals.h"
 
+#include "data/ordered_bytes.h"
 #include "operators/over/results.h"
 
 namespace tailrace {
@@ -20,14 +21,29 @@ void OverTotals::Add(const Record& row, int64_t weight, OverArguments& arguments
   }
 }
 
-OverSummary OverTotals::Summarize() const {
+void OverTotals::Pick(const OverCall& call, OverWalk walk, Column& value) const {
+  int64_t left = call.function == OverCall::Function::kNthValue ? call.count : 1;
+  walk(call.function == OverCall::Function::kLastValue, [&](const Record& row, int64_t copies) {
+    const std::string_view packed = layout_.format.Value(row, *call.value);
+    if (!call.ignore_nulls || !ordered::IsNull(packed.data())) left -= copies;
+    if (left <= 0) layout_.format.Read(packed, *call.value, value, 0);
+    return left > 0;
+  });
+  if (left > 0) value.SetNull(0);
+}
+
+OverSummary OverTotals::Summarize(OverWalk walk) const {
   OverSummary summary{rows_};
   for (size_t i = 0; i < layout_.calls.size(); ++i) {
     const OverLayout::Call& call = layout_.calls[i];
-    if (call.method != OverLayout::Method::kTotal) continue;
+    if (call.method < OverLayout::Method::kTotal) continue;
     summary.values.resize(i + 1);
     summary.errors.resize(i + 1);
     Column& value = summary.values[i] = Column(call.result.type, 1);
+    if (call.method == OverLayout::Method::kTotalPick) {
+      Pick(call, walk, value);
+      continue;
+    }
     try {
       call.accumulator->Finish(accumulators_.Words(), value, 0);
     } catch (const Error& error) {

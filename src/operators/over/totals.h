@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <optional>
 #include <vector>
 
@@ -18,18 +20,24 @@ struct OverSummary {
   std::vector<std::optional<Error>> errors;  // By call.
 };
 
+// Calls visit(row, copies) for the rows of a partition, from one of its ends, until that gives false.
+using OverWalk = absl::FunctionRef<void(bool backwards, absl::FunctionRef<bool(const Record&, int64_t)> visit)>;
+
 // Accumulates a summary, from rows in any order.
 class OverTotals {
  public:
   explicit OverTotals(const OverLayout& layout) : layout_(layout), accumulators_(layout.totals) {}
 
   void Add(const Record& row, int64_t weight, OverArguments& arguments);
-  OverSummary Summarize() const;
+  // first_value and the like are not accumulated, but found by a short walk.
+  OverSummary Summarize(OverWalk walk) const;
 
   void Save(ByteWriter& out) const;
   void Restore(ByteReader& in);
 
  private:
+  void Pick(const OverCall& call, OverWalk walk, Column& value) const;
+
   const OverLayout& layout_;
   int64_t rows_ = 0;
   Payload accumulators_;
