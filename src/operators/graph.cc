@@ -1,7 +1,6 @@
 #include "operators/graph.h"
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_map>
 
 namespace tailrace {
@@ -27,7 +26,7 @@ class Tee final : public Consumer {
 Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
   std::unordered_map<const Plan*, std::vector<Consumer*>> readers = {{&plan, {&output}}};
   const std::vector<const Plan*> nodes = NodesOf(plan);
-  for (const Plan* node : std::views::reverse(nodes)) {
+  for (const Plan* node : std::vector(nodes.rbegin(), nodes.rend())) {
     std::vector<Consumer*>& all = readers.at(node);
     std::ranges::reverse(all);  // Right sides first.
     Consumer& next = all.size() == 1 ? *all[0] : *operators_.emplace_back(std::make_unique<Tee>(all));

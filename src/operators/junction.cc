@@ -40,8 +40,9 @@ void Junction::SavedProgress::Restore(ByteReader& in) {
 }
 
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
-  TR_CHECK(wiring.plan.As<UnionNode>() != nullptr);
-  return MakeUnion(wiring);
+  if (wiring.plan.As<UnionNode>() != nullptr) return MakeUnion(wiring);
+  TR_CHECK(wiring.plan.As<JoinNode>() != nullptr);
+  return MakeJoin(wiring);
 }
 
 }  // namespace tailrace

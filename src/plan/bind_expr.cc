@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "data/decimal.h"
-#include "data/interval.h"
 #include "data/number_text.h"
+#include "functions/array.h"
 #include "functions/cast.h"
+#include "functions/evaluator.h"
 #include "functions/resolve.h"
-#include "functions/resolve_aggregate.h"
+#include "plan/query_binder.h"
 
 namespace tailrace {
 namespace {
@@ -26,59 +27,24 @@ ExprPtr NumberLiteral(const std::string& text) {
   throw Error(sqlstate::kOutOfRange, "the number {} is out of range", Excerpt(text));
 }
 
-ExprPtr MakeCase(ExprPtr condition, ExprPtr result, ExprPtr otherwise) {
-  const Type type = result->type;
-  return MakeExpr({Expr::Kind::kCase, type, {std::move(condition), std::move(result), std::move(otherwise)}});
-}
-
-// The text of an argument that is a quoted literal.
-std::string LiteralOf(const Expr& arg) {
-  if (!arg.IsConstant() || arg.type.GetStorage() != Storage::kText || arg.constant.IsNull(0)) return "";
-  return ToLower(arg.constant.Get<std::string_view>(0));
-}
-
-bool HasFraction(const std::string& unit) {
-  const std::optional<Interval> length = FindIntervalUnit(unit);
-  return !length ? unit.empty() || unit == "epoch" : length->micros == kSecond || length->micros == kMillisecond;
-}
-
-bool SameOrBothNull(const ExprPtr& a, const ExprPtr& b) { return a && b ? SameExpr(*a, *b) : a == b; }
-
 }  // namespace
 
-Scope Scope::Of(const PlanColumns& columns, std::string table) {
-  Scope scope{std::move(table)};
-  for (const PlanColumn& column : columns) scope.items.push_back({column.name, column.type});
-  return scope;
-}
+ExprBinder::ExprBinder(const Scope& scope, QueryBinder& query, std::string_view clause)
+    : ExprBinder(scope, query, clause, {}) {}
 
-std::optional<size_t> Scope::TryFind(const ast::Name& name) const {
-  std::vector<size_t> found;
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (!items[i].hidden && name.Matches(items[i].name)) found.push_back(i);
-  }
-  if (found.size() > 1) {
-    throw Error(sqlstate::kAmbiguousColumn, "column reference \"{}\" is ambiguous", name.text).At(name.offset);
-  }
-  return found.empty() ? std::nullopt : std::optional(found[0]);
-}
+ExprBinder::ExprBinder(const Scope& scope, QueryBinder& query, std::string_view clause, Allowed allowed)
+    : scope_(scope),
+      zone_(query.Context().Zone()),
+      clause_(clause),
+      context_(&query.Context()),
+      query_(&query),
+      allowed_(allowed) {}
 
-size_t Scope::Find(const ast::Name& name) const {
-  if (const std::optional<size_t> index = TryFind(name)) return *index;
-  std::vector<std::string> names;
-  for (const Item& item : items) {
-    if (!item.hidden) names.push_back(item.name);
-  }
-  std::string hint = DidYouMean(name.text, names);
-  if (hint.empty() && !names.empty() && names.size() <= 30) hint = fmt::format("There are: {}.", Join(names, ", "));
-  throw Error(sqlstate::kUndefinedColumn, "column \"{}\" does not exist", name.text).WithHint(hint).At(name.offset);
-}
-
-void Scope::CheckQualifier(const std::optional<ast::Name>& qualifier) const {
-  if (!qualifier || qualifier->Matches(table)) return;
-  throw Error(sqlstate::kUndefinedTable, "missing FROM-clause entry for table \"{}\"", qualifier->text)
-      .WithHint(DidYouMean(qualifier->text, {&table, 1}))
-      .At(qualifier->offset);
+ExprBinder ExprBinder::Within(std::string_view clause, Allowed allowed) const {
+  ExprBinder inner = *this;
+  inner.clause_ = clause;
+  inner.allowed_ = allowed;
+  return inner;
 }
 
 ExprPtr ExprBinder::Bind(const ast::Expr& expr) {
@@ -121,11 +87,8 @@ ExprPtr ExprBinder::BindNode(const ast::Expr& expr) {
       return NumberLiteral(expr.text);
     case Kind::kString:
       return MakeConstant(Column::Of(TypeId::kUnknown, expr.text));
-    case Kind::kColumn: {
-      scope_.CheckQualifier(expr.qualifier);
-      const size_t index = scope_.Find(expr.name);
-      return MakeColumnRef(index, scope_.items[index].type);
-    }
+    case Kind::kColumn:
+      return BindColumn(expr);
     case Kind::kStar:
       throw Error(sqlstate::kSyntax, "* is allowed only in a select list and in count(*)");
     case Kind::kCall:
@@ -142,10 +105,37 @@ ExprPtr ExprBinder::BindNode(const ast::Expr& expr) {
       return BindIn(expr);
     case Kind::kBetween:
       return BindBetween(expr);
-    default:
-      throw Error(sqlstate::kNotSupported, "this expression is not supported yet");
+    case Kind::kRow:
+      throw Error(sqlstate::kNotSupported, "a row can only be compared with another row or looked for with IN");
+    case Kind::kArray:
+      if (expr.args.empty())
+        throw Error(sqlstate::kUnknownType, "cannot determine type of empty array")
+            .WithHint("Cast it, as in ARRAY[]::integer[].");
+      return MakeCall("array", BindArgs(expr), zone_);
+    case Kind::kSubquery:
+    case Kind::kExists:
+    case Kind::kArrayQuery:
+    case Kind::kQuantified:
+      return BindSubquery(expr);
   }
   TR_UNREACHABLE();
+}
+
+// A table's name hides that of an outer one, whatever their columns.
+ExprPtr ExprBinder::BindColumn(const ast::Expr& expr) {
+  const auto has_it = [&](const Scope& scope) {
+    return expr.qualifier ? scope.HasTable(*expr.qualifier) : scope.TryFind(expr.name).has_value();
+  };
+  const auto take = [&](const Scope& scope) { return scope.Reference(scope.Find(expr.name, expr.qualifier)); };
+  if (has_it(scope_) || query_ == nullptr) return take(scope_);
+  for (size_t i = 0; allowed_.aliases != nullptr && !expr.qualifier && i < allowed_.aliases->names.size(); ++i) {
+    const ExprPtr& item = allowed_.aliases->outputs[i];
+    if (expr.name.Matches(allowed_.aliases->names[i]) && !Contains(*item, Expr::Kind::kTableFunction)) return item;
+  }
+  for (OuterScope* outer = query_->Outer(); outer != nullptr; outer = outer->outer) {
+    if (has_it(outer->scope)) return query_->Capture(*outer, take(outer->scope));
+  }
+  return take(scope_.items.empty() && query_->Outer() != nullptr ? query_->Outer()->scope : scope_);  // For the error.
 }
 
 std::vector<ExprPtr> ExprBinder::BindArgs(const ast::Expr& expr) {
@@ -162,74 +152,13 @@ ExprPtr ExprBinder::BindLogical(const ast::Expr& expr) {
   return MakeLogical(expr.kind == Kind::kAnd ? Expr::Kind::kAnd : Expr::Kind::kOr, std::move(args));
 }
 
-ExprPtr ExprBinder::BindCall(const ast::Expr& call) {
-  if (IsAggregate(call.text)) return BindAggregate(call);
-  if (call.distinct || call.filter) {
-    throw Error(sqlstate::kWrongObjectType, "{} specified, but {} is not an aggregate function",
-                call.distinct ? "DISTINCT" : "FILTER", call.text);
-  }
-  return MakeFunction(call.text, BindArgs(call));
-}
-
-ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> args) const {
-  if ((name == "now" || name == "mz_now") && args.empty()) return MakeExpr({Expr::Kind::kNow, TypeId::kTimestampTz});
-  if (name == "proctime") {
-    throw Error(sqlstate::kNotSupported, "PROCTIME() can only be the whole of a computed column")
-        .WithHint("Declare it in CREATE STREAM: arrived AS (PROCTIME()).");
-  }
-  if (name == "not" && args.size() == 1 && args[0]->type != Type() && args[0]->type.id != TypeId::kBoolean) {
-    throw Error(sqlstate::kTypeMismatch, "argument of NOT must be type boolean, not type {}", args[0]->type.Name());
-  }
-  if (name == "coalesce" && !args.empty()) {
-    const Type type = Unify(args, "COALESCE", zone_);
-    return MakeExpr({Expr::Kind::kCoalesce, type, std::move(args)});
-  }
-  if (name == "nullif" && args.size() == 2) {
-    const ExprPtr equal = MakeCall("=", args, zone_);
-    const ExprPtr value = args[0]->type.id == TypeId::kUnknown ? MakeCast(args[0], *CommonType(args), zone_) : args[0];
-    return MakeCase(equal, MakeConstant(Column::Null(value->type)), value);
-  }
-  if (name == "extract" && args.size() == 2 && !HasFraction(LiteralOf(*args[0]))) {
-    return MakeCall("extract_whole", std::move(args), zone_);
-  }
-  ExprPtr result = MakeCall(name, args, zone_);
-  const bool rounds = (name == "round" || name == "trunc") && args.size() == 2 && result->type.id == TypeId::kDecimal;
-  if (rounds && args[1]->IsConstant() && args[1]->type.IsInteger() && !args[1]->constant.IsNull(0)) {
-    const int room = kMaxPrecision - (result->type.precision - result->type.scale);
-    const auto places = static_cast<int>(std::clamp<int64_t>(args[1]->constant.Get<int64_t>(0), 0, room));
-    const int precision = std::clamp(result->type.precision - result->type.scale + places, 1, kMaxPrecision);
-    return MakeCast(result, Type::Decimal(precision, places), zone_);
-  }
-  return result;
-}
-
-ExprPtr ExprBinder::BindAggregate(const ast::Expr& call) {
-  if (aggregates_ == nullptr) throw Error(sqlstate::kGrouping, "aggregate functions are not allowed in {}", clause_);
-  ExprBinder inner(scope_, zone_, "the argument of an aggregate");
-  AggregateRequest request{
-      .name = call.text, .within_group = call.within_group, .distinct = call.distinct, .zone = zone_};
-  if (call.args.size() != 1 || call.args[0].kind != Kind::kStar) request.args = inner.BindArgs(call);
-  for (const auto& [key, descending, nulls_first] : call.order_by) {
-    request.order.push_back({inner.Bind(key), descending, nulls_first.value_or(descending)});
-  }
-  const ResolvedAggregate resolved = ResolveAggregate(request);
-
-  BoundAggregate bound{resolved.call, resolved.argument};
-  if (call.filter) bound.filter = ExprBinder(scope_, zone_, "FILTER").BindAs(*call.filter, TypeId::kBoolean);
-  if (bound.filter && bound.argument && !bound.argument->args.empty()) {  // It must not fail for a row left out.
-    bound.argument = MakeCase(bound.filter, bound.argument, MakeConstant(Column::Null(bound.argument->type)));
-  }
-  const Type type = AggregateType(bound.call, bound.argument ? bound.argument->type : Type());
-  const auto same = [&](const BoundAggregate& other) {
-    return other.call == bound.call && SameOrBothNull(other.argument, bound.argument) &&
-           SameOrBothNull(other.filter, bound.filter);
-  };
-  const size_t index = std::ranges::find_if(*aggregates_, same) - aggregates_->begin();
-  if (index == aggregates_->size()) aggregates_->push_back(std::move(bound));
-  return MakeColumnRef(scope_.items.size() + index, type);
-}
-
 ExprPtr ExprBinder::BindCast(const ast::Expr& expr) {
+  if (expr.args[0].kind == Kind::kArray && expr.type.type.IsArray()) {
+    Exprs elements = BindArgs(expr.args[0]);
+    if (elements.empty()) return MakeEmptyArray(expr.type.type);
+    for (ExprPtr& element : elements) element = MakeCast(element, expr.type.type.Element(), zone_);
+    return MakeCall("array", std::move(elements), zone_);
+  }
   ExprPtr cast = MakeCast(Bind(expr.args[0]), expr.type.type, zone_);
   if (!expr.type.max_length) return cast;
   return MakeCall("left", {cast, MakeConstant(Column::Of(TypeId::kBigInt, *expr.type.max_length))}, zone_);
@@ -253,6 +182,13 @@ ExprPtr ExprBinder::BindCase(const ast::Expr& expr) {
 }
 
 ExprPtr ExprBinder::BindIn(const ast::Expr& expr) {
+  if (expr.args[0].kind == Kind::kRow) {
+    const Row row = BindRow(expr.args[0]);
+    Exprs tests;
+    for (const ast::Expr& other : std::span(expr.args).subspan(1))
+      tests.push_back(CompareRows("=", row, BindRow(other)));
+    return MakeLogical(Expr::Kind::kOr, std::move(tests));
+  }
   const std::vector<ExprPtr> args = BindArgs(expr);
   return MakeIn(args[0], std::span(args).subspan(1), zone_);
 }
@@ -295,7 +231,17 @@ std::string DefaultColumnName(const ast::Expr& expr, const Scope& scope) {
   static constexpr std::string_view kOperatorsByName[] = {"not",  "is_null", "is_distinct_from",
                                                           "like", "ilike",   "similar_to"};
   constexpr std::string_view kNone = "?column?";
-  if (expr.kind == Kind::kColumn) return scope.items[scope.Find(expr.name)].name;
+  if (expr.kind == Kind::kColumn) {
+    const std::optional<size_t> column = scope.TryFind(expr.name, expr.qualifier);
+    return column ? scope.items[*column].name : expr.name.text;
+  }
+  if (expr.kind == Kind::kExists) return "exists";
+  if (expr.kind == Kind::kArray || expr.kind == Kind::kArrayQuery) return "array";
+  if (expr.kind == Kind::kCall && (expr.text == "subscript" || expr.text == "array_slice"))
+    return DefaultColumnName(expr.args[0], scope);
+  if (const auto* select = expr.kind == Kind::kSubquery ? std::get_if<ast::Select>(&expr.query->body) : nullptr) {
+    return select->items[0].alias ? select->items[0].alias->text : DefaultColumnName(select->items[0].expr, {});
+  }
   if (expr.kind == Kind::kCase || expr.kind == Kind::kSimpleCase) return "case";
   if (expr.kind == Kind::kCast) {
     const std::string inner = DefaultColumnName(expr.args[0], scope);

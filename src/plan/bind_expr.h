@@ -1,47 +1,41 @@
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "plan/plan.h"
+#include "plan/scope.h"
 #include "sql/ast.h"
 
 namespace tailrace {
 
-// The names that an expression can use: one for each column of its input.
-struct Scope {
-  struct Item {
-    std::string name;
-    Type type;
-    bool hidden = false;
-  };
+class BindContext;
+class QueryBinder;
+struct AggregateRequest;
 
-  static Scope Of(const PlanColumns& columns, std::string table = "");
-
-  // Nothing if no column has the name. Throws if several do.
-  std::optional<size_t> TryFind(const ast::Name& name) const;
-  size_t Find(const ast::Name& name) const;
-  void CheckQualifier(const std::optional<ast::Name>& qualifier) const;
-
-  std::string table;
-  std::vector<Item> items;
-};
-
-struct BoundAggregate {
-  AggregateCall call;
-  ExprPtr argument;  // Null in count(*).
-  ExprPtr filter;    // May be null.
-};
-
-// Gives names their columns and expressions their types.
+// Gives names their columns and expressions their types. What cannot be computed from one row becomes a placeholder,
+// whose arguments are what it needs of that row. Its `detail` is:
+//
+//   kAggregate       an AggregateCall whose columns are numbers of arguments, or nothing for GROUPING(...)
+//   kOver            an OverNode with one call, likewise
+//   kTableFunction   a TableCall
+//   kSubquery        a Subquery
 class ExprBinder {
  public:
-  // `clause` is for messages. Aggregates are allowed if there is a list to put them in: aggregate i is then column
-  // number i after those of the scope.
-  ExprBinder(const Scope& scope, TimeZone zone, std::string_view clause,
-             std::vector<BoundAggregate>* aggregates = nullptr)
-      : scope_(scope), zone_(zone), clause_(clause), aggregates_(aggregates) {}
+  // What a clause of a query may have, apart from subqueries.
+  struct Allowed {
+    bool aggregates = false;
+    bool table_functions = false;
+    const std::vector<ast::NamedWindow>* windows = nullptr;  // For window functions.
+    const MapNode* aliases = nullptr;                        // Names to fall back on.
+  };
+
+  // For an expression outside a query. It has no placeholders. `clause` is for messages.
+  ExprBinder(const Scope& scope, TimeZone zone, std::string_view clause, BindContext* context = nullptr)
+      : scope_(scope), zone_(zone), clause_(clause), context_(context), allowed_() {}
+  ExprBinder(const Scope& scope, QueryBinder& query, std::string_view clause);
+  ExprBinder(const Scope& scope, QueryBinder& query, std::string_view clause, Allowed allowed);
 
   // A quoted literal or NULL comes back without a type.
   ExprPtr Bind(const ast::Expr& expr);
@@ -49,23 +43,47 @@ class ExprBinder {
   ExprPtr BindValue(const ast::Expr& expr);
   // For a place that takes one type and what converts to it implicitly.
   ExprPtr BindAs(const ast::Expr& expr, Type type);
+  TableCall BindTableCall(const ast::Expr& call);
 
  private:
+  using Row = std::vector<ExprPtr>;
+
+  ExprBinder Within(std::string_view clause, Allowed allowed) const;
   ExprPtr BindNode(const ast::Expr& expr);
+  ExprPtr BindColumn(const ast::Expr& expr);
   std::vector<ExprPtr> BindArgs(const ast::Expr& expr);
   ExprPtr BindLogical(const ast::Expr& expr);
-  ExprPtr BindCall(const ast::Expr& call);
-  ExprPtr BindAggregate(const ast::Expr& call);
   ExprPtr BindCast(const ast::Expr& expr);
   ExprPtr BindCase(const ast::Expr& expr);
   ExprPtr BindIn(const ast::Expr& expr);
   ExprPtr BindBetween(const ast::Expr& expr);
+
+  // bind_call.cc
+  ExprPtr BindCall(const ast::Expr& call);
   ExprPtr MakeFunction(const std::string& name, std::vector<ExprPtr> args) const;
+  ExprPtr BindAggregate(const ast::Expr& call);
+  ExprPtr PlaceAggregate(const ExprPtr& aggregate) const;
+  AggregateRequest BindRequest(const ast::Expr& call);
+  // Adds the argument and the filter to `args`, and gives a call that refers to them there.
+  AggregateCall Resolve(const AggregateRequest& request, const ast::Expr& call, std::vector<ExprPtr>& args,
+                        Type& result);
+
+  // bind_over.cc
+  class OverBinder;
+  ExprPtr BindOver(const ast::Expr& call);
+
+  // bind_subquery.cc
+  Row BindRow(const ast::Expr& expr);
+  ExprPtr CompareRows(const std::string& op, const Row& a, const Row& b) const;
+  ExprPtr BindRowCall(const ast::Expr& call);
+  ExprPtr BindSubquery(const ast::Expr& expr);
 
   const Scope& scope_;
   TimeZone zone_;
   std::string_view clause_;
-  std::vector<BoundAggregate>* aggregates_;
+  BindContext* context_;
+  QueryBinder* query_ = nullptr;
+  Allowed allowed_;
 };
 
 // Casts the values to their common type, and gives it.
@@ -76,5 +94,9 @@ Column BindConstant(const ast::Expr& expr, Type type, std::string_view clause, c
 
 // The name that PostgreSQL gives the column of a select-list item without an alias.
 std::string DefaultColumnName(const ast::Expr& expr, const Scope& scope);
+
+bool IsWindowFunction(std::string_view name);
+// Throws if a WINDOW clause has a name twice.
+void CheckWindowNames(std::span<const ast::NamedWindow> windows);
 
 }  // namespace tailrace

@@ -1,7 +1,6 @@
 #include "base/calendar.h"
 #include "data/interval.h"
-#include "plan/binder.h"
-#include "plan/late_rows.h"
+#include "plan/query_binder.h"
 
 namespace tailrace {
 namespace {
@@ -65,29 +64,6 @@ WindowGrid BindGrid(const ast::WindowTable& window, Type time_type, BindContext&
   return grid;
 }
 
-void RequireTime(KernelCall& call) {
-  for (const uint32_t row : call.rows) {
-    call.row = row;
-    if (call.args[0].IsNull(row)) throw Error(sqlstate::kNullNotAllowed, "the event time of a window's row is NULL");
-    call.result.Set(row, true);
-  }
-}
-
-// A source has seen to it that its own event time is never NULL. Any other column is checked here.
-PlanPtr WithUsableTime(const PlanPtr& input, size_t time) {
-  const PlanColumn& column = input->columns[time];
-  if (column.time.order == TimeInfo::Order::kEventTime) return WithoutLateRows(input);
-  if (column.time.IsBounded()) return input;
-  MapNode check = IdentityMap(input->columns);
-  check.filter = MakeExpr({.kind = Expr::Kind::kCall,
-                           .type = TypeId::kBoolean,
-                           .args = {check.outputs[time]},
-                           .name = "require_time",
-                           .kernel = RequireTime,
-                           .strict = false});
-  return MakePlan(std::move(check), input);
-}
-
 }  // namespace
 
 BoundTable BindWindow(const ast::WindowTable& window, BoundTable input, BindContext& context) {
@@ -112,11 +88,12 @@ BoundTable BindWindow(const ast::WindowTable& window, BoundTable input, BindCont
     node.partition.push_back(column->column);
   }
 
+  for (Scope::Item& item : scope.items) item.in_key = false;
   for (const char* bound : {"window_start", "window_end"}) {
     for (Scope::Item& item : scope.items) item.hidden = item.hidden || EqualsIgnoringCase(item.name, bound);
-    scope.items.push_back({bound, type});
+    scope.items.push_back({bound, type, scope.items[time].table});
   }
-  return {MakePlan(std::move(node), WithUsableTime(input.plan, time)), std::move(scope)};
+  return {MakePlan(std::move(node), input.plan), std::move(scope)};
 }
 
 }  // namespace tailrace

@@ -2,19 +2,13 @@
 
 #include <algorithm>
 
-#include "base/overloaded.h"
 #include "functions/cast.h"
+#include "functions/evaluator.h"
+#include "plan/query_binder.h"
+#include "plan/subqueries.h"
 
 namespace tailrace {
 namespace {
-
-PlanPtr KeepLeading(const PlanPtr& plan, size_t count) {
-  if (plan->columns.size() == count) return plan;
-  MapNode map = IdentityMap(plan->columns);
-  map.outputs.resize(count);
-  map.names.resize(count);
-  return MakePlan(std::move(map), plan);
-}
 
 void CheckWidth(size_t found, const Schema& targets) {
   if (found == targets.size()) return;
@@ -33,136 +27,147 @@ ExprPtr CastToTarget(const ExprPtr& value, const Field& target, const TimeZone& 
   }
 }
 
-class QueryBinder {
- public:
-  explicit QueryBinder(BindContext& context) : context_(context) {}
+bool IsKnownNow(const ExprPtr& cell) { return !cell->is_volatile && !AnyNode(*cell, &Expr::IsPlaceholder); }
 
-  PlanPtr Bind(const ast::Query& query, const Schema* targets = nullptr) {
-    const size_t outer_tables = common_tables_.size();
-    for (const ast::CommonTable& table : query.with) {
-      PlanPtr plan = Rename(Bind(*table.query), table.columns);
-      common_tables_.emplace_back(table.name.text, std::move(plan));
-    }
-    if (std::holds_alternative<ast::SetOperation>(query.body))
-      throw Error(sqlstate::kNotSupported, "a set operation is not supported yet");
-    const auto* select = std::get_if<ast::Select>(&query.body);
-    const BoundTable from =
-        select != nullptr ? BindFrom(*select) : BindValues(std::get<ast::Values>(query.body), targets);
-    common_tables_.resize(outer_tables);
-    return OrderAndLimit(BindSelect(select != nullptr ? *select : SelectAll(), query, from, context_.Zone()), query);
+// Rows with subqueries, outer columns or volatile functions are each a query of their own.
+PlanPtr ComputedRows(const std::vector<Exprs>& columns, const std::vector<std::string>& names) {
+  Plans rows;
+  for (size_t row = 0; row < columns[0].size(); ++row) {
+    MapNode map{.names = names};
+    for (const Exprs& cells : columns) map.outputs.push_back(cells[row]);
+    rows.push_back(MapWithSubqueries(std::move(map), UnitRow()));
   }
+  return rows.size() == 1 ? rows[0] : MakePlan(UnionNode(), std::move(rows));
+}
 
- private:
-  static const ast::Select& SelectAll() {
-    static const ast::Select kAll{.items = {{{.kind = ast::Expr::Kind::kStar}}}};
-    return kAll;
-  }
-
-  BoundTable BindFrom(const ast::Select& select) {
-    if (select.from) return BindTable(*select.from);
-    return {MakePlan(ValuesNode{{}, {.rows = 1}}), {}};
-  }
-
-  BoundTable BindTable(const ast::TableRef& table) {
-    try {
-      const auto with_scope = [](const PlanPtr& plan, const std::string& name) {
-        return BoundTable{plan, Scope::Of(plan->columns, name)};
-      };
-      const Overloaded bind{
-          [&](const ast::NamedTable& named) { return with_scope(Resolve(named), named.name.text); },
-          [&](const ast::FileTable& file) { return with_scope(context_.Resolve(file), ""); },
-          [&](const ast::QueryPtr& query) { return with_scope(Bind(*query), ""); },
-          [&](const ast::WindowTable& window) { return BindWindow(window, BindTable(*window.input), context_); },
-          [](const auto&) -> BoundTable { throw Error(sqlstate::kNotSupported, "this table is not supported yet"); }};
-      BoundTable bound = std::visit(bind, table.source);
-      if (table.alias) bound.scope.table = table.alias->text;
-      bound.plan = Rename(bound.plan, table.column_aliases);
-      for (size_t i = 0; i < table.column_aliases.size(); ++i) bound.scope.items[i].name = table.column_aliases[i].text;
-      return bound;
-    } catch (Error& error) {
-      error.offset = error.offset.value_or(table.offset);
-      throw;
-    }
-  }
-
-  PlanPtr Resolve(const ast::NamedTable& table) {
-    for (auto common = common_tables_.rbegin(); common != common_tables_.rend() && !table.schema; ++common) {
-      if (table.name.Matches(common->first)) return common->second;
-    }
-    return context_.Resolve(table);
-  }
-
-  BoundTable BindValues(const ast::Values& values, const Schema* targets) {
-    const size_t width = values.rows[0].size();
-    for (const std::vector<ast::Expr>& row : values.rows) {
-      if (row.size() == width) continue;
-      throw Error(sqlstate::kSyntax, "VALUES lists must all be the same length").At(row[0].offset);
-    }
-    if (targets != nullptr) CheckWidth(width, *targets);
-    ValuesNode node{.rows = {.rows = values.rows.size()}};
-    for (size_t i = 0; i < width; ++i) {
-      const Column& column = node.rows.columns.emplace_back(BindValuesColumn(values, i, targets));
-      node.schema.push_back({fmt::format("column{}", i + 1), column.GetType()});
-    }
-    const PlanPtr plan = MakePlan(std::move(node));
-    return {plan, Scope::Of(plan->columns)};
-  }
-
-  Column BindValuesColumn(const ast::Values& values, size_t index, const Schema* targets) {
-    const Scope no_columns;
-    ExprBinder binder(no_columns, context_.Zone(), "VALUES");
-    std::vector<ExprPtr> cells;
-    cells.reserve(values.rows.size());
-    for (const std::vector<ast::Expr>& row : values.rows) cells.push_back(binder.Bind(row[index]));
-    size_t row = 0;
-    try {
-      const Type type = targets != nullptr ? (*targets)[index].type : Unify(cells, "VALUES", context_.Zone());
-      std::vector<Column> constants;
-      for (; row < cells.size(); ++row) {
-        const ExprPtr cell = targets != nullptr ? CastToTarget(cells[row], (*targets)[index], context_.Zone())
-                                                : MakeCast(cells[row], type, context_.Zone());
-        constants.push_back(EvaluateConstant(*cell, context_.Now()));
-      }
-      return Column::Concat(constants).Detach();
-    } catch (const Error& error) {
-      throw error.At(values.rows[row][index].offset);
-    }
-  }
-
-  std::optional<int64_t> BindCount(const std::optional<ast::Expr>& expr, std::string_view clause) {
-    if (!expr || expr->kind == ast::Expr::Kind::kNull) return std::nullopt;
-    const auto count = BindConstant(*expr, TypeId::kBigInt, clause, context_.Zone(), context_.Now()).Get<int64_t>(0);
-    if (count < 0) throw Error(sqlstate::kBadParameter, "{} must not be negative", clause).At(expr->offset);
-    return count;
-  }
-
-  PlanPtr OrderAndLimit(const BoundSelect& select, const ast::Query& query) {
-    const LimitNode limit{BindCount(query.skip, "OFFSET").value_or(0), BindCount(query.limit, "LIMIT")};
-    PlanPtr plan = select.plan;
-    if (!select.order.empty()) {
-      SortNode sort{select.order};
-      if (limit.count && *limit.count <= INT64_MAX - limit.skip) sort.needed = limit.skip + *limit.count;
-      plan = MakePlan(std::move(sort), plan);
-    }
-    if (limit.skip > 0 || limit.count) plan = MakePlan(limit, plan);
-    return KeepLeading(plan, select.visible);
-  }
-
-  BindContext& context_;
-  std::vector<std::pair<std::string, PlanPtr>> common_tables_;
-};
+std::optional<int64_t> BindCount(const std::optional<ast::Expr>& expr, std::string_view clause, BindContext& context) {
+  if (!expr || expr->kind == ast::Expr::Kind::kNull) return std::nullopt;
+  const auto count = BindConstant(*expr, TypeId::kBigInt, clause, context.Zone(), context.Now()).Get<int64_t>(0);
+  if (count < 0) throw Error(sqlstate::kBadParameter, "{} must not be negative", clause).At(expr->offset);
+  return count;
+}
 
 }  // namespace
 
-PlanPtr BindQuery(const ast::Query& query, BindContext& context, const Schema* targets) {
-  PlanPtr plan = QueryBinder(context).Bind(query, targets);
-  if (targets == nullptr) return plan;
-  CheckWidth(plan->columns.size(), *targets);
-  MapNode casts = IdentityMap(plan->columns);
-  for (size_t i = 0; i < targets->size(); ++i) {
-    casts.outputs[i] = CastToTarget(casts.outputs[i], (*targets)[i], context.Zone());
+ExprPtr BoundQuery::Value(size_t column) const {
+  return literals[column] ? literals[column] : MakeColumnRef(column, plan->columns[column].type);
+}
+
+BoundQuery QueryBinder::Bind(const ast::Query& query, const Schema* targets) {
+  static const ast::Select kAll{.items = {{{.kind = ast::Expr::Kind::kStar}}}};
+  const size_t outer_tables = common_tables_.size();
+  BindWith(query);
+  const auto* select = std::get_if<ast::Select>(&query.body);
+  BoundQuery bound = BindSelect(select != nullptr ? *select : kAll, query, BindBody(query, targets), *this);
+  common_tables_.resize(outer_tables);
+  return OrderAndLimit(std::move(bound), query);
+}
+
+BoundQuery QueryBinder::BindInside(const ast::Query& query, OuterScope* outer) {
+  std::swap(outer_, outer);
+  BoundQuery bound = Bind(query);
+  outer_ = outer;
+  return bound;
+}
+
+ExprPtr QueryBinder::Capture(OuterScope& outer, const ExprPtr& value) {
+  Parameters& all = outer.parameters;
+  auto found = std::ranges::find_if(all, [&](const Parameter& one) { return SameExpr(*one.value, *value); });
+  if (found == all.end()) found = all.insert(found, {parameters_++, value});
+  return MakeExpr({.kind = Expr::Kind::kParameter, .type = value->type, .column = found->number});
+}
+
+std::shared_ptr<const AggregateCall> QueryBinder::Intern(const AggregateCall& call) {
+  const auto found = std::ranges::find_if(aggregates_, [&](const auto& other) { return *other == call; });
+  return found != aggregates_.end() ? *found : aggregates_.emplace_back(std::make_shared<AggregateCall>(call));
+}
+
+void QueryBinder::BindWith(const ast::Query& query) {
+  const auto first = std::ssize(common_tables_);
+  for (const ast::CommonTable& table : query.with) {
+    const auto is_same = [&](const CommonTable& other) { return table.name.Matches(other.name); };
+    if (std::any_of(common_tables_.begin() + first, common_tables_.end(), is_same)) {
+      throw Error(sqlstate::kDuplicateAlias, "WITH query name \"{}\" specified more than once", table.name.text)
+          .At(table.name.offset);
+    }
+    PlanPtr plan = query.recursive ? BindRecursive(table) : Rename(Bind(*table.query).Rows(), table.columns);
+    common_tables_.push_back({table.name.text, std::move(plan)});
   }
-  return MakePlan(std::move(casts), plan);
+}
+
+BoundTable QueryBinder::BindBody(const ast::Query& query, const Schema* targets) {
+  if (const auto* select = std::get_if<ast::Select>(&query.body)) {
+    return select->from ? BindTable(*select->from, outer_) : BoundTable{UnitRow()};
+  }
+  if (const auto* values = std::get_if<ast::Values>(&query.body)) return BindValues(*values, targets);
+  const PlanPtr plan = BindSetOperation(std::get<ast::SetOperation>(query.body));
+  return {plan, Scope::Of(plan->columns)};
+}
+
+BoundTable QueryBinder::BindValues(const ast::Values& values, const Schema* targets) {
+  const size_t width = values.rows[0].size();
+  for (const std::vector<ast::Expr>& row : values.rows) {
+    if (row.size() != width)
+      throw Error(sqlstate::kSyntax, "VALUES lists must all be the same length").At(row[0].offset);
+  }
+  if (targets != nullptr) CheckWidth(width, *targets);
+  const Scope no_columns;
+  ExprBinder binder(no_columns, *this, "VALUES");
+  const TimeZone zone = context_.Zone();
+  std::vector<Exprs> columns(width);
+  ValuesNode node{.rows = {.rows = values.rows.size()}};
+  for (size_t i = 0; i < width; ++i) {
+    Exprs& cells = columns[i];
+    for (const std::vector<ast::Expr>& row : values.rows) cells.push_back(binder.Bind(row[i]));
+    size_t row = 0;
+    try {
+      if (targets == nullptr) Unify(cells, "VALUES", zone);
+      std::vector<Column> constants;
+      for (; row < cells.size(); ++row) {
+        if (targets != nullptr) cells[row] = CastToTarget(cells[row], (*targets)[i], zone);
+        if (IsKnownNow(cells[row])) constants.push_back(EvaluateConstant(*cells[row], context_.Now()));
+      }
+      if (constants.size() == cells.size()) node.rows.columns.push_back(Column::Concat(constants).Detach());
+    } catch (const Error& error) {
+      throw error.At(values.rows[row][i].offset);
+    }
+    node.schema.push_back({fmt::format("column{}", i + 1), cells[0]->type});
+  }
+  const PlanPtr plan =
+      node.rows.columns.size() == width ? MakePlan(std::move(node)) : ComputedRows(columns, NamesOf(node.schema));
+  return {plan, Scope::Of(plan->columns)};
+}
+
+BoundQuery QueryBinder::OrderAndLimit(BoundQuery bound, const ast::Query& query) {
+  LimitNode limit{BindCount(query.skip, "OFFSET", context_).value_or(0), BindCount(query.limit, "LIMIT", context_)};
+  std::optional<int64_t> needed;
+  if (limit.count && *limit.count <= INT64_MAX - limit.skip) needed = limit.skip + *limit.count;
+  if (query.with_ties && limit.count != 0) {
+    const std::vector<SortKey> written(bound.order.begin(), bound.order.begin() + std::ssize(query.order_by));
+    bound.plan = MakePlan(TopNode{{.order = written}, TopNode::Ranking::kRank, 0, needed}, bound.plan);
+    needed = limit.count = std::nullopt;
+  }
+  if (!bound.order.empty()) bound.plan = MakePlan(SortNode{bound.order, needed}, bound.plan);
+  if (limit.skip > 0 || limit.count) bound.plan = MakePlan(limit, bound.plan);
+  return bound;
+}
+
+PlanPtr UnitRow() { return MakePlan(ValuesNode{{}, {.rows = 1}}); }
+
+PlanPtr WithColumns(const PlanPtr& plan, Exprs values) {
+  std::vector<std::string> names = NamesOf(plan->columns);
+  names.resize(values.size());
+  return MakePlan(MapNode{nullptr, std::move(values), std::move(names)}, plan);
+}
+
+PlanPtr BindQuery(const ast::Query& query, BindContext& context, const Schema* targets) {
+  const BoundQuery bound = QueryBinder(context).Bind(query, targets);
+  if (targets == nullptr) return bound.Rows();
+  CheckWidth(bound.visible, *targets);
+  Exprs casts;
+  for (size_t i = 0; i < targets->size(); ++i)
+    casts.push_back(CastToTarget(bound.Value(i), (*targets)[i], context.Zone()));
+  return WithColumns(bound.plan, std::move(casts));
 }
 
 PlanPtr Rename(const PlanPtr& plan, std::span<const ast::Name> names) {

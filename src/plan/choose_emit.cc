@@ -31,11 +31,15 @@ class EmitChooser {
 
  private:
   PlanPtr Rebuild(const Plan& plan, Emit emit) {
-    const auto* join = plan.As<JoinNode>();
+    const bool is_lookup = plan.As<JoinNode>() != nullptr && plan.As<JoinNode>()->lookup;
     Plans inputs;
     for (const PlanPtr& input : plan.inputs) {
-      const bool is_looked_up = join != nullptr && join->lookup && inputs.size() == kRightSide;
-      inputs.push_back(Choose(input, is_looked_up ? Emit::kChanges : emit));
+      const Emit for_lookup = inputs.size() == kLeftSide ? Emit::kFinalRows : Emit::kChanges;
+      inputs.push_back(Choose(input, is_lookup ? for_lookup : emit));
+    }
+    if (is_lookup && emit == Emit::kChanges && inputs[kLeftSide]->waits_for_end) {
+      throw Error(sqlstate::kBadDefinition, "rows that can change cannot look a table up as of their arrival")
+          .WithHint("Put a stream on the left, or leave out FOR SYSTEM_TIME AS OF PROCTIME().");
     }
     if (inputs.empty()) return plan.shared_from_this();
     if (const auto* sort = plan.As<SortNode>(); sort != nullptr && emit == Emit::kChanges) {
@@ -84,9 +88,8 @@ const PlanPtr& UnsortedInput(const Plan& limit) {
   return limit.Input()->As<SortNode>() != nullptr ? limit.Input()->Input() : limit.Input();
 }
 
-PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows, ColumnList partition) {
-  TopNode top{
-      .ordering = {std::move(partition)}, .skip = limit.As<LimitNode>()->skip, .count = limit.As<LimitNode>()->count};
+PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows) {
+  TopNode top{.skip = limit.As<LimitNode>()->skip, .count = limit.As<LimitNode>()->count};
   if (const auto* sort = limit.Input()->As<SortNode>()) top.ordering.order = sort->keys;
   return MakePlan(std::move(top), rows);
 }

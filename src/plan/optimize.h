@@ -13,6 +13,10 @@ PlanPtr AsSnapshot(const PlanPtr& plan);
 // From a bound plan to the one that runs: the rewrites below, one file each, in this order.
 PlanPtr Optimize(const PlanPtr& plan, Emit emit);
 
+// Moves conditions toward the scans, puts joins in order and finds their keys, and turns a filter on a rank into a top.
+PlanPtr PushFilters(const PlanPtr& plan);
+// Keeps late rows from the windows, and from the rankings and sorts that go by event time.
+PlanPtr RelyOnEventTime(const PlanPtr& plan);
 // For final rows, tells every operator to skip the changes in between, which makes the whole plan append-only.
 PlanPtr ChooseEmit(const PlanPtr& plan, Emit emit);
 // Settles the order among the peers of a ranking.
@@ -24,8 +28,8 @@ PlanPtr FuseWindows(const PlanPtr& plan);
 // Drops the columns that nothing reads, down to the scans, so that they are never decoded or stored.
 PlanPtr PruneColumns(const PlanPtr& plan);
 
-// A limit, with the sort below it if there is one, as a ranking within each of these partitions of `rows`.
-PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows, ColumnList partition = {});
+// A limit, with the sort below it if there is one, as a ranking of `rows`.
+PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows);
 // The input of a limit, or of the sort below it.
 const PlanPtr& UnsortedInput(const Plan& limit);
 

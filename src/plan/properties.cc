@@ -34,9 +34,8 @@ void HoldBackBy(std::optional<size_t> closing, PlanColumns& columns) {
 std::pair<PlanColumn, PlanColumn> BoundColumns(const PlanColumn& time, const WindowSpec& window) {
   const auto* grid = std::get_if<WindowGrid>(&window.shape);
   const bool is_even = grid != nullptr && !grid->cumulative && !grid->in_months && grid->zone.IsUtc();
-  const TimeInfo end{TimeInfo::Order::kBounded, time.time.IsBounded() && time.time.advances,
-                     time.time.wall_clock,      TimeInfo::Bound::kEnd,
-                     std::make_shared<char>(),  is_even ? grid->size : 0};
+  const TimeInfo end{TimeInfo::Order::kBounded, time.time.advances,       time.time.wall_clock,
+                     TimeInfo::Bound::kEnd,     std::make_shared<char>(), is_even ? grid->size : 0};
   TimeInfo start = end;
   start.bound = TimeInfo::Bound::kStart;
   return {{"window_end", time.type, end}, {"window_start", time.type, start}};

@@ -2,7 +2,6 @@
 // what it reads. Then, from the leaves up, it is put on inputs that have exactly those columns.
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_map>
 
 #include "plan/finality.h"
@@ -153,7 +152,7 @@ PlanPtr PruneColumns(const PlanPtr& plan) {
   const std::vector<const Plan*> nodes = NodesOf(*plan);
   std::unordered_map<const Plan*, Pruned> all;
   for (const Plan* node : nodes) all[node] = {node->node, Mask(node->columns.size(), node == plan.get())};
-  for (const Plan* node : std::views::reverse(nodes)) {
+  for (const Plan* node : std::vector(nodes.rbegin(), nodes.rend())) {
     Pruned& pruned = all[node];
     Trimmer trimmer(*node, pruned);
     std::visit(trimmer, pruned.node);

@@ -1,0 +1,251 @@
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+#include "operators/join_pairs.h"
+#include "operators/junction.h"
+#include "state/row_set.h"
+
+namespace tailrace {
+namespace {
+
+using Kind = JoinNode::Kind;
+
+// What the condition's errors are about.
+Plan PairsOf(const Plan& join) {
+  Plan pairs;
+  for (const PlanPtr& input : join.inputs) {
+    for (const PlanColumn& column : input->columns) pairs.columns.push_back({column.name, column.type});
+  }
+  pairs.append_only = join.append_only;
+  return pairs;
+}
+
+// Every join but ASOF: out = in(left) x stored(right) + stored(left) x in(right), one wave at a time. A wave first
+// probes the other side, which it only reads, so its batches run side by side and keep their order. Then it is stored,
+// each task taking a range of keys.
+//
+// A side that is *preserved* also gives rows on their own, according to whether they have a match: padded with NULLs,
+// bare (semi, anti) or marked. Its records count their matches, so they remember a partner that has been freed. If the
+// output is append-only, "no match" is said only when the row is let go.
+// State: the rows of each side, until the other ends or its watermark passes their bounds.
+//   left join   left: a:+1      right: a:+1                 right: a:-1
+//               (a, NULL):+1    (a, a):+1, (a, NULL):-1     (a, a):-1, (a, NULL):+1
+class Join final : public Junction {
+ public:
+  explicit Join(const Wiring& wiring)
+      : Junction(wiring),
+        plan_(wiring.plan),
+        node_(*plan_.As<JoinNode>()),
+        sides_{{plan_, kLeftSide, IsPreserved(kLeftSide), context_.State()},
+               {plan_, kRightSide, IsPreserved(kRightSide), context_.State()}},
+        makers_{{plan_, kLeftSide, sides_[kRightSide].Rows().Format()},
+                {plan_, kRightSide, sides_[kLeftSide].Rows().Format()}},
+        errors_(PairsOf(plan_), context_) {}
+
+ private:
+  bool IsPreserved(size_t side) const {
+    return side == kLeftSide ? node_.kind != Kind::kInner : node_.kind == Kind::kFull;
+  }
+  bool GivesAlone(bool matched) const { return node_.kind == Kind::kMark || matched == (node_.kind == Kind::kSemi); }
+  // Whether "no match" waits until the row is let go.
+  bool Holds(size_t side) const { return plan_.append_only && IsPreserved(side) && GivesAlone(false); }
+
+  void Consume(size_t side, Wave wave) override {
+    wave = Netted(side, std::move(wave));
+    const size_t rows = CountRows(wave);
+    std::vector<JoinProbe> probes(wave.size());
+    const bool has_partners = sides_[1 - side].Rows().Size() > 0;
+    context_.Workers().For(wave.size(), rows,
+                           [&](size_t i) { probes[i] = Probe(side, std::move(wave[i]), has_partners); });
+    for (PieceCutter cutter(probes); (has_partners || IsPreserved(side)) && !cutter.Done() && !context_.Finished();) {
+      std::vector<JoinPiece> pieces = {cutter.Next()};
+      // Whether a row has a match is known only after all its pieces, so they cannot run side by side.
+      while (pieces.size() < kWaveRows / kBatchRows && !cutter.Done() && !(cutter.InsideRow() && IsPreserved(side))) {
+        pieces.push_back(cutter.Next());
+      }
+      Run(side, pieces);
+    }
+    if (sides_[side].Horizon() != kNever)
+      ForEachKeyRange(context_.Workers(), rows, [&](const KeyRange& range) { Store(side, probes, range); });
+  }
+
+  // An update to a column that the join does not read arrives as a row that goes and comes.
+  Wave Netted(size_t side, Wave wave) const {
+    const auto deletes = [](const Batch& batch) {
+      return batch.Weights() != nullptr &&
+             std::any_of(batch.Weights(), batch.Weights() + batch.rows, [](int64_t weight) { return weight < 0; });
+    };
+    if (CountRows(wave) == 1 || std::ranges::none_of(wave, deletes)) return wave;
+    const Batch net = Consolidate(wave, TypesOf(plan_.inputs[side]->columns));
+    wave.clear();
+    for (size_t row = 0; row < net.rows; row += kBatchRows)
+      wave.push_back(net.Slice(row, std::min(kBatchRows, net.rows - row)));
+    return wave;
+  }
+
+  JoinProbe Probe(size_t side, Batch batch, bool has_partners) const {
+    constexpr size_t kPrefetchDistance = 8;
+    const JoinSide& own = sides_[side];
+    const JoinSide& other = sides_[1 - side];
+    const std::vector<bool> unmatchable = own.Unmatchable(batch);
+    JoinProbe probe{.passing = unmatchable, .candidates = std::vector<JoinSide::Candidates>(batch.rows)};
+    bool stores = false;
+    for (size_t row = 0; row < batch.rows; ++row) {
+      probe.passing[row] = unmatchable[row] || own.IsPast(batch, row);
+      stores = stores || !probe.passing[row];
+    }
+    probe.packed = stores ? own.Rows().Format().Pack(batch) : own.Rows().Format().PackKeys(batch);
+    const std::vector<KeyedRow>& keys = probe.packed.rows;
+    for (size_t row = 0; has_partners && row < batch.rows; ++row) {
+      if (row + kPrefetchDistance < batch.rows) other.Rows().Prefetch(keys[row + kPrefetchDistance]);
+      if (!unmatchable[row]) probe.candidates[row] = other.Find(keys[row], batch, row);
+    }
+    if (IsPreserved(side)) probe.matches.resize(batch.rows);
+    probe.batch = std::move(batch);
+    return probe;
+  }
+
+  void Run(size_t side, std::vector<JoinPiece>& pieces) {
+    size_t work = 0;
+    for (const JoinPiece& piece : pieces) work += piece.candidates + (piece.end_row - piece.first_row);
+    Wave out(pieces.size());
+    context_.Workers().For(pieces.size(), work, [&](size_t i) {
+      makers_[side].Match(pieces[i], context_.Now());
+      out[i] = OutputOf(side, pieces[i]);
+    });
+    for (const JoinPiece& piece : pieces) errors_.Report(piece.failures);
+    if (IsPreserved(1 - side)) CountMatches(1 - side, pieces, out);
+    Emit(std::move(out));
+  }
+
+  // The pairs, and in their places the rows of the batch that come out alone.
+  Batch OutputOf(size_t side, const JoinPiece& piece) const {
+    JoinProbe& probe = *piece.probe;
+    if (!IsPreserved(side))
+      return node_.GivesRight() ? makers_[side].Pairs(probe.batch, piece.rows, piece.records) : Batch();
+    for (size_t i = 0; i < piece.rows.size(); ++i) probe.matches[piece.rows[i]] += piece.records[i]->weight;
+    RowList rows;
+    std::vector<const Record*> records;
+    size_t pair = node_.GivesRight() ? 0 : piece.rows.size();
+    for (uint32_t row = piece.first_row; row <= piece.end_row; ++row) {
+      for (; pair < piece.rows.size() && piece.rows[pair] == row; ++pair) {
+        rows.push_back(row);
+        records.push_back(piece.records[pair]);
+      }
+      if (row == piece.end_row) break;
+      const bool matched = probe.matches[row] != 0;
+      if (!GivesAlone(matched) || (!matched && Holds(side) && !probe.passing[row])) continue;
+      rows.push_back(row);
+      records.push_back(nullptr);
+    }
+    if (node_.GivesRight()) return makers_[side].Pairs(probe.batch, rows, records);
+    Batch alone = probe.batch.Take(rows);
+    if (node_.kind != Kind::kMark) return alone;
+    Column& marks = alone.columns.emplace_back(TypeId::kBoolean, alone.rows);
+    for (size_t i = 0; i < rows.size(); ++i) marks.Set(i, probe.matches[rows[i]] != 0);
+    return alone;
+  }
+
+  // For the stored rows that the pieces have met. Those that gain their first match or lose their last change sides.
+  void CountMatches(size_t side, std::span<const JoinPiece> pieces, Wave& out) const {
+    absl::flat_hash_map<Record*, bool> had_match;
+    std::vector<Record*> crossed;
+    for (const JoinPiece& piece : pieces) {
+      for (size_t i = 0; i < piece.rows.size(); ++i) {
+        Record* record = piece.records[i];
+        const int64_t before = record->Note();
+        record->Note() += piece.probe->batch.Weight(piece.rows[i]);
+        if ((before == 0 || record->Note() == 0) && had_match.try_emplace(record, before != 0).second)
+          crossed.push_back(record);
+      }
+    }
+    std::vector<Record*> changed[2];  // By whether they have a match now.
+    for (Record* record : crossed) {
+      const bool matched = record->Note() != 0;
+      if (matched != had_match[record]) changed[matched ? 1 : 0].push_back(record);
+    }
+    for (const bool matched : {true, false}) {
+      const std::span<Record* const> records = changed[matched ? 1 : 0];
+      if (!Holds(side)) AddAlone(side, records, !matched, -1, out);
+      AddAlone(side, records, matched, 1, out);
+    }
+  }
+
+  void AddAlone(size_t side, std::span<Record* const> records, bool matched, int64_t sign, Wave& out) const {
+    for (size_t at = 0; GivesAlone(matched) && at < records.size(); at += kBatchRows) {
+      Batch& rows = out.emplace_back(UnpackBatch(sides_[side].Rows().Format(),
+                                                 records.subspan(at, std::min(kBatchRows, records.size() - at)), sign));
+      if (node_.kind == Kind::kMark) rows.columns.push_back(Column::Of(TypeId::kBoolean, matched).Repeat(rows.rows));
+      if (!node_.GivesRight()) continue;
+      std::vector<Column> nulls;
+      for (const PlanColumn& column : plan_.inputs[1 - side]->columns)
+        nulls.push_back(Column::Null(column.type, rows.rows));
+      rows.columns.insert(side == kLeftSide ? rows.columns.end() : rows.columns.begin(), nulls.begin(), nulls.end());
+    }
+  }
+
+  void Store(size_t side, std::span<const JoinProbe> probes, const KeyRange& range) const {
+    constexpr size_t kPrefetchDistance = 8;
+    RowIndex& index = sides_[side].Rows();
+    // If nothing is ever taken back, a match is all that a semi, anti or mark join has to learn of a row.
+    const bool ends_at_match = side == kLeftSide && !node_.GivesRight() && plan_.append_only;
+    RowList own;
+    for (const JoinProbe& probe : probes) {
+      const std::vector<KeyedRow>& rows = probe.packed.rows;
+      own.clear();
+      for (uint32_t row = 0; row < rows.size(); ++row) {
+        if (range.Holds(rows[row]) && !probe.passing[row] && !(ends_at_match && probe.matches[row] != 0))
+          own.push_back(row);
+      }
+      for (size_t i = 0; i < own.size(); ++i) {
+        if (i + kPrefetchDistance < own.size()) index.Prefetch(rows[own[i + kPrefetchDistance]]);
+        const uint32_t row = own[i];
+        Record* record = RowIndex::Edit(index, rows[row]).Add(*rows[row].record, probe.batch.Weight(row));
+        if (IsPreserved(side)) record->Note() = probe.matches[row];
+      }
+    }
+    index.Reclaim(range);
+  }
+
+  void Arrive(size_t input) override {
+    const size_t side = 1 - input;
+    const int64_t horizon = sides_[side].HorizonAt(ProgressOf(input));
+    if (horizon != kNever && !context_.FreesState()) return;
+    const auto give_up = [&](std::span<Record* const> unmatched) {
+      for (size_t at = 0; at < unmatched.size(); at += kWaveRows) {
+        Wave out;
+        AddAlone(side, unmatched.subspan(at, std::min(kWaveRows, unmatched.size() - at)), false, 1, out);
+        Emit(std::move(out));
+      }
+    };
+    sides_[side].Expire(horizon, context_.Workers(),
+                        Holds(side) ? std::function<void(std::span<Record* const>)>(give_up) : nullptr);
+  }
+
+  // A row can still come out if it has yet to arrive, or is stored.
+  void Advance() override {
+    Progress out{.ended = AllEnded() || (node_.lookup && ProgressOf(kLeftSide).ended)};
+    for (const size_t side : {kLeftSide, kRightSide}) {
+      const int64_t horizon = Holds(side) ? sides_[side].Horizon() : sides_[side].HorizonAt(ProgressOf(1 - side));
+      for (size_t i = 0; i < plan_.inputs[side]->columns.size(); ++i) {
+        out.watermarks.push_back(std::min(ProgressOf(side).Of(i), sides_[side].LeastStored(i, horizon)));
+      }
+    }
+    out.watermarks.resize(plan_.columns.size(), kDawn);
+    errors_.Advance({.ended = out.ended});
+    next_.Advance(out);
+  }
+
+  const Plan& plan_;
+  const JoinNode& node_;
+  JoinSide sides_[2];
+  PairMaker makers_[2];
+  ErrorOutput errors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Junction> MakeJoin(const Wiring& wiring) { return std::make_unique<Join>(wiring); }
+
+}  // namespace tailrace

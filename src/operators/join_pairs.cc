@@ -1,0 +1,98 @@
+#include "operators/join_pairs.h"
+
+#include <algorithm>
+
+namespace tailrace {
+namespace {
+
+// Twice a batch, so that a batch whose rows have one or two partners is one piece.
+constexpr size_t kPieceCandidates = 2 * kBatchRows;
+
+}  // namespace
+
+JoinPiece PieceCutter::Next() {
+  JoinProbe& probe = probes_.front();
+  JoinPiece piece{&probe, row_, skipped_};
+  for (; row_ < probe.batch.rows; ++row_) {
+    const size_t left = probe.candidates[row_].count - skipped_;
+    if (piece.candidates + left > kPieceCandidates) break;
+    piece.candidates += left;
+    skipped_ = 0;
+  }
+  if (row_ == piece.first_row) skipped_ += piece.candidates = kPieceCandidates;
+  piece.end_row = row_;
+  if (row_ == probe.batch.rows) {
+    probes_ = probes_.subspan(1);
+    row_ = 0;
+  }
+  return piece;
+}
+
+PairMaker::PairMaker(const Plan& join, size_t side, const RowFormat& other)
+    : condition_(join.As<JoinNode>()->condition),
+      side_(side),
+      other_(other),
+      first_{0, join.inputs[kLeftSide]->columns.size()},
+      width_(first_[kRightSide] + join.inputs[kRightSide]->columns.size()) {
+  std::vector<bool> read(width_);
+  if (condition_) MarkColumns(*condition_, read);
+  for (size_t column = 0; column < width_; ++column) {
+    const size_t owner = column < first_[kRightSide] ? kLeftSide : kRightSide;
+    if (read[column]) tested_[owner].push_back(column - first_[owner]);
+  }
+}
+
+void PairMaker::Match(JoinPiece& piece, int64_t now) const {
+  RowList& rows = piece.rows;
+  std::vector<Record*>& records = piece.records;
+  rows.reserve(piece.candidates);
+  records.reserve(piece.candidates);
+  size_t skipped = piece.skipped;
+  for (uint32_t row = piece.first_row; rows.size() < piece.candidates; ++row, skipped = 0) {
+    const auto& [list, first, count] = piece.probe->candidates[row];
+    RecordList::Iterator at = skipped > 0 ? list.Next(first, skipped) : first;
+    for (size_t left = std::min(count - skipped, piece.candidates - rows.size()); left > 0; --left, ++at) {
+      rows.push_back(row);
+      __builtin_prefetch(records.emplace_back(*at));
+    }
+  }
+  if (!condition_ || rows.empty()) return;
+
+  const Batch& batch = piece.probe->batch;
+  const size_t other = 1 - side_;
+  Batch tested{rows.size(), std::vector<Column>(width_)};
+  for (const size_t column : tested_[side_]) tested.columns[first_[side_] + column] = batch.columns[column].Take(rows);
+  std::vector<Column> stored = other_.Unpack(records, tested_[other]);
+  for (size_t i = 0; i < stored.size(); ++i) tested.columns[first_[other] + tested_[other][i]] = std::move(stored[i]);
+  Evaluator evaluator(tested, now);
+  RowList kept = evaluator.Filter(*condition_, AllRows(tested.rows));
+  if (std::vector<RowError> errors = evaluator.TakeErrors(); !errors.empty()) {
+    kept = Difference(kept, FailedRows(errors));
+    piece.failures = {Pairs(batch, rows, records), std::move(errors)};
+  }
+  for (size_t i = 0; i < kept.size(); ++i) {
+    rows[i] = rows[kept[i]];
+    records[i] = records[kept[i]];
+  }
+  rows.resize(kept.size());
+  records.resize(kept.size());
+}
+
+Batch PairMaker::Pairs(const Batch& batch, Selection rows, std::span<const Record* const> records) const {
+  Batch pairs = std::ranges::equal(rows, AllRows(batch.rows)) ? batch : batch.Take(rows);
+  const std::vector<Column> stored = other_.Unpack(records);
+  pairs.columns.insert(side_ == kLeftSide ? pairs.columns.end() : pairs.columns.begin(), stored.begin(), stored.end());
+  if (std::ranges::all_of(records, [](const Record* record) { return record == nullptr || record->weight == 1; }))
+    return pairs;
+  Column weights(TypeId::kBigInt, pairs.rows);
+  for (size_t row = 0; row < pairs.rows; ++row) {
+    const Int128 weight = Int128{pairs.Weight(row)} * (records[row] != nullptr ? records[row]->weight : 1);
+    if (weight != static_cast<int64_t>(weight))
+      throw Error(sqlstate::kLimitExceeded, "a join gives a row over 2^63 times");
+    weights.Set(row, static_cast<int64_t>(weight));
+  }
+  pairs.weights = std::move(weights);
+  return pairs;
+}
+
+}  // namespace tailrace

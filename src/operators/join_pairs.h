@@ -1,0 +1,68 @@
+#pragma once
+
+#include <vector>
+
+#include "operators/error_output.h"
+#include "operators/join_side.h"
+
+// Matching a batch against the stored rows of the other side, in pieces of bounded size.
+namespace tailrace {
+
+// A batch of one side, and what it has found on the other.
+struct JoinProbe {
+  Batch batch;
+  PackedRows packed;
+  std::vector<bool> passing;  // The rows that will not be stored.
+  std::vector<JoinSide::Candidates> candidates;
+  std::vector<int64_t> matches;  // By row, so far. Only if this side counts them.
+};
+
+// The pairs of some consecutive rows. A row with more candidates than a piece holds has several pieces.
+struct JoinPiece {
+  JoinProbe* probe;
+  uint32_t first_row;
+  size_t skipped;  // Of the first row's candidates, by earlier pieces.
+  size_t candidates = 0;
+  uint32_t end_row = 0;  // The rows before this one have no more pieces.
+
+  // The pairs that match.
+  RowList rows;
+  std::vector<Record*> records;
+  Failures failures;
+};
+
+// Goes through the candidates of a wave.
+class PieceCutter {
+ public:
+  explicit PieceCutter(std::span<JoinProbe> probes) : probes_(probes) {}
+
+  bool Done() const { return probes_.empty(); }
+  bool InsideRow() const { return skipped_ > 0; }
+  JoinPiece Next();
+
+ private:
+  std::span<JoinProbe> probes_;
+  uint32_t row_ = 0;
+  size_t skipped_ = 0;
+};
+
+// Makes the pairs of the rows of one side with the records of the other.
+class PairMaker {
+ public:
+  PairMaker(const Plan& join, size_t side, const RowFormat& other);
+
+  // Lists the pairs of a piece for which the join's condition holds.
+  void Match(JoinPiece& piece, int64_t now) const;
+  // The left columns and then the right ones. A null record gives NULLs.
+  Batch Pairs(const Batch& batch, Selection rows, std::span<const Record* const> records) const;
+
+ private:
+  ExprPtr condition_;
+  size_t side_;
+  const RowFormat& other_;
+  size_t first_[2];  // Where each side's columns start.
+  size_t width_;
+  ColumnList tested_[2];  // By side: those that the condition reads.
+};
+
+}  // namespace tailrace

@@ -1,0 +1,138 @@
+#include "operators/join_side.h"
+
+#include <algorithm>
+
+namespace tailrace {
+namespace {
+
+ColumnList KeyColumns(const JoinNode& join, size_t side) {
+  ColumnList columns;
+  for (const JoinKey& key : join.keys) columns.push_back(key.columns[side]);
+  return columns;
+}
+
+std::optional<size_t> OrderColumn(const JoinNode& join, size_t side, std::optional<size_t> expiry) {
+  const ColumnList key = KeyColumns(join, side);
+  const auto is_key = [&](size_t column) { return std::ranges::find(key, column) != key.end(); };
+  if (expiry && !is_key(*expiry)) return expiry;
+  for (const JoinBound& bound : join.bounds) {
+    const size_t column = bound.side == side ? bound.column : bound.other;
+    if (!is_key(column)) return column;
+  }
+  return std::nullopt;
+}
+
+RowFormat FormatOf(const Plan& join, size_t side, std::optional<size_t> order) {
+  std::vector<SortKey> keys;
+  if (order) keys.push_back({*order});
+  return {TypesOf(join.inputs[side]->columns), KeyColumns(*join.As<JoinNode>(), side), keys};
+}
+
+// The beginning and the end of time stay what they are, and nothing else becomes the end.
+int64_t Shifted(int64_t time, int64_t by) {
+  if (time == kDawn || time == kNever) return time;
+  return static_cast<int64_t>(std::clamp<Int128>(Int128{time} + by, kDawn, kNever - 1));
+}
+
+}  // namespace
+
+JoinSide::JoinSide(const Plan& join, size_t side, bool counts_matches, StateStore& state)
+    : join_(*join.As<JoinNode>()),
+      side_(side),
+      columns_(join.inputs[side]->columns),
+      other_columns_(join.inputs[1 - side]->columns),
+      expiry_(ExpiryColumn(join, side)),
+      order_(OrderColumn(join_, side, expiry_)),
+      rows_(state.Create<RowIndex>(FormatOf(join, side, order_), RowIndex::Options{counts_matches, expiry_})),
+      horizon_(state.Create<Cell>(join_.lookup && side == kLeftSide ? kNever : kDawn)) {}
+
+std::vector<bool> JoinSide::Unmatchable(const Batch& batch) const {
+  std::vector<bool> unmatchable(batch.rows);
+  const auto mark = [&](std::optional<size_t> column) {
+    const bool* nulls = column ? batch.columns[*column].Nulls() : nullptr;
+    for (size_t row = 0; nulls != nullptr && row < batch.rows; ++row) {
+      if (nulls[row]) unmatchable[row] = true;
+    }
+  };
+  for (const JoinKey& key : join_.keys) {
+    if (!key.nulls_match) mark(key.columns[side_]);
+  }
+  mark(expiry_);
+  mark(order_);
+  return unmatchable;
+}
+
+JoinSide::Candidates JoinSide::Find(const KeyedRow& key, const Batch& other, size_t row) const {
+  const RecordList list = rows_.Find(key);
+  // Searching a few rows costs more than trying them.
+  if (!order_ || list.Size() <= 2) return {list, list.begin(), list.Size()};
+  RecordList::Iterator first = list.begin();
+  RecordList::Iterator end = list.end();
+  const auto first_from = [&](Int128 least) {
+    const auto is_before = [&](const Record& record) { return rows_.Format().Integer(record, *order_) < least; };
+    return is_before(*list.Front()) ? list.PartitionPoint(is_before) : list.begin();
+  };
+  for (const JoinBound& bound : join_.bounds) {
+    const bool is_upper = bound.side == side_;
+    if ((is_upper ? bound.column : bound.other) != *order_) continue;
+    const Column& column = other.columns[is_upper ? bound.other : bound.column];
+    if (column.IsNull(row)) return {};
+    const Int128 value = column.Values<int64_t>()[row];
+    if (is_upper) {
+      end = std::min(end, first_from(value + bound.slack + 1));
+    } else {
+      first = std::max(first, first_from(value - bound.slack));
+    }
+  }
+  return {list, first, first < end ? list.Distance(first, end) : 0};
+}
+
+int64_t JoinSide::HorizonAt(const Progress& other) const {
+  if (other.ended) return kNever;
+  int64_t horizon = horizon_.value;
+  for (const JoinBound& bound : join_.bounds) {
+    if (bound.side == side_ || bound.other != expiry_ || !other_columns_[bound.column].time.IsBounded()) continue;
+    horizon = std::max(horizon, Shifted(other.Of(bound.column), -bound.slack));
+  }
+  return horizon;
+}
+
+void JoinSide::Expire(int64_t horizon, Parallel& workers,
+                      const std::function<void(std::span<Record* const>)>& unmatched) {
+  if (horizon <= std::exchange(horizon_.value, std::max(horizon, horizon_.value))) return;
+  if (horizon == kNever) {
+    if (unmatched) {
+      std::vector<Record*> rows = rows_.SortedRecords();
+      std::erase_if(rows, [](Record* record) { return record->Note() != 0; });
+      unmatched(rows);
+    }
+    return ForEachKeyRange(workers, rows_.Size(), [&](const KeyRange& range) { rows_.Drop(range, kNever); });
+  }
+  if (rows_.FirstTimer() >= horizon) return;
+  // About as many rows go in one step as in the last, which tells whether the job is worth sharing out.
+  const size_t before = rows_.Size();
+  std::vector<std::vector<Record*>> found(workers.Threads());
+  const auto is_past = [&](const Record& record) { return rows_.Format().Integer(record, *expiry_) < horizon; };
+  ForEachKeyRange(workers, last_expired_, [&](const KeyRange& range) {
+    rows_.ForEachDue(range, horizon, [&](RowIndex::Edit& key) {
+      const RecordList::Iterator end = key.Rows().PartitionPoint(is_past);
+      for (RecordList::Iterator row = key.Rows().begin(); unmatched && row != end; ++row) {
+        if ((*row)->Note() == 0) found[range.task].push_back(*row);
+      }
+      key.Erase(key.Rows().begin(), end);
+    });
+    if (!unmatched) rows_.Reclaim(range);
+  });
+  last_expired_ = before - rows_.Size();
+  if (!unmatched) return;
+  std::ranges::for_each(found, unmatched);
+  rows_.Reclaim();
+}
+
+int64_t JoinSide::LeastStored(size_t column, int64_t horizon) const {
+  if (horizon == kNever) return kNever;
+  const std::optional<int64_t> lead = expiry_ ? LeadOverExpiry(columns_, *expiry_, column) : std::nullopt;
+  return lead ? Shifted(horizon, *lead) : kDawn;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/calendar.h"
+#include "operators/operator.h"
+#include "state/row_index.h"
+
+namespace tailrace {
+
+// The stored rows of one side of a join: by key, and within a key in the order of the column that the join's bounds
+// are about. A row is kept until no row that could match it can come or go on the other side.
+class JoinSide {
+ public:
+  struct Candidates {
+    RecordList list;
+    RecordList::Iterator first;
+    size_t count = 0;
+  };
+
+  // With `counts_matches`, a record's note is the number of rows on the other side that it has matched.
+  JoinSide(const Plan& join, size_t side, bool counts_matches, StateStore& state);
+
+  RowIndex& Rows() const { return rows_; }
+  // The rows of this side's batch that have a NULL where the join needs a value.
+  std::vector<bool> Unmatchable(const Batch& batch) const;
+  // The stored rows that have the key of a row of the other side, and lie within its bounds.
+  Candidates Find(const KeyedRow& key, const Batch& other, size_t row) const;
+
+  // Below what the expiry column has to be for a row to be of no more use. kNever if none is of any.
+  int64_t HorizonAt(const Progress& other) const;
+  // As far as rows have been let go.
+  int64_t Horizon() const { return horizon_.value; }
+  bool IsPast(const Batch& batch, size_t row) const {
+    return horizon_.value == kNever || (expiry_ && batch.columns[*expiry_].Values<int64_t>()[row] < horizon_.value);
+  }
+  // Moves the horizon. The rows behind it that never matched go to `unmatched`, if that is given.
+  void Expire(int64_t horizon, Parallel& workers, const std::function<void(std::span<Record* const>)>& unmatched);
+  // No stored row has less than this in the column.
+  int64_t LeastStored(size_t column, int64_t horizon) const;
+
+ private:
+  const JoinNode& join_;
+  size_t side_;
+  const PlanColumns& columns_;
+  const PlanColumns& other_columns_;
+  std::optional<size_t> expiry_;
+  std::optional<size_t> order_;
+  RowIndex& rows_;
+  Cell& horizon_;
+  size_t last_expired_ = 0;
+};
+
+}  // namespace tailrace

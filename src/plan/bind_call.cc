@@ -1,0 +1,176 @@
+// Calls of scalar functions, aggregates and table functions.
+
+#include <algorithm>
+
+#include "data/interval.h"
+#include "functions/cast.h"
+#include "functions/resolve.h"
+#include "functions/resolve_aggregate.h"
+#include "plan/query_binder.h"
+#include "plan/sql_function.h"
+
+namespace tailrace {
+namespace {
+
+constexpr size_t kMaxGroupingArguments = 31;
+
+// The text of an argument that is a quoted literal.
+std::string LiteralOf(const Expr& arg) {
+  if (!arg.IsConstant() || arg.type.GetStorage() != Storage::kText || arg.constant.IsNull(0)) return "";
+  return ToLower(arg.constant.Get<std::string_view>(0));
+}
+
+bool HasFraction(const std::string& unit) {
+  const std::optional<Interval> length = FindIntervalUnit(unit);
+  return !length ? unit.empty() || unit == "epoch" : length->micros == kSecond || length->micros == kMillisecond;
+}
+
+void CheckPlainCall(const ast::Expr& call) {
+  const char* extra = call.distinct            ? "DISTINCT"
+                      : call.filter            ? "FILTER"
+                      : call.within_group      ? "WITHIN GROUP"
+                      : !call.order_by.empty() ? "ORDER BY"
+                                               : nullptr;
+  if (extra == nullptr) return;
+  throw Error(sqlstate::kWrongObjectType, "{} specified, but {} is not an aggregate function", extra, call.text);
+}
+
+}  // namespace
+
+ExprPtr ExprBinder::BindCall(const ast::Expr& call) {
+  if (call.over) return BindOver(call);
+  if (IsWindowFunction(call.text))
+    throw Error(sqlstate::kWrongObjectType, "window function {} requires an OVER clause", call.text);
+  if (call.ignore_nulls)
+    throw Error(sqlstate::kWrongObjectType, "IGNORE NULLS specified, but {} is not a window function", call.text);
+  if (IsAggregate(call.text) || call.text == "grouping") return BindAggregate(call);
+  CheckPlainCall(call);
+  if (std::ranges::find(call.args, ast::Expr::Kind::kRow, &ast::Expr::kind) != call.args.end())
+    return BindRowCall(call);
+  if (!IsTableFunction(call.text)) return MakeFunction(call.text, BindArgs(call));
+  if (!allowed_.table_functions) {
+    throw Error(sqlstate::kNotSupported, "set-returning functions are not allowed in {}", clause_)
+        .WithHint("Call it in FROM.");
+  }
+  const auto table_call = std::make_shared<const TableCall>(BindTableCall(call));
+  if (table_call->columns.size() != 1) {
+    throw Error(sqlstate::kNotSupported, "{} gives several columns, so it can only be called in FROM", call.text);
+  }
+  return MakeExpr({.kind = Expr::Kind::kTableFunction,
+                   .type = table_call->columns[0].type,
+                   .args = table_call->args,
+                   .detail = table_call});
+}
+
+TableCall ExprBinder::BindTableCall(const ast::Expr& call) {
+  if (!IsTableFunction(call.text)) {
+    static const std::string kCommonest[] = {"tumble",   "hop",       "cumulate", "session",
+                                             "read_csv", "read_json", "unnest",   "generate_series"};
+    throw Error(sqlstate::kUndefinedFunction, "table function {} does not exist", call.text)
+        .WithHint(DidYouMean(call.text, kCommonest));
+  }
+  CheckPlainCall(call);
+  return ResolveTableFunction(call.text, BindArgs(call), zone_);
+}
+
+ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> args) const {
+  if (context_ != nullptr && !name.empty() && (IsLetter(name[0]) || name[0] == '_')) {
+    if (ExprPtr inlined = InlineFunction(context_->Functions(name), args, zone_)) {
+      if (query_ != nullptr || !AnyNode(*inlined, &Expr::IsPlaceholder)) return inlined;
+      throw Error(sqlstate::kNotSupported, "function {} has a subquery, which {} cannot use", name, clause_);
+    }
+  }
+  if ((name == "now" || name == "mz_now") && args.empty()) return MakeExpr({Expr::Kind::kNow, TypeId::kTimestampTz});
+  if (name == "proctime") {
+    throw Error(sqlstate::kNotSupported, "PROCTIME() can only be the whole of a computed column")
+        .WithHint("Declare it in CREATE STREAM: arrived AS (PROCTIME()).");
+  }
+  if (name == "not" && args.size() == 1 && args[0]->type != Type() && args[0]->type.id != TypeId::kBoolean) {
+    throw Error(sqlstate::kTypeMismatch, "argument of NOT must be type boolean, not type {}", args[0]->type.Name());
+  }
+  if (name == "coalesce" && !args.empty()) {
+    const Type type = Unify(args, "COALESCE", zone_);
+    return MakeExpr({Expr::Kind::kCoalesce, type, std::move(args)});
+  }
+  if (name == "nullif" && args.size() == 2) {
+    const ExprPtr equal = MakeCall("=", args, zone_);
+    const ExprPtr value = args[0]->type.id == TypeId::kUnknown ? MakeCast(args[0], *CommonType(args), zone_) : args[0];
+    return MakeCase(equal, MakeNull(value->type), value);
+  }
+  if (name == "extract" && args.size() == 2 && !HasFraction(LiteralOf(*args[0]))) {
+    return MakeCall("extract_whole", std::move(args), zone_);
+  }
+  ExprPtr result = MakeCall(name, args, zone_);
+  const bool rounds = (name == "round" || name == "trunc") && args.size() == 2 && result->type.id == TypeId::kDecimal;
+  if (rounds && args[1]->IsConstant() && args[1]->type.IsInteger() && !args[1]->constant.IsNull(0)) {
+    const int room = kMaxPrecision - (result->type.precision - result->type.scale);
+    const auto places = static_cast<int>(std::clamp<int64_t>(args[1]->constant.Get<int64_t>(0), 0, room));
+    const int precision = std::clamp(result->type.precision - result->type.scale + places, 1, kMaxPrecision);
+    return MakeCast(result, Type::Decimal(precision, places), zone_);
+  }
+  return result;
+}
+
+AggregateRequest ExprBinder::BindRequest(const ast::Expr& call) {
+  AggregateRequest request{
+      .name = call.text, .within_group = call.within_group, .distinct = call.distinct, .zone = zone_};
+  if (call.args.size() == 1 && call.args[0].kind == ast::Expr::Kind::kRow && call.text == "count" && call.distinct) {
+    request.args = BindRow(call.args[0]);
+  } else if (call.args.size() != 1 || call.args[0].kind != ast::Expr::Kind::kStar) {
+    request.args = BindArgs(call);
+  }
+  for (const auto& [key, descending, nulls_first] : call.order_by) {
+    request.order.push_back({Bind(key), descending, nulls_first.value_or(descending)});
+  }
+  return request;
+}
+
+AggregateCall ExprBinder::Resolve(const AggregateRequest& request, const ast::Expr& call, std::vector<ExprPtr>& args,
+                                  Type& result) {
+  auto [resolved, argument] = ResolveAggregate(request);
+  result = AggregateType(resolved, argument ? argument->type : Type());
+  if (call.filter) {
+    resolved.filter = args.size();
+    args.push_back(Within("FILTER", allowed_).BindAs(*call.filter, TypeId::kBoolean));
+    // The argument must not fail for a row that the filter leaves out.
+    if (argument && !argument->args.empty()) argument = MakeCase(args.back(), argument, MakeNull(argument->type));
+  }
+  if (argument) {
+    resolved.argument = args.size();
+    args.push_back(argument);
+  }
+  return resolved;
+}
+
+ExprPtr ExprBinder::BindAggregate(const ast::Expr& call) {
+  if (query_ == nullptr) throw Error(sqlstate::kGrouping, "aggregate functions are not allowed in {}", clause_);
+  ExprBinder inner = Within("the argument of an aggregate", {});
+  Expr aggregate{Expr::Kind::kAggregate, TypeId::kInteger};
+  if (call.text != "grouping") {
+    aggregate.detail = query_->Intern(inner.Resolve(inner.BindRequest(call), call, aggregate.args, aggregate.type));
+  } else if (call.args.empty() || call.args.size() > kMaxGroupingArguments) {
+    throw Error(sqlstate::kUndefinedFunction, "GROUPING takes from 1 to {} arguments", kMaxGroupingArguments);
+  } else {
+    for (const ast::Expr& arg : call.args) aggregate.args.push_back(inner.BindValue(arg));
+  }
+  return PlaceAggregate(MakeExpr(std::move(aggregate)));
+}
+
+// An aggregate of outer columns alone belongs to the nearest query that has one of them.
+ExprPtr ExprBinder::PlaceAggregate(const ExprPtr& aggregate) const {
+  for (OuterScope* outer = query_->Outer(); outer != nullptr && !Contains(*aggregate, Expr::Kind::kColumn);
+       outer = outer->outer) {
+    const ExprPtr outside = Rewrite(aggregate, [&](const ExprPtr& node) -> ExprPtr {
+      const auto found = std::ranges::find(outer->parameters, node->column, &Parameter::number);
+      return node->kind == Expr::Kind::kParameter && found != outer->parameters.end() ? found->value : nullptr;
+    });
+    if (outside == aggregate) continue;
+    if (!outer->takes_aggregates)
+      throw Error(sqlstate::kGrouping, "an aggregate of the outer query's columns is not allowed here");
+    return query_->Capture(*outer, outside);
+  }
+  if (!allowed_.aggregates) throw Error(sqlstate::kGrouping, "aggregate functions are not allowed in {}", clause_);
+  return aggregate;
+}
+
+}  // namespace tailrace

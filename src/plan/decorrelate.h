@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "plan/predicates.h"
+#include "plan/scope.h"
+
+// A plan that has parameters is never run. It is rewritten into one that answers for all their values at once.
+namespace tailrace {
+
+Parameters UsedParameters(const Plan& plan, const Parameters& parameters);
+// With the values in place of the parameters.
+ExprPtr WithValues(const ExprPtr& expr, const Parameters& parameters);
+// Whether it has no expression that could fail for values that nobody asks about.
+bool IsHarmless(const Plan& plan);
+
+// The result of one call of an aggregate without keys, or where that is NULL for lack of a group, its result over no
+// rows.
+ExprPtr OrOfNothing(const ExprPtr& result, const Plan& aggregate, size_t call);
+
+// A plan with the maps at its top taken off. The expressions are over what is left.
+struct Peeled {
+  PlanPtr rows;
+  Exprs conditions;
+  Exprs outputs;
+};
+Peeled Peel(const PlanPtr& plan);
+
+// Each distinct value of the parameters in `outer`, for the rows in which `guard` holds, if there is one.
+PlanPtr DomainOf(const PlanPtr& outer, const Parameters& parameters, const ExprPtr& guard = nullptr);
+// For each row of such a domain: its columns, and then those of the rows that `plan` gives for it.
+PlanPtr ForEachValue(const PlanPtr& domain, const PlanPtr& plan, const Parameters& parameters);
+// That the parameters' values are those of the domain's columns, which start at `first`.
+ExprPtr MatchDomain(const Parameters& parameters, size_t first);
+
+// A join whose right side has parameters, with values over the left side. `guard` is as above.
+PlanPtr DependentJoin(JoinNode::Kind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& parameters,
+                      const ExprPtr& condition, const ExprPtr& guard = nullptr);
+
+}  // namespace tailrace

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+#include "sql/ast.h"
+
+namespace tailrace {
+
+// The names that an expression can use: one for each column of its input.
+struct Scope {
+  struct Item {
+    std::string name;
+    Type type;
+    std::string table;
+    bool hidden = false;
+    bool merged = false;  // USING has put another in its place, so it answers only to its full name.
+    bool in_key = false;  // Of its table.
+  };
+
+  static Scope Of(const PlanColumns& columns, const std::string& table = "");
+
+  // Nothing if no column has the name. Throws if several do.
+  std::optional<size_t> TryFind(const ast::Name& name, const std::optional<ast::Name>& qualifier = {}) const;
+  size_t Find(const ast::Name& name, const std::optional<ast::Name>& qualifier = {}) const;
+  // What `*` or `qualifier.*` stands for.
+  ColumnList Star(const std::optional<ast::Name>& qualifier) const;
+  bool HasTable(const ast::Name& name) const;
+  ExprPtr Reference(size_t index) const { return MakeColumnRef(index, items[index].type); }
+
+  std::vector<Item> items;
+};
+
+// A value that a subquery takes from the query around it.
+struct Parameter {
+  size_t number;
+  ExprPtr value;
+};
+using Parameters = std::vector<Parameter>;
+
+// What a subquery can see of a query around it, and what it has used of that.
+struct OuterScope {
+  const Scope& scope;
+  OuterScope* outer;
+  Parameters parameters;
+  bool takes_aggregates = false;  // The subquery stands where the outer query can have them.
+};
+
+}  // namespace tailrace
