@@ -44,8 +44,9 @@ void CreateView(const ast::Create& create, CatalogEntry& entry, Session& session
 void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Session& session) {
   Options(create.options).Allow({});
   const Emit emit = create.emit.kind == ast::Emit::Kind::kFinal ? Emit::kFinalRows : Emit::kChanges;
-  const auto view = std::make_shared<MaterializedView>(
-      entry.name, Optimize(BindDefinition(create, entry, session), emit), session.runtime);
+  const PlanPtr plan = Optimize(BindDefinition(create, entry, session), emit);
+  const auto view = std::make_shared<MaterializedView>(entry.name, emit == Emit::kChanges ? WithoutOrder(plan) : plan,
+                                                       session.runtime);
   entry.plan = MakeScan(view);
   entry.running_plan = view->GetPlan();
   CheckStanding(*entry.running_plan, entry.name, session);

@@ -96,7 +96,7 @@ void Inlet::Announce(const Progress& progress) {
   for (size_t i = 0; i < leaf_.columns.size(); ++i) {
     if (progress.ended) {
       progress_.watermarks[i] = kNever;
-    } else if (leaf_.columns[i].time.IsBounded()) {
+    } else if (leaf_.columns[i].time.order != TimeInfo::Order::kNone) {
       progress_.watermarks[i] = progress.Of(Scan().columns[i]);
     }
   }

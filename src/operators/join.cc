@@ -37,8 +37,8 @@ class Join final : public Junction {
       : Junction(wiring),
         plan_(wiring.plan),
         node_(*plan_.As<JoinNode>()),
-        sides_{{plan_, kLeftSide, IsPreserved(kLeftSide), context_.State()},
-               {plan_, kRightSide, IsPreserved(kRightSide), context_.State()}},
+        sides_{{plan_, kLeftSide, IsPreserved(kLeftSide), context_},
+               {plan_, kRightSide, IsPreserved(kRightSide), context_}},
         makers_{{plan_, kLeftSide, sides_[kRightSide].Rows().Format()},
                 {plan_, kRightSide, sides_[kLeftSide].Rows().Format()}},
         errors_(PairsOf(plan_), context_) {}
@@ -89,11 +89,13 @@ class Join final : public Junction {
     const JoinSide& own = sides_[side];
     const JoinSide& other = sides_[1 - side];
     const std::vector<bool> unmatchable = own.Unmatchable(batch);
-    JoinProbe probe{.passing = unmatchable, .candidates = std::vector<JoinSide::Candidates>(batch.rows)};
+    JoinProbe probe{
+        .passing = unmatchable, .stored = unmatchable, .candidates = std::vector<JoinSide::Candidates>(batch.rows)};
     bool stores = false;
     for (size_t row = 0; row < batch.rows; ++row) {
       probe.passing[row] = unmatchable[row] || own.IsPast(batch, row);
-      stores = stores || !probe.passing[row];
+      probe.stored[row] = !unmatchable[row] && own.Keeps(probe.passing[row]);
+      stores = stores || probe.stored[row];
     }
     probe.packed = stores ? own.Rows().Format().Pack(batch) : own.Rows().Format().PackKeys(batch);
     const std::vector<KeyedRow>& keys = probe.packed.rows;
@@ -195,7 +197,7 @@ class Join final : public Junction {
       const std::vector<KeyedRow>& rows = probe.packed.rows;
       own.clear();
       for (uint32_t row = 0; row < rows.size(); ++row) {
-        if (range.Holds(rows[row]) && !probe.passing[row] && !(ends_at_match && probe.matches[row] != 0))
+        if (range.Holds(rows[row]) && probe.stored[row] && !(ends_at_match && probe.matches[row] != 0))
           own.push_back(row);
       }
       for (size_t i = 0; i < own.size(); ++i) {
@@ -210,8 +212,6 @@ class Join final : public Junction {
 
   void Arrive(size_t input) override {
     const size_t side = 1 - input;
-    const int64_t horizon = sides_[side].HorizonAt(ProgressOf(input));
-    if (horizon != kNever && !context_.FreesState()) return;
     const auto give_up = [&](std::span<Record* const> unmatched) {
       for (size_t at = 0; at < unmatched.size(); at += kWaveRows) {
         Wave out;
@@ -219,17 +219,15 @@ class Join final : public Junction {
         Emit(std::move(out));
       }
     };
-    sides_[side].Expire(horizon, context_.Workers(),
-                        Holds(side) ? std::function<void(std::span<Record* const>)>(give_up) : nullptr);
+    sides_[side].Follow(ProgressOf(input), Holds(side) ? JoinSide::RecordReader(give_up) : nullptr);
   }
 
   // A row can still come out if it has yet to arrive, or is stored.
   void Advance() override {
     Progress out{.ended = AllEnded() || (node_.lookup && ProgressOf(kLeftSide).ended)};
     for (const size_t side : {kLeftSide, kRightSide}) {
-      const int64_t horizon = Holds(side) ? sides_[side].Horizon() : sides_[side].HorizonAt(ProgressOf(1 - side));
       for (size_t i = 0; i < plan_.inputs[side]->columns.size(); ++i) {
-        out.watermarks.push_back(std::min(ProgressOf(side).Of(i), sides_[side].LeastStored(i, horizon)));
+        out.watermarks.push_back(std::min(ProgressOf(side).Of(i), sides_[side].LeastStored(i)));
       }
     }
     out.watermarks.resize(plan_.columns.size(), kDawn);

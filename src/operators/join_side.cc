@@ -36,15 +36,16 @@ int64_t Shifted(int64_t time, int64_t by) {
 
 }  // namespace
 
-JoinSide::JoinSide(const Plan& join, size_t side, bool counts_matches, StateStore& state)
-    : join_(*join.As<JoinNode>()),
+JoinSide::JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorContext& context)
+    : context_(context),
+      join_(*join.As<JoinNode>()),
       side_(side),
       columns_(join.inputs[side]->columns),
       other_columns_(join.inputs[1 - side]->columns),
       expiry_(ExpiryColumn(join, side)),
       order_(OrderColumn(join_, side, expiry_)),
-      rows_(state.Create<RowIndex>(FormatOf(join, side, order_), RowIndex::Options{counts_matches, expiry_})),
-      horizon_(state.Create<Cell>(join_.lookup && side == kLeftSide ? kNever : kDawn)) {}
+      rows_(context.State().Create<RowIndex>(FormatOf(join, side, order_), RowIndex::Options{counts_matches, expiry_})),
+      horizon_(context.State().Create<Cell>(join_.lookup && side == kLeftSide ? kNever : kDawn)) {}
 
 std::vector<bool> JoinSide::Unmatchable(const Batch& batch) const {
   std::vector<bool> unmatchable(batch.rows);
@@ -97,17 +98,25 @@ int64_t JoinSide::HorizonAt(const Progress& other) const {
   return horizon;
 }
 
-void JoinSide::Expire(int64_t horizon, Parallel& workers,
-                      const std::function<void(std::span<Record* const>)>& unmatched) {
-  if (horizon <= std::exchange(horizon_.value, std::max(horizon, horizon_.value))) return;
-  if (horizon == kNever) {
-    if (unmatched) {
-      std::vector<Record*> rows = rows_.SortedRecords();
-      std::erase_if(rows, [](Record* record) { return record->Note() != 0; });
-      unmatched(rows);
-    }
-    return ForEachKeyRange(workers, rows_.Size(), [&](const KeyRange& range) { rows_.Drop(range, kNever); });
+void JoinSide::Follow(const Progress& other, const RecordReader& unmatched) {
+  const int64_t horizon = HorizonAt(other);
+  const int64_t before = std::exchange(horizon_.value, horizon);
+  if (horizon == before) return;
+  if (horizon != kNever && context_.FreesState()) return FreeBefore(horizon, unmatched);
+  if (unmatched) {
+    std::vector<Record*> rows = rows_.SortedRecords();
+    std::erase_if(rows, [&](const Record* record) {
+      const int64_t time = expiry_ ? rows_.Format().Integer(*record, *expiry_) : kDawn;
+      return record->Note() != 0 || time < before || (time >= horizon && horizon != kNever);
+    });
+    unmatched(rows);
   }
+  if (horizon != kNever) return;
+  ForEachKeyRange(context_.Workers(), rows_.Size(), [&](const KeyRange& range) { rows_.Drop(range, kNever); });
+}
+
+void JoinSide::FreeBefore(int64_t horizon, const RecordReader& unmatched) {
+  Parallel& workers = context_.Workers();
   if (rows_.FirstTimer() >= horizon) return;
   // About as many rows go in one step as in the last, which tells whether the job is worth sharing out.
   const size_t before = rows_.Size();
@@ -129,10 +138,10 @@ void JoinSide::Expire(int64_t horizon, Parallel& workers,
   rows_.Reclaim();
 }
 
-int64_t JoinSide::LeastStored(size_t column, int64_t horizon) const {
-  if (horizon == kNever) return kNever;
+int64_t JoinSide::LeastStored(size_t column) const {
+  if (horizon_.value == kNever) return kNever;
   const std::optional<int64_t> lead = expiry_ ? LeadOverExpiry(columns_, *expiry_, column) : std::nullopt;
-  return lead ? Shifted(horizon, *lead) : kDawn;
+  return lead ? Shifted(horizon_.value, *lead) : kDawn;
 }
 
 }  // namespace tailrace

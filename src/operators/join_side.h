@@ -20,7 +20,7 @@ class JoinSide {
   };
 
   // With `counts_matches`, a record's note is the number of rows on the other side that it has matched.
-  JoinSide(const Plan& join, size_t side, bool counts_matches, StateStore& state);
+  JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorContext& context);
 
   RowIndex& Rows() const { return rows_; }
   // The rows of this side's batch that have a NULL where the join needs a value.
@@ -28,19 +28,24 @@ class JoinSide {
   // The stored rows that have the key of a row of the other side, and lie within its bounds.
   Candidates Find(const KeyedRow& key, const Batch& other, size_t row) const;
 
-  // Below what the expiry column has to be for a row to be of no more use. kNever if none is of any.
-  int64_t HorizonAt(const Progress& other) const;
-  // As far as rows have been let go.
+  // A row whose expiry column is less than this is of no more use. kNever if none is of any.
   int64_t Horizon() const { return horizon_.value; }
   bool IsPast(const Batch& batch, size_t row) const {
     return horizon_.value == kNever || (expiry_ && batch.columns[*expiry_].Values<int64_t>()[row] < horizon_.value);
   }
-  // Moves the horizon. The rows behind it that never matched go to `unmatched`, if that is given.
-  void Expire(int64_t horizon, Parallel& workers, const std::function<void(std::span<Record* const>)>& unmatched);
-  // No stored row has less than this in the column.
-  int64_t LeastStored(size_t column, int64_t horizon) const;
+  using RecordReader = std::function<void(std::span<Record* const>)>;
+  // Moves the horizon, and frees the rows behind it. Those that never matched go to `unmatched`, if that is given.
+  void Follow(const Progress& other, const RecordReader& unmatched);
+  // Whether a row that arrives has to be stored.
+  bool Keeps(bool is_past) const { return !is_past || (horizon_.value != kNever && !context_.FreesState()); }
+  // No row that is still of use has less than this in the column.
+  int64_t LeastStored(size_t column) const;
 
  private:
+  int64_t HorizonAt(const Progress& other) const;
+  void FreeBefore(int64_t horizon, const RecordReader& unmatched);
+
+  OperatorContext& context_;
   const JoinNode& join_;
   size_t side_;
   const PlanColumns& columns_;

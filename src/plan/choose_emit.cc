@@ -84,6 +84,11 @@ PlanPtr InWindowOrder(const PlanPtr& plan) {
 
 }  // namespace
 
+PlanPtr WithoutOrder(const PlanPtr& plan) {
+  if (plan->As<MapNode>() != nullptr) return MakePlan(plan->node, WithoutOrder(plan->Input()));
+  return plan->As<SortNode>() != nullptr ? plan->Input() : plan;
+}
+
 const PlanPtr& UnsortedInput(const Plan& limit) {
   return limit.Input()->As<SortNode>() != nullptr ? limit.Input()->Input() : limit.Input();
 }

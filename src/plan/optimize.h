@@ -28,6 +28,9 @@ PlanPtr FuseWindows(const PlanPtr& plan);
 // Drops the columns that nothing reads, down to the scans, so that they are never decoded or stored.
 PlanPtr PruneColumns(const PlanPtr& plan);
 
+// For a consumer that keeps the rows of such a plan: they need not wait to be put in order.
+PlanPtr WithoutOrder(const PlanPtr& plan);
+
 // A limit, with the sort below it if there is one, as a ranking of `rows`.
 PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows);
 // The input of a limit, or of the sort below it.

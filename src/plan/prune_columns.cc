@@ -83,6 +83,13 @@ class Trimmer {
     Keep(over.calls, gives_, reads_.size());
     PassThrough(reads_.size());
   }
+  void operator()(LimitNode& /*node*/) {
+    // These come with the rows anyway, and dropping them here would take a map of its own.
+    if (const auto* sort = plan_.Input()->As<SortNode>()) {
+      for (const SortKey& key : sort->keys) reads_[key.column] = true;
+    }
+    PassThrough(reads_.size());
+  }
   void operator()(FinalizeNode& /*node*/) {
     if (const std::optional<size_t> closing = ClosingColumn(plan_.columns, reads_.size())) reads_[*closing] = true;
     PassThrough(reads_.size());
