@@ -124,6 +124,13 @@ std::vector<Type> TypesOf(std::span<const ExprPtr> args) {
                 args.size() > 1 ? args[0]->type.Name() + " " : "", name, args.back()->type.Name())
         .WithHint("You might need to add explicit type casts.");
   }
+  // The calls that stand for syntax.
+  if (name == "array")
+    throw Error(sqlstate::kTypeMismatch, "ARRAY types {} cannot be matched", TypeList(TypesOf(args)));
+  if ((name == "subscript" || name == "array_slice") && !args.empty()) {
+    throw Error(sqlstate::kTypeMismatch, "cannot {} type {} by {}", name == "subscript" ? "subscript" : "slice",
+                args[0]->type.Name(), TypeList(TypesOf(args.subspan(1))));
+  }
   std::vector<std::string> signatures;
   std::vector<std::string> names = AggregateNames();
   names.insert(names.end(), {"coalesce", "nullif"});
