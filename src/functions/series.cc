@@ -25,7 +25,13 @@ class EvenSteps : public TableRows {
     T* const values = out[0].MutableValues<T>() + at;
     Unsigned value = next_;
     const Unsigned step = step_;
-    for (size_t i = 0; i < count; ++i, value += step) values[i] = static_cast<T>(value);
+    constexpr size_t kLanes = 8;  // At -O2, only a loop of known length is vectorised.
+    size_t i = 0;
+    for (; i + kLanes <= count; i += kLanes, value += kLanes * step) {
+#pragma GCC unroll 8
+      for (size_t lane = 0; lane < kLanes; ++lane) values[i + lane] = static_cast<T>(value + lane * step);
+    }
+    for (; i < count; ++i, value += step) values[i] = static_cast<T>(value);
     next_ = value;
     left_ -= count;
     return count;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <numeric>
 #include <optional>
@@ -50,16 +51,21 @@ class Expansion {
     if (node_.ordinality) added.emplace_back(TypeId::kBigInt, kBatchRows);
 
     Piece piece;
-    RowList sources;
-    while (row_ < batch_.rows && sources.size() < kBatchRows && !piece.failure) {
+    // The input row of each output row. They are written eight at a time, which compiles to vector stores.
+    constexpr size_t kLanes = 8;
+    std::array<uint32_t, kBatchRows + kLanes> sources;
+    size_t rows = 0;
+    while (row_ < batch_.rows && rows < kBatchRows && !piece.failure) {
       if (given_ == 0) piece.failure = Start();
-      if (!piece.failure) sources.insert(sources.end(), Fill(added, sources.size()), row_);
-      if (sources.size() == kBatchRows && !ended_) break;
+      const size_t end = piece.failure ? rows : rows + Fill(added, rows);
+      for (const uint32_t source = row_; rows < end; rows += kLanes) std::fill_n(&sources[rows], kLanes, source);
+      rows = end;
+      if (rows == kBatchRows && !ended_) break;
       ++row_;
       given_ = 0;
     }
-    piece.rows = batch_.Take(sources);
-    for (const Column& column : added) piece.rows.columns.push_back(column.Slice(0, sources.size()));
+    piece.rows = batch_.Take({sources.data(), rows});
+    for (const Column& column : added) piece.rows.columns.push_back(column.Slice(0, rows));
     return piece;
   }
 
