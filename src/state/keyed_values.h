@@ -22,7 +22,7 @@ class KeyedValues final : public Container {
       return static_cast<T&>(*value_);
     }
 
-    bool marked = false;  // For the operator's use within a step.
+    size_t mark = 0;  // For the operator's use within a step.
 
    private:
     friend class KeyedValues;

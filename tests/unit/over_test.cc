@@ -103,6 +103,8 @@ void CheckFinalRows(uint64_t seed, size_t column, bool has_watermark) {
   SCOPED_TRACE(testing::Message() << "seed " << seed);
   Random random(seed);
   OverNode node = RandomNode(random, column == kOrder);
+  const auto is_rank = [](const OverCall& call) { return call.function == Function::kRank; };
+  if (std::ranges::all_of(node.calls, is_rank)) node.ordering.ties.clear();
   node.final = true;
   const PlanPtr plan = MakeOverPlan(node, /*append_only=*/true, has_watermark ? std::optional(column) : std::nullopt);
   OperatorHarness harness(plan, 2);

@@ -92,6 +92,19 @@ OverLayout::OverLayout(const Plan& plan, std::optional<size_t> release)
   }
 }
 
+std::vector<SortKey> RepeatableOrder(const Plan& plan, std::vector<SortKey> order) {
+  const auto add = [&](const SortKey& key) {
+    if (std::ranges::find(order, key.column, &SortKey::column) == order.end()) order.push_back(key);
+  };
+  const Ordering& ordering = plan.As<OverNode>()->ordering;
+  std::ranges::for_each(ordering.ties, add);
+  for (const size_t column : ordering.partition) add({column});
+  // A node whose results are the same in any order of the peers has no ties.
+  const Plan& input = *plan.Input();
+  if (input.sequence == Sequence::kArbitrary) std::ranges::for_each(LeadingColumns(input.columns.size()), add);
+  return order;
+}
+
 std::vector<PackedRows> PackSlices(const RowFormat& format, const Batch& batch, Parallel& workers) {
   std::vector<PackedRows> slices((batch.rows + kBatchRows - 1) / kBatchRows);
   workers.For(slices.size(), batch.rows, [&](size_t i) {

@@ -60,6 +60,9 @@ struct OverLayout {
   bool needs_totals = false;  // The size, or an aggregate over the whole partition.
 };
 
+// Continues an order of the node's input, so that it breaks ties as the node says and depends on the data alone.
+std::vector<SortKey> RepeatableOrder(const Plan& plan, std::vector<SortKey> order);
+
 // Packs a batch of any size, in slices side by side.
 std::vector<PackedRows> PackSlices(const RowFormat& format, const Batch& batch, Parallel& workers);
 

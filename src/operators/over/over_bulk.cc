@@ -10,15 +10,15 @@ namespace {
 // Few enough for a scan's rows to stay in the cache.
 constexpr size_t kDrainRows = 256;
 
-std::vector<SortKey> OutputOrder(const Ordering& ordering, std::optional<size_t> closing) {
+std::vector<SortKey> OutputOrder(const Plan& plan, std::optional<size_t> closing) {
+  const Ordering& ordering = plan.As<OverNode>()->ordering;
   std::vector<SortKey> order;
   if (closing) order.push_back({*closing});
   for (const size_t column : ordering.partition) {
     if (column != closing) order.push_back({column});
   }
   order.insert(order.end(), ordering.order.begin(), ordering.order.end());
-  order.insert(order.end(), ordering.ties.begin(), ordering.ties.end());
-  return order;
+  return RepeatableOrder(plan, std::move(order));
 }
 
 // Final window functions over whole partitions: one sort and one scan. Rows come out by partition, the closing column
@@ -31,7 +31,7 @@ class OverBulk final : public Operator {
         layout_(wiring.plan, std::nullopt),
         closing_(ClosingColumn(wiring.InputColumns(), wiring.plan.As<OverNode>()->ordering.partition)),
         wall_clock_(closing_ && wiring.InputColumns()[*closing_].time.wall_clock),
-        order_(OutputOrder(wiring.plan.As<OverNode>()->ordering, closing_)),
+        order_(OutputOrder(wiring.plan, closing_)),
         closing_rows_(closing_ ? &context_.State().Create<Sequencer>(order_) : nullptr),
         all_rows_(closing_ ? nullptr : &context_.State().Create<RowBuffer>()),
         errors_(wiring.plan, context_) {}

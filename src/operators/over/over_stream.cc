@@ -7,6 +7,38 @@
 namespace tailrace {
 namespace {
 
+using Item = KeyedValues::Item;
+
+// The partitions to visit, each with a chain of its new rows, so that its scan is brought into the cache once.
+struct Agenda {
+  static constexpr size_t kNone = SIZE_MAX;
+  struct Visit {
+    Item* item;
+    OverScan* scan;
+    size_t first = kNone;
+    size_t last = kNone;
+  };
+  struct Row {
+    const Record* record;
+    size_t next = kNone;
+  };
+
+  void Add(Item& item, const Record* record = nullptr) {
+    if (item.mark == 0) {
+      visits.push_back({&item, &item.As<OverScan>()});
+      item.mark = visits.size();
+    }
+    if (record == nullptr) return;
+    Visit& visit = visits[item.mark - 1];
+    (visit.last == kNone ? visit.first : rows[visit.last].next) = rows.size();
+    visit.last = rows.size();
+    rows.push_back({record});
+  }
+
+  std::vector<Visit> visits;
+  std::vector<Row> rows;
+};
+
 // The ends of time stay what they are.
 int64_t Shifted(int64_t time, int64_t by) {
   if (time == kDawn || time == kNever) return time;
@@ -27,7 +59,7 @@ class OverStream final : public Operator {
         layout_(std::make_shared<OverLayout>(plan_, time)),
         time_(time),
         reach_(ReachBack(*plan_.As<OverNode>())),
-        order_(RowOrder(plan_.As<OverNode>()->ordering)),
+        order_(RepeatableOrder(plan_, plan_.As<OverNode>()->ordering.order)),
         early_rows_(context_.State().Create<Sequencer>(order_)),
         scans_(
             context_.State().Create<KeyedValues>([layout = layout_] { return std::make_unique<OverScan>(*layout); })),
@@ -57,15 +89,6 @@ class OverStream final : public Operator {
   }
 
  private:
-  using Item = KeyedValues::Item;
-
-  static std::vector<SortKey> RowOrder(const Ordering& ordering) {
-    std::vector<SortKey> order = ordering.order;
-    order.insert(order.end(), ordering.ties.begin(), ordering.ties.end());
-    for (const size_t column : ordering.partition) order.push_back({column});
-    return order;
-  }
-
   // `rows` are in order, and are all that are left before the horizon.
   void Release(const Batch& rows, const OverScan::Horizon& horizon) {
     Parallel& workers = context_.Workers();
@@ -77,30 +100,37 @@ class OverStream final : public Operator {
     if (!outputs.empty()) Emit(WithoutFailed(InOrder(std::move(outputs)), errors_));
   }
 
-  // The rows that come out, with their ready times as one more column.
-  Failures Scan(std::span<const PackedRows> packed, const KeyRange& range, const OverScan::Horizon& horizon) {
-    std::vector<Item*> touched;
-    const auto touch = [&](Item* item) {
-      if (!std::exchange(item->marked, true)) touched.push_back(item);
-    };
+  Agenda MakeAgenda(std::span<const PackedRows> packed, const KeyRange& range, const OverScan::Horizon& horizon) {
+    Agenda agenda;
     for (const PackedRows& slice : packed) {
       for (const KeyedRow& row : slice.rows) {
         if (!range.Holds(row)) continue;
         Item* item = scans_.Find(row);
-        if (item == nullptr) item = &scans_.Insert(row);
-        item->As<OverScan>().Append(*row.record);
-        touch(item);
+        agenda.Add(item != nullptr ? *item : scans_.Insert(row), row.record);
       }
     }
-    std::ranges::for_each(scans_.TakeDue(range, *horizon.watermark), touch);
-    if (horizon.ended) std::ranges::for_each(scans_.Holders(range), touch);
+    for (Item* item : scans_.TakeDue(range, *horizon.watermark)) agenda.Add(*item);
+    if (!horizon.ended) return agenda;
+    for (Item* item : scans_.Holders(range)) agenda.Add(*item);
+    return agenda;
+  }
 
+  // The rows that come out, with their ready times as one more column.
+  Failures Scan(std::span<const PackedRows> packed, const KeyRange& range, const OverScan::Horizon& horizon) {
+    constexpr size_t kPrefetchDistance = 4;
+    const auto [visits, rows] = MakeAgenda(packed, range, horizon);
     OverArguments arguments(*layout_);
     OverResults results(*layout_);
-    for (Item* item : touched) {
-      item->marked = false;
-      item->As<OverScan>().Drain(horizon, {}, arguments, results);
-      Pause(*item, *horizon.watermark);
+    for (size_t i = 0; i < visits.size(); ++i) {
+      for (size_t depth = 0; depth < OverScan::kDepth; ++depth) {
+        const size_t ahead = i + (OverScan::kDepth - depth) * kPrefetchDistance;
+        if (ahead < visits.size()) visits[ahead].scan->Prefetch(depth);
+      }
+      const Agenda::Visit& visit = visits[i];
+      for (size_t row = visit.first; row != Agenda::kNone; row = rows[row].next) visit.scan->Append(*rows[row].record);
+      visit.scan->Drain(horizon, {}, arguments, results);
+      visit.item->mark = 0;
+      Pause(*visit.item, *horizon.watermark);
     }
     Failures output = results.TakeAll();
     output.batch.columns.push_back(IntegerColumn(results.ReadyTimes()));

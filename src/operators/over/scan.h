@@ -32,6 +32,9 @@ class OverScan final : public OwnedValue {
   void Drain(const Horizon& horizon, const OverSummary& summary, OverArguments& arguments, OverResults& results);
   // Copies the records that it still points to.
   void Detach();
+  // Asks for the memory that is `depth` pointers away from the scan, of which there are kDepth levels.
+  static constexpr size_t kDepth = 3;
+  void Prefetch(size_t depth) const;
 
   // For a layout with a time, after Drain. The time of the first row that waits, or kNever.
   int64_t FirstWaiting() const;

@@ -77,6 +77,26 @@ void OverScan::Detach() {
   }
 }
 
+void OverScan::Prefetch(size_t depth) const {
+  const auto prefetch = []<typename T>(const T& object) {
+    constexpr size_t kCacheLine = 64;
+    for (size_t at = 0; at < sizeof(T); at += kCacheLine)
+      __builtin_prefetch(reinterpret_cast<const char*>(&object) + at);
+  };
+  if (depth == 0) return prefetch(*this);
+  if (depth == 1) {
+    std::ranges::for_each(lanes_, prefetch);
+    __builtin_prefetch(std::to_address(rows_.end()));
+    __builtin_prefetch(running_.Words());
+    return __builtin_prefetch(sliding_.Words());
+  }
+  if (!rows_.Empty()) {
+    prefetch(*rows_[0].record);
+    prefetch(*rows_.Back().record);
+  }
+  for (const Lane& lane : lanes_) __builtin_prefetch(std::to_address(lane.candidates.begin()));
+}
+
 // Positions and groups are saved as distances from the last. All positions before the first row are alike to a frame.
 void OverScan::Save(ByteWriter& out) const {
   const auto put_position = [&](int64_t position) { out.Put(End() - std::max(position, first_ - 1)); };
