@@ -77,7 +77,9 @@ BoundTable Merge(BoundTable joined, const MergedColumns& merged, Written kind, c
     map.outputs.push_back(kind == Written::kFull ? MakeCoalesce(values[0], values[1])
                                                  : values[kind == Written::kRight ? 1 : 0]);
     map.names.push_back(joined.scope.items[left].name);
-    scope.items.push_back({map.names.back(), type});
+    const Expr& value = *map.outputs.back();
+    const size_t original = value.IsColumn() ? merged.size() + value.column : scope.items.size();
+    scope.items.push_back({.name = map.names.back(), .type = type, .same_as_next = original - scope.items.size()});
     joined.scope.items[left].merged = joined.scope.items[right].merged = true;
   }
   for (size_t i = 0; i < joined.scope.items.size(); ++i) {

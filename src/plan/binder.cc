@@ -40,6 +40,23 @@ PlanPtr ComputedRows(const std::vector<Exprs>& columns, const std::vector<std::s
   return rows.size() == 1 ? rows[0] : MakePlan(UnionNode(), std::move(rows));
 }
 
+// If the rows come from an ordered subquery or view: the same rows unsorted, with the keys of that order as more
+// columns.
+std::optional<BoundQuery> LiftOrder(const PlanPtr& plan) {
+  if (const auto* sort = plan->As<SortNode>()) return BoundQuery{.plan = plan->Input(), .order = sort->keys};
+  const auto* map = plan->As<MapNode>();
+  std::optional<BoundQuery> lifted = map != nullptr ? LiftOrder(plan->Input()) : std::nullopt;
+  if (!lifted) return std::nullopt;
+  MapNode wider = *map;
+  for (SortKey& key : lifted->order) {
+    const PlanColumn& column = lifted->plan->columns[key.column];
+    wider.outputs.push_back(MakeColumnRef(std::exchange(key.column, wider.outputs.size()), column.type));
+    wider.names.push_back(column.name);
+  }
+  lifted->plan = MakePlan(std::move(wider), lifted->plan);
+  return lifted;
+}
+
 std::optional<int64_t> BindCount(const std::optional<ast::Expr>& expr, std::string_view clause, BindContext& context) {
   if (!expr || expr->kind == ast::Expr::Kind::kNull) return std::nullopt;
   const auto count = BindConstant(*expr, TypeId::kBigInt, clause, context.Zone(), context.Now()).Get<int64_t>(0);
@@ -142,6 +159,10 @@ BoundQuery QueryBinder::OrderAndLimit(BoundQuery bound, const ast::Query& query)
   LimitNode limit{BindCount(query.skip, "OFFSET", context_).value_or(0), BindCount(query.limit, "LIMIT", context_)};
   std::optional<int64_t> needed;
   if (limit.count && *limit.count <= INT64_MAX - limit.skip) needed = limit.skip + *limit.count;
+  if (auto lifted = bound.order.empty() && (limit.skip > 0 || limit.count) ? LiftOrder(bound.plan) : std::nullopt) {
+    bound.plan = lifted->plan;
+    bound.order = lifted->order;
+  }
   if (query.with_ties && limit.count != 0) {
     const std::vector<SortKey> written(bound.order.begin(), bound.order.begin() + std::ssize(query.order_by));
     bound.plan = MakePlan(TopNode{{.order = written}, TopNode::Ranking::kRank, 0, needed}, bound.plan);

@@ -9,12 +9,16 @@
 #include <unordered_set>
 
 #include "functions/resolve_aggregate.h"
+#include "plan/late_rows.h"
 #include "plan/optimize.h"
 
 namespace tailrace {
 namespace {
 
 using Kind = JoinNode::Kind;
+
+// NOT IN needs its subquery three times, and a correlated one cannot be shared, so nesting them multiplies the plan.
+constexpr size_t kMaxCorrelatedNodes = 10'000;
 
 bool IsUnitRow(const Plan& plan) {
   const auto* values = plan.As<ValuesNode>();
@@ -38,7 +42,10 @@ class Pusher {
   // The values of the parameters are over the domain.
   Pusher(PlanPtr domain, const Plan& plan, Parameters parameters)
       : domain_(std::move(domain)), width_(domain_->columns.size()), parameters_(std::move(parameters)) {
-    for (const Plan* node : NodesOf(plan)) {
+    const std::vector<const Plan*> nodes = NodesOf(plan);
+    if (nodes.size() > kMaxCorrelatedNodes)
+      throw Error(sqlstate::kTooComplex, "correlated subqueries are nested too deeply");
+    for (const Plan* node : nodes) {
       if (std::ranges::any_of(node->inputs, [&](const PlanPtr& input) { return Depends(*input); }) ||
           AnyExpression(*node, [&](const Expr& part) { return Find(parameters_, part) != nullptr; })) {
         dependent_.insert(node);
@@ -217,6 +224,15 @@ Peeled Peel(const PlanPtr& plan) {
   return peeled;
 }
 
+PlanPtr RelyingOnTime(const PlanPtr& outer, const Plan& plan, const Parameters& parameters) {
+  const auto is_event_time = [&](const Parameter& one) {
+    return one.value->IsColumn() && outer->columns[one.value->column].time.IsEventTime();
+  };
+  const bool is_in_time =
+      std::ranges::any_of(parameters, is_event_time) && std::ranges::any_of(NodesOf(plan), &Plan::HasEventTime);
+  return is_in_time ? WithoutLateRows(outer) : outer;
+}
+
 PlanPtr DomainOf(const PlanPtr& outer, const Parameters& parameters, const ExprPtr& guard) {
   MapNode map{guard ? MakeTry(guard) : nullptr};
   for (const Parameter& parameter : parameters) {
@@ -256,7 +272,8 @@ PlanPtr DependentJoin(Kind kind, const PlanPtr& left, const PlanPtr& right, cons
   const size_t width = left->columns.size();
   const JoinNode join{
       kind, Conjunction({MatchDomain(parameters, width), ShiftColumns(condition, std::ssize(parameters), width)})};
-  const PlanPtr joined = MakePlan(join, {left, ForEachValue(DomainOf(left, parameters, guard), right, parameters)});
+  const PlanPtr outer = RelyingOnTime(left, *right, parameters);
+  const PlanPtr joined = MakePlan(join, {outer, ForEachValue(DomainOf(outer, parameters, guard), right, parameters)});
   if (!join.GivesRight()) return joined;
   return Project(joined, ColumnRange(0, width) + ColumnRange(width + parameters.size(), right->columns.size()));
 }

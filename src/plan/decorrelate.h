@@ -26,6 +26,9 @@ struct Peeled {
 };
 Peeled Peel(const PlanPtr& plan);
 
+// The outer rows, less the late ones if their event time is a parameter of a plan that reads a stream. That makes it a
+// join in time, whose domain a watermark can free.
+PlanPtr RelyingOnTime(const PlanPtr& outer, const Plan& plan, const Parameters& parameters);
 // Each distinct value of the parameters in `outer`, for the rows in which `guard` holds, if there is one.
 PlanPtr DomainOf(const PlanPtr& outer, const Parameters& parameters, const ExprPtr& guard = nullptr);
 // For each row of such a domain: its columns, and then those of the rows that `plan` gives for it.

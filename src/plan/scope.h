@@ -16,8 +16,9 @@ struct Scope {
     Type type;
     std::string table;
     bool hidden = false;
-    bool merged = false;  // USING has put another in its place, so it answers only to its full name.
-    bool in_key = false;  // Of its table.
+    bool merged = false;      // USING has put another in its place, so it answers only to its full name.
+    bool in_key = false;      // Of its table.
+    size_t same_as_next = 0;  // If USING has made it a copy of a later column: how much later.
   };
 
   static Scope Of(const PlanColumns& columns, const std::string& table = "");
@@ -28,7 +29,7 @@ struct Scope {
   // What `*` or `qualifier.*` stands for.
   ColumnList Star(const std::optional<ast::Name>& qualifier) const;
   bool HasTable(const ast::Name& name) const;
-  ExprPtr Reference(size_t index) const { return MakeColumnRef(index, items[index].type); }
+  ExprPtr Reference(size_t index) const { return MakeColumnRef(index + items[index].same_as_next, items[index].type); }
 
   std::vector<Item> items;
 };

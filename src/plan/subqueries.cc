@@ -142,6 +142,7 @@ class Lowering {
     }
     std::optional<Keyed> keyed = ByEqualities(plan->Input(), parameters);
     if (!keyed) {
+      rows_ = RelyingOnTime(rows_, *plan, parameters);
       keyed = {ForEachValue(DomainOf(rows_, parameters, guard_), plan->Input(), parameters),
                MatchDomain(parameters, width)};
     }
