@@ -30,6 +30,7 @@ void ApplyAliases(const ast::TableRef& table, BoundTable& bound) {
   for (Scope::Item& item : bound.scope.items) {
     item.table = table.alias->text;
     item.hidden = item.hidden || item.merged;
+    item.is_whole_row = item.is_whole_row && bound.scope.items.size() == 1;
     item.in_key = item.in_key && std::holds_alternative<ast::NamedTable>(table.source);
   }
 }
@@ -229,7 +230,9 @@ BoundTable QueryBinder::BindFunctionTable(const ast::FunctionTable& function, co
   const size_t first = rows->columns.size();
   rows = MakePlan(ExpandNode{{std::move(call)}, function.with_ordinality}, rows);
   rows = Project(rows, ColumnRange(first, rows->columns.size() - first));
-  return {rows, Scope::Of(rows->columns, function.call.text)};
+  Scope scope = Scope::Of(rows->columns, function.call.text);
+  scope.items[0].is_whole_row = scope.items.size() == 1;
+  return {rows, std::move(scope)};
 }
 
 BoundTable QueryBinder::BindJoin(const ast::JoinTable& join, OuterScope* lateral) {

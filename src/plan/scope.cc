@@ -36,6 +36,9 @@ std::optional<size_t> Scope::TryFind(const ast::Name& name, const std::optional<
       throw Error(sqlstate::kAmbiguousColumn, "column reference \"{}\" is ambiguous", name.text).At(name.offset);
     found = i;
   }
+  for (size_t i = 0; i < items.size() && !found && !qualifier; ++i) {
+    if (items[i].is_whole_row && name.Matches(items[i].table)) found = i;
+  }
   return found;
 }
 

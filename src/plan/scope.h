@@ -16,9 +16,10 @@ struct Scope {
     Type type;
     std::string table;
     bool hidden = false;
-    bool merged = false;      // USING has put another in its place, so it answers only to its full name.
-    bool in_key = false;      // Of its table.
-    size_t same_as_next = 0;  // If USING has made it a copy of a later column: how much later.
+    bool merged = false;        // USING has put another in its place, so it answers only to its full name.
+    bool in_key = false;        // Of its table.
+    bool is_whole_row = false;  // The one column of a table function, which answers to its table's name too.
+    size_t same_as_next = 0;    // If USING has made it a copy of a later column: how much later.
   };
 
   static Scope Of(const PlanColumns& columns, const std::string& table = "");
