@@ -63,7 +63,7 @@ bool AcceptLimit(TokenCursor& tokens, ast::Query& query) {
   if (tokens.AtAny({"rows", "row"}) && tokens.AtAny({"only", "with"}, 1)) {
     count.kind = ast::Expr::Kind::kNumber;
     count.offset = tokens.Offset();
-    count.text = "1";
+    count.text.push_back('1');
   } else {
     ParseExpression(tokens, count);
   }
