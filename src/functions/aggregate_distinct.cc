@@ -1,65 +1,137 @@
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+
 #include "data/bag.h"
 #include "functions/aggregate_families.h"
 
 namespace tailrace {
 namespace {
 
+// A bag that needs no table while it is small. Most are: a worker makes one for each group that a wave touches.
+template <typename T>
+class SeenValues final : public OwnedValue {
+ public:
+  // Gives the count from before.
+  int64_t Add(const T& value, int64_t count) {
+    if (!many_.Counts().empty()) return many_.Add(value, count);
+    const auto found = std::ranges::find_if(few_, [&](const auto& one) { return ValueEqual<T>(one.first, value); });
+    if (found != few_.end()) {
+      const int64_t before = found->second;
+      if ((found->second += count) == 0) few_.erase(found);
+      return before;
+    }
+    if (few_.size() == kFew) return Spill().Add(value, count);
+    few_.emplace_back(value, count);
+    return 0;
+  }
+  void Prefetch(const T& value) const { many_.Counts().prefetch(value); }
+  template <typename Visit>
+  void ForEach(const Visit& visit) const {
+    for (const auto& [value, count] : few_) visit(value, count);
+    many_.ForEach(visit);
+  }
+
+  void Save(ByteWriter& out) const override {
+    out.Put<uint64_t>(few_.size() + many_.Counts().size());
+    ForEach([&](const T& value, int64_t count) {
+      out.Put(value);
+      out.Put(count);
+    });
+  }
+  void Restore(ByteReader& in) override { many_.Restore(in); }
+
+ private:
+  static constexpr size_t kFew = 4;
+
+  [[gnu::noinline]] HashBag<T>& Spill() {
+    for (const auto& [value, count] : std::exchange(few_, {})) many_.Add(value, count);
+    return many_;
+  }
+
+  // One of the two is empty.
+  HashBag<T> many_;
+  absl::InlinedVector<std::pair<Kept<T>, int64_t>, kFew> few_;
+};
+
 // f(DISTINCT x): counts each value, and shows f a value as its count becomes positive or ceases to be.
 template <typename T>
 class Distinct final : public Accumulator {
  public:
   Distinct(Type type, std::unique_ptr<Accumulator> inner, PayloadLayout& layout)
-      : type_(type), inner_(std::move(inner)), seen_(layout.AddOwned<HashBag<T>>()) {}
+      : type_(type), inner_(std::move(inner)), seen_(layout.AddOwned<SeenValues<T>>()) {}
 
-  // Flattened, because at -O2 the compiler leaves the probe of the hash table as four calls.
-  [[gnu::flatten]] void Add(const AggregateInput& input) const override {
+  void Add(const AggregateInput& input) const override {
     const T* values = input.values.Values<T>();
-    Transitions transitions;
-    for (const uint32_t row : input.rows) {
-      Count(input.groups[row], Canonical(values[row]), input.Weight(row), transitions);
-    }
-    Pass(transitions);
+    Count(input.rows.size(), [&](size_t i) {
+      const uint32_t row = input.rows[i];
+      return Change{input.groups[row], Canonical(values[row]), input.Weight(row)};
+    });
   }
 
-  [[gnu::flatten]] void Merge(Entries into, Entries from, int64_t sign) const override {
-    Transitions transitions;
+  void Merge(Entries into, Entries from, int64_t sign) const override {
+    std::vector<Change> changes;
+    const auto apply = [&] {
+      CountAhead(changes);
+      changes.clear();
+    };
     for (size_t i = 0; i < into.size(); ++i) {
-      if (seen_.Find(from[i]) == nullptr) continue;
-      for (const auto& [value, count] : seen_.Find(from[i])->Counts()) Count(into[i], value, count * sign, transitions);
+      if (i + kAhead < into.size()) __builtin_prefetch(seen_.Find(from[i + kAhead]));
+      const SeenValues<T>* values = seen_.Find(from[i]);
+      if (values == nullptr) continue;
+      __builtin_prefetch(&seen_.Get(into[i]));
+      values->ForEach([&](const T& value, int64_t count) { changes.push_back({into[i], value, count * sign}); });
+      if (changes.size() >= kChangesAtOnce) apply();
     }
-    Pass(transitions);
+    apply();
   }
 
   void Finish(const int64_t* group, Column& result, size_t row) const override { inner_->Finish(group, result, row); }
 
  private:
-  struct Transitions {
-    std::vector<Entry> groups;
-    std::vector<T> values;
-    std::vector<int64_t> weights;
+  static constexpr size_t kAhead = 8;
+  static constexpr size_t kChangesAtOnce = 512;
+
+  struct Change {
+    Entry group;
+    T value;
+    int64_t count;
   };
 
-  void Count(Entry group, const T& value, int64_t count, Transitions& transitions) const {
-    const int64_t before = seen_.Get(group).Add(value, count);
-    if ((before > 0) != (before + count > 0)) Note(group, value, before > 0 ? -1 : 1, transitions);
+  // The state of many groups is not in the cache.
+  void CountAhead(std::span<const Change> changes) const {
+    Count(changes.size(), [&](size_t i) {
+      if (i + kAhead < changes.size()) seen_.Find(changes[i + kAhead].group)->Prefetch(changes[i + kAhead].value);
+      return changes[i];
+    });
   }
 
-  [[gnu::noinline]] static void Note(Entry group, const T& value, int64_t weight, Transitions& transitions) {
-    transitions.groups.push_back(group);
-    transitions.values.push_back(value);
-    transitions.weights.push_back(weight);
+  // Flattened, because at -O2 the compiler leaves the probe of the hash table as four calls, and drops a prefetch.
+  template <typename ChangeAt>
+  [[gnu::flatten]] void Count(size_t changes, const ChangeAt& change_at) const {
+    if (changes == 0) return;
+    Column values(type_, changes);
+    const auto groups = std::make_unique_for_overwrite<Entry[]>(changes);
+    const auto weights = std::make_unique_for_overwrite<int64_t[]>(changes);
+    size_t crossings = 0;
+    for (size_t i = 0; i < changes; ++i) {
+      const Change change = change_at(i);
+      const int64_t before = seen_.Get(change.group).Add(change.value, change.count);
+      groups[crossings] = change.group;
+      values.MutableValues<T>()[crossings] = change.value;
+      weights[crossings] = before > 0 ? -1 : 1;
+      crossings += (before > 0) != (before + change.count > 0) ? 1 : 0;
+    }
+    Pass({{groups.get(), crossings}, AllRows(crossings), values, weights.get()});
   }
 
-  [[gnu::noinline]] void Pass(const Transitions& transitions) const {
-    if (transitions.groups.empty()) return;
-    Column values(type_, transitions.values.size());
-    std::copy(transitions.values.begin(), transitions.values.end(), values.MutableValues<T>());
-    inner_->Add({transitions.groups, AllRows(values.Size()), values, transitions.weights.data()});
+  [[gnu::noinline]] void Pass(const AggregateInput& crossings) const {
+    if (!crossings.rows.empty()) inner_->Add(crossings);
   }
 
   Type type_;
   std::unique_ptr<Accumulator> inner_;
-  OwnedSlot<HashBag<T>> seen_;
+  OwnedSlot<SeenValues<T>> seen_;
 };
 
 }  // namespace

@@ -1,12 +1,38 @@
 #include "operators/join_pairs.h"
 
 #include <algorithm>
+#include <array>
+
+#include "base/hash.h"
 
 namespace tailrace {
 namespace {
 
 // Twice a batch, so that a batch whose rows have one or two partners is one piece.
 constexpr size_t kPieceCandidates = 2 * kBatchRows;
+
+// The records of a piece mostly repeat, and gathering a value costs less than unpacking it again.
+std::vector<Column> UnpackOnce(const RowFormat& format, std::span<const Record* const> records,
+                               std::span<const size_t> columns) {
+  constexpr size_t kFewRecords = 16;
+  constexpr int kRecentBits = 10;
+  if (records.size() <= kFewRecords || columns.empty()) return format.Unpack(records, columns);
+  std::vector<const Record*> distinct = {records[0]};
+  RowList places(records.size());
+  std::array<uint32_t, size_t{1} << kRecentBits> recent{};
+  for (size_t i = 0; i < records.size(); ++i) {
+    uint32_t& place = recent[HashCombine(0, std::bit_cast<uintptr_t>(records[i])) >> (64 - kRecentBits)];
+    if (distinct[place] != records[i]) {
+      place = distinct.size();
+      distinct.push_back(records[i]);
+    }
+    places[i] = place;
+  }
+  if (distinct.size() * 4 > records.size() * 3) return format.Unpack(records, columns);
+  std::vector<Column> unpacked = format.Unpack(distinct, columns);
+  for (Column& column : unpacked) column = column.Take(places);
+  return unpacked;
+}
 
 }  // namespace
 
@@ -62,7 +88,7 @@ void PairMaker::Match(JoinPiece& piece, int64_t now) const {
   const size_t other = 1 - side_;
   Batch tested{rows.size(), std::vector<Column>(width_)};
   for (const size_t column : tested_[side_]) tested.columns[first_[side_] + column] = batch.columns[column].Take(rows);
-  std::vector<Column> stored = other_.Unpack(records, tested_[other]);
+  std::vector<Column> stored = UnpackOnce(other_, records, tested_[other]);
   for (size_t i = 0; i < stored.size(); ++i) tested.columns[first_[other] + tested_[other][i]] = std::move(stored[i]);
   Evaluator evaluator(tested, now);
   RowList kept = evaluator.Filter(*condition_, AllRows(tested.rows));
@@ -80,7 +106,7 @@ void PairMaker::Match(JoinPiece& piece, int64_t now) const {
 
 Batch PairMaker::Pairs(const Batch& batch, Selection rows, std::span<const Record* const> records) const {
   Batch pairs = std::ranges::equal(rows, AllRows(batch.rows)) ? batch : batch.Take(rows);
-  const std::vector<Column> stored = other_.Unpack(records);
+  const std::vector<Column> stored = UnpackOnce(other_, records, ColumnRange(0, other_.Types().size()));
   pairs.columns.insert(side_ == kLeftSide ? pairs.columns.end() : pairs.columns.begin(), stored.begin(), stored.end());
   if (std::ranges::all_of(records, [](const Record* record) { return record == nullptr || record->weight == 1; }))
     return pairs;
