@@ -28,12 +28,6 @@ RowFormat FormatOf(const Plan& join, size_t side, std::optional<size_t> order) {
   return {TypesOf(join.inputs[side]->columns), KeyColumns(*join.As<JoinNode>(), side), keys};
 }
 
-// The beginning and the end of time stay what they are, and nothing else becomes the end.
-int64_t Shifted(int64_t time, int64_t by) {
-  if (time == kDawn || time == kNever) return time;
-  return static_cast<int64_t>(std::clamp<Int128>(Int128{time} + by, kDawn, kNever - 1));
-}
-
 }  // namespace
 
 JoinSide::JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorContext& context)
@@ -93,7 +87,7 @@ int64_t JoinSide::HorizonAt(const Progress& other) const {
   int64_t horizon = horizon_.value;
   for (const JoinBound& bound : join_.bounds) {
     if (bound.side == side_ || bound.other != expiry_ || !other_columns_[bound.column].time.IsBounded()) continue;
-    horizon = std::max(horizon, Shifted(other.Of(bound.column), -bound.slack));
+    horizon = std::max(horizon, ShiftWatermark(other.Of(bound.column), -bound.slack));
   }
   return horizon;
 }
@@ -141,7 +135,7 @@ void JoinSide::FreeBefore(int64_t horizon, const RecordReader& unmatched) {
 int64_t JoinSide::LeastStored(size_t column) const {
   if (horizon_.value == kNever) return kNever;
   const std::optional<int64_t> lead = expiry_ ? LeadOverExpiry(columns_, *expiry_, column) : std::nullopt;
-  return lead ? Shifted(horizon_.value, *lead) : kDawn;
+  return lead ? ShiftWatermark(horizon_.value, *lead) : kDawn;
 }
 
 }  // namespace tailrace

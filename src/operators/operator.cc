@@ -62,8 +62,9 @@ std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
     return node->final && grid->Overlaps() ? MakeSlidingAggregate(wiring) : MakeAggregate(wiring);
   }
   if (const auto* node = plan.As<OverNode>()) {
-    if (const std::optional<size_t> time = ReleaseColumn(*node, *plan.Input())) return MakeOverStream(wiring, *time);
-    return node->final ? MakeOverBulk(wiring) : MakeOverChanges(wiring);
+    if (!node->final) return MakeOverChanges(wiring);
+    const std::optional<size_t> time = ReleaseColumn(*node, *plan.Input());
+    return time ? MakeOverStream(wiring, *time) : MakeOverBulk(wiring);
   }
   if (plan.As<MapNode>() != nullptr) return MakeMap(wiring);
   if (plan.As<ExpandNode>() != nullptr) return MakeExpand(wiring);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/calendar.h"
+
 namespace tailrace {
 
 std::optional<size_t> ClosingColumn(const PlanColumns& columns, std::span<const size_t> among) {
@@ -29,7 +31,7 @@ std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input) {
     if (call.function >= Function::kFirstValue) return call.frame.end.edge == Frame::Edge::kUnboundedFollowing;
     return call.function >= Function::kPercentRank && call.function <= Function::kNtile;
   };
-  if (!input.append_only || std::ranges::any_of(over.calls, sees_end)) return std::nullopt;
+  if (std::ranges::any_of(over.calls, sees_end)) return std::nullopt;
   const std::optional<size_t> closing = ClosingColumn(input.columns, over.ordering.partition);
   if (closing && input.columns[*closing].time.advances) return std::nullopt;
   return ReleaseColumn(over.ordering.order, input.columns);
@@ -44,6 +46,17 @@ std::optional<int64_t> ReachBack(const OverNode& over) {
     if (call.function <= Function::kLead || start.edge > Frame::Edge::kPreceding) continue;
     if (start.edge == Frame::Edge::kUnboundedPreceding || !start.limit || !start.reach) return std::nullopt;
     reach = std::max(reach, *start.reach);
+  }
+  return reach;
+}
+
+std::optional<int64_t> ReachAhead(const OverNode& over) {
+  int64_t reach = 0;
+  for (const OverCall& call : over.calls) {
+    if (call.function == OverCall::Function::kLead) return std::nullopt;
+    if (call.function < OverCall::Function::kLead || call.frame.end.edge != Frame::Edge::kFollowing) continue;
+    if (!call.frame.end.reach) return std::nullopt;
+    reach = std::max(reach, *call.frame.end.reach);
   }
   return reach;
 }
@@ -77,6 +90,11 @@ std::optional<int64_t> LeadOverExpiry(const PlanColumns& columns, size_t expiry,
   if (time.bound == columns[expiry].time.bound) return 0;
   if (time.bound == TimeInfo::Bound::kEnd) return time.window_length;
   return time.window_length > 0 ? std::optional(-time.window_length) : std::nullopt;
+}
+
+int64_t ShiftWatermark(int64_t watermark, int64_t by) {
+  if (watermark == kDawn || watermark == kNever) return watermark;
+  return static_cast<int64_t>(std::clamp<Int128>(Int128{watermark} + by, kDawn, kNever - 1));
 }
 
 }  // namespace tailrace

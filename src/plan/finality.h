@@ -16,11 +16,13 @@ std::optional<size_t> ClosingColumn(const PlanColumns& columns, size_t count);
 
 // The first key, if it is an ascending time with a watermark: rows that this has passed are in their final order.
 std::optional<size_t> ReleaseColumn(std::span<const SortKey> order, const PlanColumns& columns);
-// Likewise, if the input is append-only and no call has to see the end of its partition. The node is then final.
+// Likewise, if no call has to see the end of its partition.
 // A watermark that closes whole partitions is preferred, since it leaves nothing behind.
 std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input);
 // For a node that has one: how much later than a row another can be that depends on it, if time is a limit to that.
 std::optional<int64_t> ReachBack(const OverNode& over);
+// And how much earlier.
+std::optional<int64_t> ReachAhead(const OverNode& over);
 // Whether each row of a frame is in all later frames too.
 bool OnlyGrows(const Frame& frame);
 
@@ -28,5 +30,8 @@ bool OnlyGrows(const Frame& frame);
 std::optional<size_t> ExpiryColumn(const Plan& join, size_t side);
 // How far a column of that side is at least ahead of the expiry column: it is that one, or its window's other bound.
 std::optional<int64_t> LeadOverExpiry(const PlanColumns& columns, size_t expiry, size_t column);
+
+// A watermark moved by so much. The beginning and the end of time stay what they are, and nothing else becomes the end.
+int64_t ShiftWatermark(int64_t watermark, int64_t by);
 
 }  // namespace tailrace

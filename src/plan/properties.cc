@@ -202,10 +202,11 @@ class PropertyDeriver {
   void operator()(const OverNode& over) {
     plan_.columns = Input();
     const std::optional<size_t> release = ReleaseColumn(over, *plan_.Input());
-    Hold(release ? release : ClosingColumn(Input(), over.ordering.partition), over.final || release);
+    Hold(release ? release : ClosingColumn(Input(), over.ordering.partition), over.final);
     // A row can wait behind the watermark, so another column's has to follow from that of the release column.
     for (size_t i = 0; release && i < plan_.columns.size(); ++i) {
-      if (i != release && plan_.columns[i].time.window_length == 0) plan_.columns[i].time = {};
+      const bool follows = i == release || plan_.columns[i].time.window_length > 0;
+      if (!follows || (!over.final && !ReachAhead(over))) plan_.columns[i].time = {};
     }
     plan_.keys = plan_.Input()->keys;
     for (const OverCall& call : over.calls) plan_.columns.push_back({call.result.name, call.result.type});

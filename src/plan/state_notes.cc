@@ -10,12 +10,6 @@ namespace {
 
 using Notes = std::vector<StateNote>;
 
-// Whether a row waits for another of its partition, which may never come.
-bool WaitsForRows(const OverCall& call) {
-  if (call.function <= OverCall::Function::kLead) return call.function == OverCall::Function::kLead;
-  return call.frame.end.edge == Frame::Edge::kFollowing && !call.frame.end.limit;
-}
-
 // Whether its accumulator grows for as long as the partition does.
 bool KeepsEveryValue(const OverCall& call) {
   using enum AggregateKind;
@@ -60,7 +54,7 @@ class StateDescriber {
   Notes operator()(const OverNode& over) const {
     const std::optional<size_t> release = ReleaseColumn(over, *plan_.Input());
     if (!release) return {Held("the rows", ClosingColumn(plan_.Input()->columns, over.ordering.partition))};
-    if (ReachBack(over) && !std::ranges::any_of(over.calls, WaitsForRows)) {
+    if (ReachBack(over) && ReachAhead(over)) {
       return {Held("the rows that a frame can still reach", release)};
     }
     const StateNote early = Held("the rows that are not in order yet", release);

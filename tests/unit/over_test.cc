@@ -141,6 +141,30 @@ TEST(Over, FollowsAStreamInOrderOfTime) {
   for (uint64_t seed = 0; seed < 200 && !HasFailure(); ++seed) CheckFinalRows(seed, kOrder, true);
 }
 
+TEST(Over, ShowsThePresentOfAStreamWhileItFreesThePast) {
+  for (uint64_t seed = 0; seed < 150; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    Random random(seed);
+    const OverNode node = RandomNode(random, /*by_time=*/true);
+    const PlanPtr plan = MakeOverPlan(node, /*append_only=*/true, kOrder);
+    OperatorHarness harness(plan, 2);
+    ZSet all;
+    ZSet input;
+    ZSet output;
+    for (const auto& [rows, progress] : RandomSteps(random, kOrder, all)) {
+      const bool has_promised = !input.empty() && plan->columns[kOrder].time.IsBounded();
+      const int64_t promised = has_promised ? harness.OutputProgress().Of(kOrder) : kDawn;
+      for (const Change& row : rows) Apply(input, row);
+      for (const Change& change : harness.Step(rows, false, progress)) {
+        ASSERT_GE(change.row[kOrder], promised);
+        Apply(output, change);
+      }
+      ASSERT_EQ(output, Recompute(node, input));
+      if (random.Below(4) == 0) harness.Rescale(1 + random.Below(3));
+    }
+  }
+}
+
 TEST(Over, GivesWholePartitionsAsTheyClose) {
   for (uint64_t seed = 0; seed < 100 && !HasFailure(); ++seed) CheckFinalRows(seed, kKey, seed % 3 != 0);
 }
@@ -164,21 +188,24 @@ TEST(Over, KeepsBoundedStateOnAStream) {
                             MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRows, 7, 2), AggregateKind::kMax),
                             MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kGroups, 7, 2)),
                             MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRange, 7, 2))};
-  for (const OverCall& call : calls) {
-    OperatorHarness harness(MakeOverPlan(Ascending({call}), true, kOrder), 1);
+  for (size_t i = 0; i < 2 * std::size(calls); ++i) {
+    OverNode node = Ascending({calls[i / 2]});
+    node.final = i % 2 == 0;
+    OperatorHarness harness(MakeOverPlan(node, true, kOrder), 1);
     size_t early = 0;
     for (int64_t time = 1000; time <= 1600; ++time) {
       harness.Step({{MakeRow(0, time, time)}, {MakeRow(1, time, time == 1000 ? 1 : kNullValue)}}, false,
                    At(kOrder, time - 3));
       if (time == 1100) early = harness.StateBytes();
     }
-    EXPECT_LE(harness.StateBytes(), early * 3 / 2) << "call " << &call - calls;
+    EXPECT_LE(harness.StateBytes(), early * 3 / 2) << "call " << i / 2 << (node.final ? ", final" : "");
   }
 }
 
 TEST(Over, ForgetsPartitionsThatTheWatermarkHasLeftBehind) {
-  const OverNode node = Ascending({MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRange, 7, 2))});
-  for (const size_t time : {kOrder, kKey}) {
+  OverNode node = Ascending({MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRange, 7, 2))});
+  for (const auto& [time, final] : {std::pair(kOrder, true), {kOrder, false}, {kKey, false}}) {
+    node.final = final;
     OperatorHarness harness(MakeOverPlan(node, /*append_only=*/time == kOrder, time), 2);
     const size_t empty = harness.StateBytes();
     std::vector<Change> rows;

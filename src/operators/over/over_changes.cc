@@ -26,7 +26,8 @@ std::vector<RowChange> NetChanges(const Wave& wave, std::span<const PackedRows> 
 
 // Window functions under inserts and deletes: out = f(state + in) - f(state), the deletions first. See OverRevision.
 // State: the rows by partition, and landmarks in all partitions but the small ones. If a watermark bounds a column of
-// the partition, that goes when the watermark passes.
+// the partition, that goes when the watermark passes. If it bounds the order, the rows behind it shrink to a saved
+// scan, which goes too once no frame can reach it.
 //   lag(x)   in:    a:+1, c:+1               b:+1
 //            out:   (a,NULL):+1, (c,a):+1    (c,a):-1, (b,a):+1, (c,b):+1
 class OverChanges final : public Operator {
@@ -34,8 +35,12 @@ class OverChanges final : public Operator {
   explicit OverChanges(const Wiring& wiring)
       : Operator(wiring),
         layout_(std::make_shared<OverLayout>(wiring.plan, std::nullopt)),
-        closing_(ClosingColumn(wiring.InputColumns(), wiring.plan.As<OverNode>()->ordering.partition)),
-        rows_(context_.State().Create<RowIndex>(layout_->format, RowIndex::Options{.timer = closing_})),
+        plan_(wiring.plan),
+        release_(ReleaseColumn(*plan_.As<OverNode>(), *plan_.Input())),
+        closing_(release_ ? std::nullopt
+                          : ClosingColumn(wiring.InputColumns(), wiring.plan.As<OverNode>()->ordering.partition)),
+        rows_(context_.State().Create<RowIndex>(layout_->format,
+                                                RowIndex::Options{.timer = release_ ? release_ : closing_})),
         landmarks_(context_.State().Create<KeyedValues>(
             [layout = layout_] { return std::make_unique<OverLandmarks>(*layout); })),
         errors_(wiring.plan, context_) {}
@@ -54,6 +59,14 @@ class OverChanges final : public Operator {
     if (closing_ && context_.FreesState() && rows_.FirstTimer() < progress.Of(closing_)) Close(progress.Of(closing_));
     Progress out = progress;
     out.watermarks.resize(layout_->format.Types().size() + layout_->calls.size(), kDawn);
+    if (release_) {
+      if (context_.FreesState() && !progress.ended) Settle(progress.Of(release_));
+      const int64_t unchanging = ShiftWatermark(progress.Of(release_), -ReachAhead(*plan_.As<OverNode>()).value_or(0));
+      for (size_t i = 0; i < plan_.columns.size(); ++i) {
+        const std::optional<int64_t> lead = LeadOverExpiry(plan_.columns, *release_, i);
+        out.watermarks[i] = lead ? ShiftWatermark(unchanging, *lead) : kDawn;
+      }
+    }
     errors_.Advance(out);
     next_.Advance(out);
   }
@@ -102,7 +115,8 @@ class OverChanges final : public Operator {
 
     const size_t size = partition.Rows().Size();
     if (fresh && size > OverLandmarks::kSpacing) landmarks_.Insert(key, std::move(fresh));
-    if (kept != nullptr && size < OverLandmarks::kSpacing / 2) landmarks_.Erase(*kept);
+    if (kept != nullptr && kept->As<OverLandmarks>().settled.empty() && size < OverLandmarks::kSpacing / 2)
+      landmarks_.Erase(*kept);
   }
 
   void Close(int64_t watermark) {
@@ -116,7 +130,43 @@ class OverChanges final : public Operator {
     });
   }
 
+  void Settle(int64_t watermark) {
+    if (std::min(rows_.FirstTimer(), landmarks_.FirstTimer()) >= watermark) return;
+    const std::optional<int64_t> back = ReachBack(*plan_.As<OverNode>());
+    const std::optional<int64_t> ahead = ReachAhead(*plan_.As<OverNode>());
+    const auto expiry_of = [&](const KeyedValues::Item& item) {
+      return back && ahead ? ShiftWatermark(item.As<OverLandmarks>().settled_time, std::max(*back, *ahead)) : kNever;
+    };
+    const auto time_of = [&](const Record& row) { return layout_->format.Integer(row, *release_); };
+    ForEachKeyRange(context_.Workers(), rows_.Size(), [&](const KeyRange& range) {
+      OverRevision revision(*layout_);
+      rows_.ForEachDue(range, watermark, [&](RowIndex::Edit& partition) {
+        const RecordList& rows = partition.Rows();
+        const KeyedRow key = layout_->format.Keyed(*rows.Front());
+        KeyedValues::Item* item = landmarks_.Find(key);
+        if (item == nullptr) item = &landmarks_.Insert(key);
+        const RecordList::Iterator end =
+            rows.PartitionPoint([&](const Record& row) { return time_of(row) < watermark; });
+        revision.Settle(rows, end, item->As<OverLandmarks>());
+        item->As<OverLandmarks>().settled_time = time_of(**--RecordList::Iterator(end));
+        landmarks_.WakeBy(*item, expiry_of(*item));
+        partition.Erase(rows.begin(), end);
+      });
+      rows_.Reclaim(range);
+      // No row that is left can reach these. They do without landmarks until their next change.
+      for (KeyedValues::Item* item : landmarks_.TakeDue(range, watermark)) {
+        if (expiry_of(*item) < watermark) {
+          landmarks_.Erase(*item);
+        } else {
+          landmarks_.WakeBy(*item, expiry_of(*item));
+        }
+      }
+    });
+  }
+
   std::shared_ptr<const OverLayout> layout_;  // The landmarks point to it, and may outlive the operator.
+  const Plan& plan_;
+  std::optional<size_t> release_;
   std::optional<size_t> closing_;
   RowIndex& rows_;
   KeyedValues& landmarks_;

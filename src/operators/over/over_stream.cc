@@ -39,12 +39,6 @@ struct Agenda {
   std::vector<Row> rows;
 };
 
-// The ends of time stay what they are.
-int64_t Shifted(int64_t time, int64_t by) {
-  if (time == kDawn || time == kNever) return time;
-  return static_cast<int64_t>(std::clamp<Int128>(Int128{time} + by, kDawn, kNever));
-}
-
 // Window functions over a stream in order of time. A row comes out once, when the watermark has passed it and all that
 // it looks ahead to. Rows come out in order of that time, and then in their own.
 // State: the rows that the watermark has not passed, and a paused scan for each partition. A scan goes when the
@@ -141,7 +135,7 @@ class OverStream final : public Operator {
     auto& scan = item.As<OverScan>();
     const int64_t waiting = scan.FirstWaiting();
     if (waiting == kNever && reach_ && context_.FreesState()) {
-      const int64_t expiry = Shifted(scan.LastReadyTime(), *reach_);
+      const int64_t expiry = ShiftWatermark(scan.LastReadyTime(), *reach_);
       if (expiry < watermark) return scans_.Erase(item);
       scans_.WakeBy(item, expiry);
     }
@@ -176,7 +170,7 @@ class OverStream final : public Operator {
     Progress out{std::vector(plan_.columns.size(), kDawn), ended};
     for (size_t i = 0; i < plan_.columns.size(); ++i) {
       if (const std::optional<int64_t> lead = LeadOverExpiry(plan_.columns, time_, i))
-        out.watermarks[i] = Shifted(watermark, *lead);
+        out.watermarks[i] = ShiftWatermark(watermark, *lead);
     }
     return out;
   }

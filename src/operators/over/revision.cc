@@ -28,6 +28,8 @@ uint32_t EndOfCopies(const OverResults& results, uint32_t from, std::string_view
 
 void OverLandmarks::Save(ByteWriter& out) const {
   totals.Save(out);
+  out.Put(settled);
+  out.Put(settled_time);
   out.Put<uint64_t>(bookmarks.size());
   for (const auto& [row, scan] : bookmarks) {
     out.Put(row);
@@ -37,6 +39,8 @@ void OverLandmarks::Save(ByteWriter& out) const {
 
 void OverLandmarks::Restore(ByteReader& in) {
   totals.Restore(in);
+  settled = in.Get<std::string>();
+  settled_time = in.Get<int64_t>();
   for (auto left = in.Get<uint64_t>(); left > 0; --left) {
     const auto row = in.Get<std::string_view>();
     bookmarks.emplace_hint(bookmarks.end(), row, in.Get<std::string_view>());
@@ -49,18 +53,19 @@ class OverRevision::Pass {
   using Bookmarks = decltype(OverLandmarks::bookmarks);
 
   // Starts at the bookmark before `next`.
-  Pass(OverRevision& revision, const OverSummary& before, const OverSummary& after, Bookmarks& bookmarks,
+  Pass(OverRevision& revision, const OverSummary& before, const OverSummary& after, OverLandmarks& landmarks,
        Bookmarks::iterator next)
       : revision_(revision),
         old_summary_(before),
         new_summary_(after),
-        bookmarks_(bookmarks),
+        bookmarks_(landmarks.bookmarks),
         next_(next),
         old_scan_(revision.layout_),
         new_scan_(revision.layout_) {
-    if (next_ == bookmarks_.begin()) return;
-    last_row_ = std::prev(next_)->first;
-    const std::string& saved = std::prev(next_)->second;
+    const bool is_first = next_ == bookmarks_.begin();
+    const std::string& saved = is_first ? landmarks.settled : std::prev(next_)->second;
+    if (saved.empty()) return;
+    if (!is_first) last_row_ = std::prev(next_)->first;
     for (OverScan* scan : {&old_scan_, &new_scan_}) {
       ByteReader in(saved);
       scan->Restore(in);
@@ -168,8 +173,25 @@ void OverRevision::Revise(const RecordList& rows, std::span<const RowChange> cha
   auto& bookmarks = landmarks.bookmarks;
   while (!changes.empty()) {
     const auto next = affects_all ? bookmarks.begin() : bookmarks.lower_bound(changes[0].row->record->Bytes());
-    changes = Pass(*this, before, after, bookmarks, next).Run(rows, changes, affects_all);
+    changes = Pass(*this, before, after, landmarks, next).Run(rows, changes, affects_all);
   }
+}
+
+void OverRevision::Settle(const RecordList& rows, const RecordList::Iterator& end, OverLandmarks& landmarks) {
+  RecordList::Iterator last = end;
+  auto& bookmarks = landmarks.bookmarks;
+  const auto staying = bookmarks.upper_bound((*--last)->Bytes());
+  const bool is_marked = staying != bookmarks.begin();
+  OverScan scan(layout_);
+  if (ByteReader in(is_marked ? std::prev(staying)->second : landmarks.settled); !in.AtEnd()) scan.Restore(in);
+  for (auto row = is_marked ? rows.UpperBound(std::prev(staying)->first) : rows.begin(); row != end; ++row) {
+    for (int64_t copy = 0; copy < (*row)->weight; ++copy) scan.Append(**row);
+  }
+  scan.Drain({}, {}, arguments_, before_);  // These results have been reported.
+  ByteWriter out;
+  scan.Save(out);
+  landmarks.settled = std::move(out.Bytes());
+  bookmarks.erase(bookmarks.begin(), staying);
 }
 
 std::pair<Failures, Failures> OverRevision::NetChanges() const {

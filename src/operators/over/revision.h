@@ -20,6 +20,8 @@ struct OverLandmarks final : OwnedValue {
   void Restore(ByteReader& in) override;
 
   OverTotals totals;
+  std::string settled;           // The scan after the rows that a watermark has freed, if there were any.
+  int64_t settled_time = kDawn;  // That of the last of them.
   // From the bytes of a row, which may have been deleted since, to the scan as it was saved after that row.
   std::map<std::string, std::string, std::less<>> bookmarks;
 };
@@ -38,6 +40,8 @@ class OverRevision {
   // also from one call to the next, and no row has two.
   void Revise(const RecordList& rows, std::span<const RowChange> changes, OverLandmarks& landmarks);
 
+  // Puts the rows before `end`, before which nothing can change any more, into the landmarks. They are to be erased.
+  void Settle(const RecordList& rows, const RecordList::Iterator& end, OverLandmarks& landmarks);
   // How many results it has computed, old and new.
   size_t Work() const { return before_.Size() + after_.Size(); }
   // The rows to delete and those to insert, without weights. No row is in both.
