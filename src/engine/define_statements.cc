@@ -3,6 +3,7 @@
 #include "engine/materialized_view.h"
 #include "engine/session.h"
 #include "engine/stream.h"
+#include "runtime/memory.h"
 
 // CREATE and DROP.
 namespace tailrace {
@@ -147,6 +148,7 @@ void Execute(const ast::Drop& drop, Session& session) {
   for (const std::string& name : session.catalog.Remove(names)) {
     session.client.Notice(fmt::format("drop cascades to \"{}\"", name));
   }
+  ReturnFreeMemory(session.workers);
 }
 
 }  // namespace tailrace

@@ -1,15 +1,17 @@
 #include "engine/engine.h"
 
-#include "base/overloaded.h"
 #include "connectors/block_memory.h"
 #include "engine/stream.h"
 #include "engine/writing.h"
+#include "runtime/memory.h"
 
 namespace tailrace {
 namespace {
 
+constexpr size_t kRowsWorthReturning = 100'000;
+
 void Dispatch(const ast::Statement& statement, Session& session) {
-  const Overloaded execute{[&](const auto& node) {
+  const auto execute = [&](const auto& node) {
     if constexpr (requires { Execute(node, statement.text, session); }) {
       Execute(node, statement.text, session);
     } else if constexpr (requires { Execute(node, session); }) {
@@ -17,7 +19,7 @@ void Dispatch(const ast::Statement& statement, Session& session) {
     } else {
       throw Error(sqlstate::kNotSupported, "this statement is not supported yet");
     }
-  }};
+  };
   std::visit(execute, statement.node);
 }
 
@@ -49,6 +51,9 @@ void Engine::Transact(const std::function<void()>& action, bool ends_transaction
     FailTransaction();
     throw;
   }
+  if (session_->runtime.rows_churned < kRowsWorthReturning) return;
+  session_->runtime.rows_churned = 0;
+  ReturnFreeMemory(session_->workers);
 }
 
 void Engine::FailTransaction() {

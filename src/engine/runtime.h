@@ -36,8 +36,9 @@ struct Runtime {
   std::function<void(const std::string&)> notice;
 
   Agenda agenda;
-  int64_t step = 0;  // The number of the step in progress, or else of the last one.
-  int64_t now = 0;   // The clock's reading for that step. It never goes back.
+  size_t rows_churned = 0;  // Stored rows that were read or written since free memory was last returned.
+  int64_t step = 0;         // The number of the step in progress, or else of the last one.
+  int64_t now = 0;          // The clock's reading for that step. It never goes back.
 };
 
 }  // namespace tailrace

@@ -58,10 +58,12 @@ PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
 }
 
 PlanPtr Resolver::Resolve(const ast::FileTable& file) {
-  PlanPtr& scan = files_[&file];
-  if (scan) return scan;
+  if (pipes_.contains(file.path)) return pipes_.at(file.path);
   if (file.path == "-") ClaimStandardInput(session_, "an earlier query");
-  return scan = MakeScan(std::make_shared<Stream>(DefineStream(file, session_.runtime, *this), session_.runtime));
+  const auto stream = std::make_shared<Stream>(DefineStream(file, session_.runtime, *this), session_.runtime);
+  PlanPtr scan = MakeScan(stream);
+  if (!stream->Definition().connector->CanReread()) pipes_[file.path] = scan;
+  return scan;
 }
 
 void ClaimStandardInput(Session& session, const std::string& reader) {

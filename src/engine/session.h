@@ -54,7 +54,7 @@ class Resolver final : public BindContext {
  private:
   Session& session_;
   std::vector<std::shared_ptr<Source>> provided_;
-  std::map<const ast::FileTable*, PlanPtr> files_;  // A query may be bound twice, and a pipe can be opened once.
+  std::map<std::string, PlanPtr> pipes_;  // By path. A pipe can be read once, however often it is named.
 };
 
 // Two readers of standard input would each miss the other's rows.

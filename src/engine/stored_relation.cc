@@ -23,6 +23,7 @@ std::vector<ColumnList> StoredRelation::Indexes() const {
 RowCursor StoredRelation::ReadStore(const RowStore& store, const ReadRequest& request) const {
   std::vector<Record*> records =
       request.lookup ? store.Find(request.lookup->columns, request.lookup->keys) : store.Records();
+  runtime_.rows_churned += records.size();
   if (request.ordered && records.size() > 1) SortByBytes(records);
   std::vector<int64_t> weights;  // As they are now.
   if (std::ranges::any_of(records, [](const Record* record) { return record->weight != 1; })) {

@@ -101,9 +101,10 @@ Error Table::DuplicateKey(const Index& index, const Record& row) const {
 }
 
 void Table::Commit() {
+  runtime_.rows_churned += journal_.size();
   checked_ = 0;
   try {
-    if (HasReaders() && HasChanges()) Publish(journal_);
+    if (HasReaders() && HasChanges()) Publish();
   } catch (...) {  // A step never rolls back.
     journal_.clear();
     throw;
@@ -112,22 +113,23 @@ void Table::Commit() {
   store_.Reclaim();
 }
 
-void Table::Publish(RowStore::Journal& journal) {
-  const bool deletes = journal.front().weight < 0;
-  if (std::ranges::any_of(journal, [&](const auto& change) { return (change.weight < 0) != deletes; })) Net(journal);
+void Table::Publish() {
+  const bool deletes = journal_.front().weight < 0;
+  if (std::ranges::any_of(journal_, [&](const auto& change) { return (change.weight < 0) != deletes; })) Net(journal_);
   const ColumnList all = ColumnRange(0, columns.size());
-  while (!journal.empty()) {
+  while (!journal_.empty()) {
     std::vector<Record*> records;
     std::vector<int64_t> weights;
-    for (; !journal.empty() && records.size() < kWaveRows; journal.pop_front()) {
-      records.push_back(journal.front().record);
-      weights.push_back(journal.front().weight);
+    for (; !journal_.empty() && records.size() < kWaveRows; journal_.pop_front()) {
+      records.push_back(journal_.front().record);
+      weights.push_back(journal_.front().weight);
     }
     readers_.Deliver(UnpackWave(Format(), records, weights, all));
   }
 }
 
 void Table::Rollback() {
+  runtime_.rows_churned += journal_.size();
   checked_ = 0;
   for (; !journal_.empty(); journal_.pop_back()) store_.Apply(*journal_.back().record, -journal_.back().weight);
   store_.Reclaim();

@@ -45,7 +45,7 @@ class Table final : public StoredRelation {
   void UpdateIndexes() override { store_.SetIndexes(Indexes()); }
   // Keeps the least record whose key is not its own, so that the message does not depend on the order of the search.
   void NoteClash(const Index& index, const Record& record, const Record*& least) const;
-  void Publish(RowStore::Journal& journal);
+  void Publish();
 
   StreamDefinition definition_;
   RowStore store_;

@@ -15,7 +15,7 @@ PlanPtr AsSnapshot(const PlanPtr& plan) {
 PlanPtr Optimize(const PlanPtr& plan, Emit emit) {
   PlanPtr result = ChooseEmit(RelyOnEventTime(PushFilters(plan)), emit);
   for (const auto rewrite : {BreakTies, MergeMaps, FuseWindows, PruneColumns, MergeMaps}) result = rewrite(result);
-  return result;
+  return UseIndexes(result);
 }
 
 }  // namespace tailrace

@@ -27,6 +27,8 @@ PlanPtr MergeMaps(const PlanPtr& plan);
 PlanPtr FuseWindows(const PlanPtr& plan);
 // Drops the columns that nothing reads, down to the scans, so that they are never decoded or stored.
 PlanPtr PruneColumns(const PlanPtr& plan);
+// Looks rows up where a filter on a snapshot gives constants for all columns of an index.
+PlanPtr UseIndexes(const PlanPtr& plan);
 
 // For a consumer that keeps the rows of such a plan: they need not wait to be put in order.
 PlanPtr WithoutOrder(const PlanPtr& plan);
