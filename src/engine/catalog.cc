@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/sql_function.h"
+
 namespace tailrace {
 
 std::string_view KindName(ast::ObjectKind kind) {
@@ -21,6 +23,21 @@ Catalog::~Catalog() {
 void Catalog::Add(CatalogEntry entry) {
   CatalogEntry& added = entries_.emplace_back(std::move(entry));
   by_name_[ToLower(added.name)].push_back(&added);
+  if (added.function) overloads_[added.function->name].push_back(&added);
+}
+
+std::vector<CatalogEntry*> Catalog::Overloads(std::string_view function) const {
+  const auto found = overloads_.find(ToLower(function));
+  return found == overloads_.end() ? std::vector<CatalogEntry*>() : found->second;
+}
+
+CatalogEntry* Catalog::FindFunction(const ast::Name& name) {
+  if (CatalogEntry* entry = Find(name); entry != nullptr && entry->function) return entry;
+  const std::vector<CatalogEntry*> overloads = Overloads(name.text);
+  if (overloads.size() <= 1) return overloads.empty() ? nullptr : overloads[0];
+  throw Error(sqlstate::kAmbiguousFunction, "function name \"{}\" is not unique", name.text)
+      .WithHint(fmt::format("Give the types of its parameters, as in {}.", overloads[0]->name))
+      .At(name.offset);
 }
 
 CatalogEntry* Catalog::Find(const ast::Name& name) {
@@ -72,9 +89,12 @@ std::vector<std::string> Catalog::Remove(std::set<std::string> names) {
     if (!names.contains((--entry)->name)) continue;
     if (entry->dataflow && !entry->dataflow->Finished()) entry->dataflow->GetOutput().Release();
     if (entry->indexed) entry->indexed->DropIndex(entry->name);
-    const auto alike = by_name_.find(ToLower(entry->name));
-    std::erase(alike->second, &*entry);
-    if (alike->second.empty()) by_name_.erase(alike);
+    const auto unlist = [&](Directory& directory, const std::string& name) {
+      std::erase(directory[name], &*entry);
+      if (directory[name].empty()) directory.erase(name);
+    };
+    unlist(by_name_, ToLower(entry->name));
+    if (entry->function) unlist(overloads_, entry->function->name);
     entry = entries_.erase(entry);
   }
   return dependants;

@@ -10,6 +10,8 @@
 
 namespace tailrace {
 
+struct SqlFunction;
+
 // "stream", "materialized view" and so on.
 std::string_view KindName(ast::ObjectKind kind);
 // With its article.
@@ -27,16 +29,17 @@ struct CatalogEntry {
   std::string definition;  // The CREATE statement as written.
   std::set<std::string> reads;
 
-  PlanPtr plan;                        // What its name stands for in a query. Null for a sink or an index.
+  PlanPtr plan;                        // What its name stands for in a query. Null if it has no rows to read.
   PlanPtr running_plan;                // Of a materialized view or a sink.
   std::shared_ptr<Dataflow> dataflow;  // Likewise, unless the script is only checked.
   std::string sink_path;
   bool sink_has_diff = false;
   std::shared_ptr<Wave> sink_rows;  // What a sink has written to memory, in a test.
   std::shared_ptr<StoredRelation> indexed;
+  std::shared_ptr<const SqlFunction> function;
 };
 
-// The named objects. All kinds share one namespace.
+// The named objects. All kinds share one namespace, in which the name of a function is its signature.
 class Catalog {
  public:
   Catalog() = default;
@@ -47,6 +50,9 @@ class Catalog {
   CatalogEntry* Find(const ast::Name& name);
   CatalogEntry& Get(const ast::Name& name);
   CatalogEntry& Get(const ast::Name& name, ast::ObjectKind kind);
+  std::vector<CatalogEntry*> Overloads(std::string_view function) const;
+  // By its signature, or by its name if it has no overloads. Null if there is none.
+  CatalogEntry* FindFunction(const ast::Name& name);
   // In the order of their creation.
   const std::list<CatalogEntry>& Entries() const { return entries_; }
 
@@ -58,7 +64,10 @@ class Catalog {
 
  private:
   std::list<CatalogEntry> entries_;
-  std::unordered_map<std::string, std::vector<CatalogEntry*>> by_name_;  // In lower case.
+  // By names in lower case.
+  using Directory = std::unordered_map<std::string, std::vector<CatalogEntry*>>;
+  Directory by_name_;
+  Directory overloads_;
 };
 
 }  // namespace tailrace

@@ -136,10 +136,14 @@ void Execute(const ast::Drop& drop, Session& session) {
   session.CheckNoTransaction("DROP");
   std::set<std::string> names;
   for (const ast::Name& name : drop.names) {
-    if (drop.if_exists && session.catalog.Find(name) == nullptr) {
+    const bool is_function = drop.kind == ast::ObjectKind::kFunction;
+    const CatalogEntry* found = is_function ? session.catalog.FindFunction(name) : session.catalog.Find(name);
+    if (found == nullptr && drop.if_exists) {
       session.client.Notice(fmt::format("{} \"{}\" does not exist, skipping", KindName(drop.kind), name.text));
+    } else if (found == nullptr && is_function) {
+      throw Error(sqlstate::kUndefinedFunction, "function {} does not exist", name.text).At(name.offset);
     } else {
-      names.insert(session.catalog.Get(name, drop.kind).name);
+      names.insert(is_function ? found->name : session.catalog.Get(name, drop.kind).name);
     }
   }
   for (const CatalogEntry& entry : session.catalog.Entries()) {

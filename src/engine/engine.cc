@@ -14,10 +14,8 @@ void Dispatch(const ast::Statement& statement, Session& session) {
   const auto execute = [&](const auto& node) {
     if constexpr (requires { Execute(node, statement.text, session); }) {
       Execute(node, statement.text, session);
-    } else if constexpr (requires { Execute(node, session); }) {
-      Execute(node, session);
     } else {
-      throw Error(sqlstate::kNotSupported, "this statement is not supported yet");
+      Execute(node, session);
     }
   };
   std::visit(execute, statement.node);

@@ -36,6 +36,7 @@ void Returning::AddStar(const ast::Expr& star, const std::optional<ast::TableRef
   Resolver resolver(session_);
   const PlanPtr others = BindQuery({.body = ast::Select{.items = {{star}}, .from = from}}, resolver);
   carried_.push_back({star});
+  if (!star.qualifier) carried_columns_ += target_.columns.size();  // There it takes in the old row too.
   for (const PlanColumn& column : others->columns) {
     select_.items.push_back({CarriedColumn(carried_columns_++), ast::Name{column.name, /*quoted=*/true}});
   }

@@ -66,6 +66,16 @@ PlanPtr Resolver::Resolve(const ast::FileTable& file) {
   return scan;
 }
 
+std::vector<std::shared_ptr<const SqlFunction>> Resolver::Functions(std::string_view name) {
+  std::vector<std::shared_ptr<const SqlFunction>> functions;
+  for (const CatalogEntry* overload : session_.catalog.Overloads(name)) {
+    if (overload == replaced) continue;
+    reads.insert(overload->name);
+    functions.push_back(overload->function);
+  }
+  return functions;
+}
+
 void ClaimStandardInput(Session& session, const std::string& reader) {
   if (session.stdin_reader.empty()) {
     session.stdin_reader = reader;

@@ -44,12 +44,14 @@ class Resolver final : public BindContext {
 
   PlanPtr Resolve(const ast::NamedTable& table) override;
   PlanPtr Resolve(const ast::FileTable& file) override;
+  std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view name) override;
   TimeZone Zone() const override { return session_.zone; }
   int64_t Now() const override { return session_.runtime.now; }
   // Lets a query that the engine has built read a relation that is not in the catalog. Gives the name for it.
   ast::Name Provide(const std::shared_ptr<Source>& relation);
 
   std::set<std::string> reads;
+  const CatalogEntry* replaced = nullptr;  // A function that the statement must not call.
 
  private:
   Session& session_;
@@ -80,6 +82,7 @@ PlanPtr FunctionsTable();
 // The statements, in a file for each kind.
 void Execute(const ast::Create& create, const std::string& text, Session& session);
 void Execute(const ast::CreateIndex& create, const std::string& text, Session& session);
+void Execute(const ast::CreateFunction& create, const std::string& text, Session& session);
 void Execute(const ast::Drop& drop, Session& session);
 void Execute(const ast::Insert& insert, Session& session);
 void Execute(const ast::Modify& modify, Session& session);

@@ -52,7 +52,13 @@ void Execute(const ast::ShowObjects& show, Session& session) {
 }
 
 void Execute(const ast::ShowCreate& show, Session& session) {
-  Show({"definition"}, {{session.catalog.Get(show.name).definition}}, session);
+  TextRows rows;
+  const std::vector<CatalogEntry*> overloads = session.catalog.Overloads(show.name.text);
+  if (overloads.empty() || session.catalog.Find(show.name) != nullptr) {
+    rows.push_back({session.catalog.Get(show.name).definition});
+  }
+  for (const CatalogEntry* overload : overloads) rows.push_back({overload->definition});
+  Show({"definition"}, rows, session);
 }
 
 void Execute(const ast::Setting& setting, Session& session) {

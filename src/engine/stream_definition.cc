@@ -137,7 +137,7 @@ class StreamBinder {
   StreamDefinition Finish() { return std::move(stream_); }
 
  private:
-  ExprBinder BinderFor(const Scope& scope, std::string_view clause) { return {scope, context_.Zone(), clause}; }
+  ExprBinder BinderFor(const Scope& scope, std::string_view clause) { return {scope, zone_, clause, &context_}; }
 
   void SetDefault(size_t index, const ast::Expr& expr) {
     StreamDefinition::ColumnRule& rule = stream_.rules[index];

@@ -123,7 +123,9 @@ ast::Drop ParseDrop(TokenCursor& tokens) {
   drop.if_exists = tokens.Accept("if exists");
   do {
     drop.names.push_back(tokens.ExpectObjectName());
-    if (drop.kind == ObjectKind::kFunction && tokens.At("(")) ParseParameters(tokens);
+    if (drop.kind == ObjectKind::kFunction && tokens.At("(")) {
+      drop.names.back() = Signature(drop.names.back(), ParseParameters(tokens));
+    }
   } while (tokens.Accept(","));
   drop.cascade = !tokens.Accept("restrict") && tokens.Accept("cascade");
   return drop;

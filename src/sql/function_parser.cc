@@ -127,4 +127,14 @@ ast::CreateFunction ParseCreateFunction(TokenCursor& tokens) {
   return function;
 }
 
+ast::Name Signature(const ast::Name& function, const std::vector<ast::CreateFunction::Parameter>& parameters) {
+  std::vector<std::string> types;
+  for (const ast::CreateFunction::Parameter& parameter : parameters) {
+    Type type = parameter.type.type;
+    type.precision = type.scale = 0;  // Overloads cannot differ in these.
+    types.push_back(type.Name());
+  }
+  return {fmt::format("{}({})", ToLower(function.text), Join(types, ", ")), /*quoted=*/true, function.offset};
+}
+
 }  // namespace tailrace

@@ -27,7 +27,9 @@ def test_a_table_from_a_file_follows_on_error(tailrace):
 
 def test_a_repeated_key_in_a_file_is_named_by_its_line(tailrace):
     tailrace.write("codes.csv", "code,n\na,1\na,1\n")
-    assert 'codes.csv line 3: duplicate key value violates unique constraint "t_pkey"' in tailrace.fail(LOADED.format(""))
+    assert 'codes.csv line 3: duplicate key value violates unique constraint "t_pkey"' in tailrace.fail(
+        LOADED.format("")
+    )
 
 
 def test_a_table_from_a_file_cannot_change(tailrace):
@@ -52,7 +54,9 @@ def test_copy_reads_what_it_wrote(tailrace, name):
 
 
 def test_copy_from_standard_input_into_a_stream_is_one_step(tailrace):
-    script = "CREATE STREAM s (a INT, b AS (a * 2)); SUBSCRIBE (SELECT sum(b) FROM s); COPY s FROM STDIN (DELIMITER ';')"
+    script = (
+        "CREATE STREAM s (a INT, b AS (a * 2)); SUBSCRIBE (SELECT sum(b) FROM s); COPY s FROM STDIN (DELIMITER ';')"
+    )
     assert steps(tailrace.run(script, "--batch-rows", 1, stdin=b"1\n2\n3\n")) == [["1,"], ["-1,", "1,12"]]
 
 
@@ -77,7 +81,9 @@ def test_an_open_transaction_is_rolled_back_at_the_end(tailrace):
 
 
 def test_a_failing_row_stops_the_run_only_if_it_stays(tailrace):
-    script = "CREATE TABLE t (a INT); CREATE MATERIALIZED VIEW v AS SELECT 6 / a AS q FROM t; INSERT INTO t VALUES (0), (2);"
+    script = (
+        "CREATE TABLE t (a INT); CREATE MATERIALIZED VIEW v AS SELECT 6 / a AS q FROM t; INSERT INTO t VALUES (0), (2);"
+    )
     assert tailrace.run(script + "DELETE FROM t WHERE a = 0; TABLE v") == "q\n3\n"
     assert "division by zero" in tailrace.fail(script)
 
