@@ -91,28 +91,6 @@ BoundTable Merge(BoundTable joined, const MergedColumns& merged, Written kind, c
   return {MakePlan(std::move(map), joined.plan), std::move(scope)};
 }
 
-// A full join has no side to run a subquery for, so each has to be one side's own.
-PlanPtr FullJoin(PlanPtr left, PlanPtr right, const ExprPtr& condition) {
-  if (!condition) return MakePlan(JoinNode{Kind::kFull}, {left, right});
-  const auto width = std::ssize(left->columns);
-  const size_t right_width = right->columns.size();
-  ExprPtr lowered = Rewrite(condition, [&](const ExprPtr& node) -> ExprPtr {
-    if (node->kind != Expr::Kind::kSubquery || !ReadsOnly(*node, width, SIZE_MAX)) return nullptr;
-    return ShiftColumns(LowerSubqueries(right, ShiftColumns(node, -width)), width);
-  });
-  // The left side grows, so for now the right side's columns are moved out of its way.
-  constexpr ptrdiff_t kAside = ptrdiff_t{1} << 32;
-  lowered = Rewrite(ShiftColumns(lowered, kAside - width, width), [&](const ExprPtr& node) -> ExprPtr {
-    if (node->kind != Expr::Kind::kSubquery) return nullptr;
-    if (ReadsOnly(*node, 0, width)) return LowerSubqueries(left, node);
-    throw Error(sqlstate::kNotSupported, "a subquery in the condition of a FULL JOIN cannot use both sides");
-  });
-  lowered = ShiftColumns(lowered, std::ssize(left->columns) - kAside, kAside);
-  ColumnList kept = ColumnRange(0, width);
-  for (size_t i = 0; i < right_width; ++i) kept.push_back(left->columns.size() + i);
-  return Project(MakePlan(JoinNode{Kind::kFull, lowered}, {left, right}), kept);
-}
-
 class JoinMaker {
  public:
   JoinMaker(QueryBinder& binder, OuterScope& lateral) : binder_(binder), lateral_(lateral) {}
@@ -143,12 +121,30 @@ class JoinMaker {
   }
 
  private:
+  // The columns of `first` and then those of `second`, in a row that has them the other way round.
+  static Exprs Swapped(const Plan& first, const Plan& second) {
+    Exprs columns = ColumnRefs(first.columns, second.columns.size());
+    std::ranges::move(ColumnRefs(second.columns), std::back_inserter(columns));
+    return columns;
+  }
+
   PlanPtr RightJoin(const PlanPtr& first, const PlanPtr& second, const ExprPtr& condition) {
-    Exprs swapped = ColumnRefs(first->columns, second->columns.size());
-    std::ranges::move(ColumnRefs(second->columns), std::back_inserter(swapped));
+    const Exprs swapped = Swapped(*first, *second);
     ColumnList back;
     for (const ExprPtr& column : swapped) back.push_back(column->column);
     return Project(Make(Written::kLeft, second, first, condition ? Substitute(condition, swapped) : nullptr), back);
+  }
+
+  // A subquery is run for the rows of one side, so with one, this is a left join and the right rows that it misses.
+  PlanPtr FullJoin(const PlanPtr& first, const PlanPtr& second, const ExprPtr& condition) {
+    if (!condition || !Contains(*condition, Expr::Kind::kSubquery))
+      return MakePlan(JoinNode{Kind::kFull, condition}, {first, second});
+    const PlanPtr joined = Make(Written::kLeft, first, second, condition);
+    MapNode padded{nullptr, ColumnRefs(second->columns), NamesOf(joined->columns)};
+    for (size_t i = first->columns.size(); i > 0; --i)
+      padded.outputs.insert(padded.outputs.begin(), MakeNull(first->columns[i - 1].type));
+    const PlanPtr missed = Make(Written::kAnti, second, first, Substitute(condition, Swapped(*first, *second)));
+    return MakePlan(UnionNode(), {joined, MakePlan(std::move(padded), missed)});
   }
 
   QueryBinder& binder_;
