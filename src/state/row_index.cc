@@ -9,6 +9,19 @@
 #include "base/calendar.h"
 
 namespace tailrace {
+
+// The rows of a key, in 12 bytes. The key is read from the first of them, which is a cache miss. With part of the hash
+// at hand the table grows without those, which took a quarter of the time to store a million keys.
+struct KeySlot {
+  KeySlot(const RecordList& rows, uint64_t key_hash) : hash(static_cast<uint32_t>(key_hash)) { Set(rows); }
+
+  RecordList Rows() const { return std::bit_cast<RecordList>(list); }
+  void Set(const RecordList& rows) const { list = std::bit_cast<decltype(list)>(rows); }
+
+  mutable std::array<uint32_t, 2> list;
+  uint32_t hash;
+};
+
 namespace {
 
 // When the first row of a key is due. It names the key by its hash alone, and is stale if that row has gone.
@@ -19,20 +32,23 @@ struct Timer {
   uint64_t hash;
 };
 
-// A slot is just the list, so the key is read from its first record.
 struct Keys {
   using is_transparent = void;
 
-  size_t operator()(const RecordList& rows) const { return format->Keyed(*rows.Front()).hash; }
-  size_t operator()(const KeyedRow& key) const { return key.hash; }
-  size_t operator()(const Timer& timer) const { return timer.hash; }
-
-  bool operator()(const RecordList& a, const RecordList& b) const { return a.Front() == b.Front(); }
-  bool operator()(const RecordList& rows, const KeyedRow& key) const {
-    return rows.Front()->Bytes().starts_with(key.Key());
+  // Of a slot, a KeyedRow or a timer.
+  template <typename Key>
+  size_t operator()(const Key& key) const {
+    return static_cast<uint32_t>(key.hash);
   }
-  bool operator()(const RecordList& rows, const Timer& timer) const {
-    return format->Integer(*rows.Front(), time_column) == timer.time && (*this)(rows) == timer.hash;
+
+  bool operator()(const KeySlot& a, const KeySlot& b) const { return a.list == b.list; }
+  bool operator()(const KeySlot& slot, const KeyedRow& key) const {
+    return slot.hash == (*this)(key) && slot.Rows().Front()->Bytes().starts_with(key.Key());
+  }
+  bool operator()(const KeySlot& slot, const Timer& timer) const {
+    if (slot.hash != (*this)(timer)) return false;
+    const Record& first = *slot.Rows().Front();
+    return format->Integer(first, time_column) == timer.time && format->Keyed(first).hash == timer.hash;
   }
 
   const RowFormat* format;
@@ -51,7 +67,7 @@ struct RowIndex::Part {
     return timer;
   }
 
-  absl::flat_hash_set<RecordList, Keys, Keys> lists;
+  absl::flat_hash_set<KeySlot, Keys, Keys> lists;
   std::vector<Timer> timers;  // A heap, the earliest on top.
   std::vector<Record*> erased;
   size_t size = 0;
@@ -104,10 +120,11 @@ RecordList RowIndex::Find(const KeyedRow& key) const {
   const Part* part = parts_[key.KeyGroup()].get();
   if (part == nullptr) return {};
   const auto found = part->lists.find(key);
-  return found == part->lists.end() ? RecordList() : *found;
+  return found == part->lists.end() ? RecordList() : found->Rows();
 }
 
-void RowIndex::Prefetch(const KeyedRow& key) const {
+// GCC drops a call to a function that only prefetches, as if it did nothing, so there must be no call in here.
+[[gnu::flatten]] void RowIndex::Prefetch(const KeyedRow& key) const {
   if (const Part* part = parts_[key.KeyGroup()].get()) part->lists.prefetch(key);
 }
 
@@ -129,13 +146,20 @@ int64_t RowIndex::FirstTimer() const {
   return first;
 }
 
+int64_t RowIndex::FirstTime() {
+  for (const std::unique_ptr<Part>& part : parts_) {
+    while (part && !part->timers.empty() && !part->lists.contains(part->timers.front())) part->PopTimer();
+  }
+  return FirstTimer();
+}
+
 void RowIndex::ForEachDue(const KeyRange& range, int64_t limit, const std::function<void(Edit&)>& visit) {
   for (size_t group = range.begin; group < range.end; ++group) {
     Part* part = parts_[group].get();
     while (part != nullptr && !part->timers.empty() && part->timers.front().time < limit) {
       const auto found = part->lists.find(part->PopTimer());
       if (found == part->lists.end()) continue;
-      Edit edit(*this, format_.Keyed(*found->Front()));
+      Edit edit(*this, format_.Keyed(*found->Rows().Front()));
       visit(edit);
     }
   }
@@ -147,7 +171,7 @@ std::vector<RecordList> RowIndex::Extract(const KeyRange& range, int64_t limit) 
     Part* part = parts_[group].get();
     if (part == nullptr) continue;
     if (limit == kNever) {
-      lists.insert(lists.end(), part->lists.begin(), part->lists.end());
+      for (const KeySlot& slot : part->lists) lists.push_back(slot.Rows());
       part->lists.clear();
       part->timers = std::vector<Timer>();
       part->size = 0;
@@ -155,7 +179,7 @@ std::vector<RecordList> RowIndex::Extract(const KeyRange& range, int64_t limit) 
     while (!part->timers.empty() && part->timers.front().time < limit) {
       const auto found = part->lists.find(part->PopTimer());
       if (found == part->lists.end()) continue;
-      part->size -= lists.emplace_back(*found).Size();
+      part->size -= lists.emplace_back(found->Rows()).Size();
       part->lists.erase(found);
     }
     Shrink(*part);
@@ -169,7 +193,8 @@ void RowIndex::Drop(const KeyRange& range, int64_t limit) {
 
 void RowIndex::ForEachKey(const std::function<void(const RecordList&)>& visit) const {
   for (const std::unique_ptr<Part>& part : parts_) {
-    if (part) std::ranges::for_each(part->lists, std::cref(visit));
+    if (!part) continue;
+    for (const KeySlot& slot : part->lists) visit(slot.Rows());
   }
 }
 
@@ -196,7 +221,9 @@ void RowIndex::Shrink(Part& part) const {
   if (part.lists.capacity() > 8 * part.lists.size() + 64) part.lists.rehash(0);
   if (part.timers.capacity() <= 8 * part.lists.size() + 128) return;
   part.timers = std::vector<Timer>();
-  for (const RecordList& rows : part.lists) part.timers.push_back({TimeOf(rows), format_.Keyed(*rows.Front()).hash});
+  for (const KeySlot& slot : part.lists) {
+    part.timers.push_back({TimeOf(slot.Rows()), format_.Keyed(*slot.Rows().Front()).hash});
+  }
   std::make_heap(part.timers.begin(), part.timers.end());
 }
 
@@ -234,20 +261,20 @@ RowIndex::Edit::Edit(RowIndex& index, const KeyedRow& key)
     : index_(index), part_(index.PartOf(key.KeyGroup())), key_(key) {
   const auto found = part_.lists.find(key);
   slot_ = found == part_.lists.end() ? nullptr : &*found;
-  if (slot_ != nullptr) rows_ = *slot_;
+  if (slot_ != nullptr) rows_ = slot_->Rows();
   first_ = rows_.Empty() ? nullptr : rows_.Front();
 }
 
 // A slot must always lead to its key. One whose rows have all gone is pointed at an erased one, to be found and erased.
 RowIndex::Edit::~Edit() {
   if (slot_ == nullptr) {
-    if (!rows_.Empty()) part_.lists.lazy_emplace(key_, [this](const auto& construct) { construct(rows_); });
+    if (!rows_.Empty()) part_.lists.lazy_emplace(key_, [this](const auto& construct) { construct(rows_, key_.hash); });
   } else if (!rows_.Empty()) {
-    *const_cast<RecordList*>(slot_) = rows_;
+    slot_->Set(rows_);
   } else {
     RecordList last;
     last.Insert(last.end(), first_);
-    *const_cast<RecordList*>(slot_) = last;
+    slot_->Set(last);
     part_.lists.erase(key_);
   }
   if (!index_.options_.timer || rows_.Empty() || rows_.Front() == first_) return;

@@ -13,6 +13,8 @@
 
 namespace tailrace {
 
+struct KeySlot;
+
 // A range of key groups: one task's share of the work on an index.
 struct KeyRange {
   bool Holds(const KeyedRow& row) const { return row.KeyGroup() - begin < end - begin; }
@@ -55,6 +57,8 @@ class RowIndex final : public Container {
 
   // No key's first row has an earlier time. kNever if there are no rows.
   int64_t FirstTimer() const;
+  // Exactly the earliest time, if ForEachDue has not been used. It takes a lookup in each key group.
+  int64_t FirstTime();
   // Visits each key whose first row's time is before `limit`. It is sure to be visited again only if that time has
   // changed.
   void ForEachDue(const KeyRange& range, int64_t limit, const std::function<void(Edit&)>& visit);
@@ -108,7 +112,7 @@ class RowIndex::Edit {
   RowIndex& index_;
   Part& part_;
   KeyedRow key_;
-  const RecordList* slot_;
+  const KeySlot* slot_;
   RecordList rows_;
   Record* first_;  // As it was found.
 };

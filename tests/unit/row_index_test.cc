@@ -287,6 +287,15 @@ TEST_F(TimedIndexTest, ExtractsWholeKeys) {
   EXPECT_EQ(index_->FirstTimer(), kNever);
 }
 
+TEST_F(TimedIndexTest, TheFirstTimeFollowsDeletions) {
+  for (int64_t time = 0; time < 300; ++time) Add(time % 7, time, 1);
+  for (int64_t time = 0; time < 300; ++time) {
+    ASSERT_EQ(index_->FirstTime(), time);
+    Add(time % 7, time, -1);
+  }
+  EXPECT_EQ(index_->FirstTime(), kNever);
+}
+
 TEST_F(TimedIndexTest, SortsAllRecordsAndRefusesTooManyCopies) {
   for (int64_t i = 0; i < 500; ++i) Add(i * 37 % 10 - 5, (int64_t{1} << 60) + i * 101 % 500, 1);
   std::vector<std::pair<int64_t, int64_t>> rows;
