@@ -55,6 +55,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   StateStore& State() override { return *state_; }
   bool FreesState() const override { return !runtime_.options.keep_state; }
   int64_t Now() const override { return started_at_; }
+  int64_t StepTime() const override { return runtime_.now; }
   void Reject(const Rejection& rejection) override;
   void ShowProvisional(RowSet& errors) override { provisional_.push_back(&errors); }
   void WakeAt(int64_t time) override { wake_time_ = std::min(wake_time_, time); }

@@ -36,10 +36,11 @@ void PaceFeeds(const Plan& plan, const std::vector<std::shared_ptr<Feed>>& feeds
   if (feeds.size() < 2) return;
   for (const Plan* node : NodesOf(plan)) {
     const auto* join = node->As<JoinNode>();
-    if (join == nullptr) continue;
+    if (join == nullptr && node->As<AsOfNode>() == nullptr) continue;
+    const bool looks_up = join != nullptr && join->lookup;
     const Origins left = OriginsOf(*node->inputs[kLeftSide]);
     for (const std::shared_ptr<Feed>& right : OriginsOf(*node->inputs[kRightSide]).feeds) {
-      if (right->Stream().GetLifetime() > (join->lookup ? Lifetime::kBounded : Lifetime::kLoaded)) continue;
+      if (right->Stream().GetLifetime() > (looks_up ? Lifetime::kBounded : Lifetime::kLoaded)) continue;
       for (const std::shared_ptr<Feed>& feed : left.feeds) Await(*feed, right);
     }
   }

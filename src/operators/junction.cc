@@ -40,6 +40,7 @@ void Junction::SavedProgress::Restore(ByteReader& in) {
 }
 
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
+  if (wiring.plan.As<AsOfNode>() != nullptr) return MakeAsOf(wiring);
   if (wiring.plan.As<UnionNode>() != nullptr) return MakeUnion(wiring);
   TR_CHECK(wiring.plan.As<JoinNode>() != nullptr);
   return MakeJoin(wiring);

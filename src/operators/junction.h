@@ -53,6 +53,7 @@ class Junction : protected Emitter {
 };
 
 std::unique_ptr<Junction> MakeUnion(const Wiring& wiring);
+std::unique_ptr<Junction> MakeAsOf(const Wiring& wiring);
 std::unique_ptr<Junction> MakeJoin(const Wiring& wiring);
 
 // The operator for a node that has several inputs.

@@ -70,6 +70,7 @@ std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
   if (plan.As<ExpandNode>() != nullptr) return MakeExpand(wiring);
   if (plan.As<NumberNode>() != nullptr) return MakeNumber(wiring);
   if (plan.As<RepeatNode>() != nullptr) return MakeRepeat(wiring);
+  if (plan.As<HistoryNode>() != nullptr) return MakeHistory(wiring);
   if (plan.As<TopNode>() != nullptr) return MakeTop(wiring);
   if (plan.As<FinalizeNode>() != nullptr) return MakeFinalize(wiring);
   if (plan.As<SortNode>() != nullptr) return MakeSort(wiring);

@@ -55,6 +55,8 @@ class OperatorContext {
   virtual bool Finished() const { return false; }
   // The value of now().
   virtual int64_t Now() const = 0;
+  // The wall clock, as it was read for the step in progress. It never goes back.
+  virtual int64_t StepTime() const { return Now(); }
   // Throws if the run is to stop at such a row.
   virtual void Reject(const Rejection& rejection) = 0;
   // Makes errors that may yet be taken back visible in tailrace.rejected.
@@ -112,6 +114,7 @@ std::unique_ptr<Consumer> MakeSessionWindow(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeAggregate(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSlidingAggregate(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSessionAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeHistory(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeTop(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeOverChanges(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeOverStream(const Wiring& wiring, size_t time);

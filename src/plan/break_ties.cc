@@ -22,7 +22,28 @@ Ordering* OrderingWithTies(PlanNode& node) {
   return over != nullptr && std::ranges::any_of(over->calls, TellsPeersApart) ? &over->ordering : nullptr;
 }
 
+// The ties of an ASOF join are among the right rows of one key and time.
+PlanPtr WithOneMatch(const Plan& plan) {
+  AsOfNode node = *plan.As<AsOfNode>();
+  PlanPtr right = plan.inputs[kRightSide];
+  const bool descending = !node.prefers_earlier;
+  if (right->append_only && right->sequence == Sequence::kOfInput) {
+    node.ties.push_back({right->columns.size(), descending, descending});
+    right = MakePlan(NumberNode(), right);
+  } else {
+    ColumnList settled = {node.times[kRightSide]};
+    for (const JoinKey& key : node.keys) settled.push_back(key.columns[kRightSide]);
+    for (size_t i = 0; i < right->columns.size() && !right->IsUniqueOn(settled); ++i) {
+      if (std::ranges::find(settled, i) != settled.end()) continue;
+      node.ties.push_back({i, descending, descending});
+      settled.push_back(i);
+    }
+  }
+  return Project(MakePlan(std::move(node), {plan.inputs[kLeftSide], right}), ColumnRange(0, plan.columns.size()));
+}
+
 PlanPtr WithTiesBroken(const PlanPtr& plan) {
+  if (plan->As<AsOfNode>() != nullptr) return WithOneMatch(*plan);
   if (plan->As<TopNode>() == nullptr && plan->As<OverNode>() == nullptr) return plan;
   PlanNode node = plan->node;
   Ordering* ordering = OrderingWithTies(node);

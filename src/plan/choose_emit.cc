@@ -32,6 +32,8 @@ class EmitChooser {
  private:
   PlanPtr Rebuild(const Plan& plan, Emit emit) {
     const bool is_lookup = plan.As<JoinNode>() != nullptr && plan.As<JoinNode>()->lookup;
+    if (const auto* asof = plan.As<AsOfNode>(); asof != nullptr && asof->final) emit = Emit::kFinalRows;
+    if (plan.As<HistoryNode>() != nullptr) emit = Emit::kChanges;
     Plans inputs;
     for (const PlanPtr& input : plan.inputs) {
       const Emit for_lookup = inputs.size() == kLeftSide ? Emit::kFinalRows : Emit::kChanges;

@@ -93,20 +93,23 @@ class NodeDescriber {
 
   std::string operator()(const JoinNode& join) const {
     constexpr std::string_view kKinds[] = {"inner", "left", "full", "semi", "anti", "mark"};
-    const std::vector<std::string> right = NamesOf(plan_.inputs[kRightSide]->columns);
-    std::vector<std::string> names;
-    for (const std::string& name : in_) names.push_back(std::ranges::count(right, name) > 0 ? "left." + name : name);
-    for (const std::string& name : right) names.push_back(std::ranges::count(in_, name) > 0 ? "right." + name : name);
-    std::vector<std::string> keys;
-    for (const JoinKey& key : join.keys) {
-      keys.push_back(fmt::format("{} {} {}", names[key.columns[kLeftSide]], key.nulls_match ? "<=>" : "=",
-                                 names[in_.size() + key.columns[kRightSide]]));
-    }
+    const std::vector<std::string> names = BothSides();
+    const std::vector<std::string> keys = KeyTexts(join.keys, names);
     const bool crosses = join.kind == JoinNode::Kind::kInner && keys.empty() && !join.condition;
     return fmt::format("Join {}{}{}{}{}", crosses ? "cross" : kKinds[static_cast<size_t>(join.kind)],
                        join.lookup ? " lookup" : "", Clause("by", keys),
                        join.condition ? " where " + ExprText(*join.condition, names) : "", Emitting());
   }
+
+  std::string operator()(const AsOfNode& asof) const {
+    const std::vector<std::string> names = BothSides();
+    return fmt::format("Join asof{}{} where {} {}{} {}{}{}", asof.outer ? " left" : "",
+                       Clause("by", KeyTexts(asof.keys, names)), names[asof.times[kLeftSide]], asof.forward ? "<" : ">",
+                       asof.strict ? "" : "=", names[in_.size() + asof.times[kRightSide]],
+                       Clause("ties by", OrderText(asof.ties, std::span(names).subspan(in_.size()))), Emitting());
+  }
+
+  std::string operator()(const HistoryNode& /*node*/) const { return "History"; }
 
   std::string operator()(const TopNode& top) const {
     constexpr std::string_view kRankings[] = {"", " by rank", " by dense_rank"};
@@ -132,6 +135,23 @@ class NodeDescriber {
     std::vector<std::string> names;
     for (const size_t column : columns) names.push_back(in_[column]);
     return names;
+  }
+
+  std::vector<std::string> BothSides() const {
+    const std::vector<std::string> right = NamesOf(plan_.inputs[kRightSide]->columns);
+    std::vector<std::string> names;
+    for (const std::string& name : in_) names.push_back(std::ranges::count(right, name) > 0 ? "left." + name : name);
+    for (const std::string& name : right) names.push_back(std::ranges::count(in_, name) > 0 ? "right." + name : name);
+    return names;
+  }
+
+  std::vector<std::string> KeyTexts(std::span<const JoinKey> all, std::span<const std::string> names) const {
+    std::vector<std::string> keys;
+    for (const JoinKey& key : all) {
+      keys.push_back(fmt::format("{} {} {}", names[key.columns[kLeftSide]], key.nulls_match ? "<=>" : "=",
+                                 names[in_.size() + key.columns[kRightSide]]));
+    }
+    return keys;
   }
 
   std::string OrderingText(const Ordering& ordering) const {

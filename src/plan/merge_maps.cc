@@ -24,7 +24,7 @@ PlanPtr WithoutIdentity(const PlanPtr& plan) {
 PlanPtr Merged(const PlanPtr& plan) {
   // Substitution multiplies sizes, so a tower of views could otherwise grow an expression without end.
   constexpr size_t kMaxMergedNodes = 4000;
-  if (plan->As<JoinNode>() != nullptr) {
+  if (plan->As<JoinNode>() != nullptr || plan->As<AsOfNode>() != nullptr) {
     Plans inputs = {WithoutIdentity(plan->inputs[kLeftSide]), WithoutIdentity(plan->inputs[kRightSide])};
     return inputs == plan->inputs ? plan : MakePlan(plan->node, std::move(inputs));
   }

@@ -117,6 +117,23 @@ struct JoinNode {
   bool final = false;
 };
 
+// Gives each left row beside the right row of its key that is last up to its time, or with `forward` the first from
+// then on. With `strict`, an equal time does not count.
+struct AsOfNode {
+  std::vector<JoinKey> keys;
+  size_t times[2] = {};  // By side. They have the same storage.
+  bool forward = false;
+  bool strict = false;
+  bool outer = false;             // A left row without a match comes out with NULLs.
+  std::vector<SortKey> ties;      // Of right rows with one time, the first in this order is taken.
+  bool prefers_earlier = false;   // Ties that are still open go to the earlier row, as in a ranking, not to the later.
+  std::optional<size_t> deleted;  // A right column that is 1 where a row only says that its key has none from then on.
+  bool final = false;
+};
+
+// Each change to its input as a row, with two more columns: 1 for a deletion or else 0, and the time of its step.
+struct HistoryNode {};
+
 // Rows by partition, and in order within each.
 struct Ordering {
   ColumnList partition;
@@ -203,7 +220,8 @@ struct LimitNode {
   std::optional<int64_t> count;
 };
 
-using PlanNode = std::variant<ScanNode, ValuesNode, MapNode, ExpandNode, NumberNode, RepeatNode, WindowNode,
-                              AggregateNode, UnionNode, JoinNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode>;
+using PlanNode =
+    std::variant<ScanNode, ValuesNode, MapNode, ExpandNode, NumberNode, RepeatNode, WindowNode, AggregateNode,
+                 UnionNode, JoinNode, AsOfNode, HistoryNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode>;
 
 }  // namespace tailrace

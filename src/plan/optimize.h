@@ -33,6 +33,9 @@ PlanPtr UseIndexes(const PlanPtr& plan);
 // For a consumer that keeps the rows of such a plan: they need not wait to be put in order.
 PlanPtr WithoutOrder(const PlanPtr& plan);
 
+// A ranking of which only the first few places are wanted. It takes out the conditions on column `rank` that say no
+// more.
+std::optional<TopNode> AsTop(const OverNode& over, size_t rank, std::vector<ExprPtr>& conditions);
 // A limit, with the sort below it if there is one, as a ranking of `rows`.
 PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows);
 // The input of a limit, or of the sort below it.

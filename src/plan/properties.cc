@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/asof.h"
 #include "plan/finality.h"
 #include "plan/plan.h"
 #include "sql/parser.h"
@@ -182,6 +183,34 @@ class PropertyDeriver {
     for (const JoinKey& key : join.keys) right_keys.push_back(key.columns[kRightSide]);
     if (!join.GivesRight() || (join.kind != Kind::kFull && right.IsUniqueOn(right_keys))) plan_.keys = left.keys;
     if (join.kind == Kind::kInner || join.kind == Kind::kLeft) CombineKeys(left, right);
+  }
+
+  void operator()(const AsOfNode& asof) {
+    const Plan& left = *plan_.inputs[kLeftSide];
+    const Plan& right = *plan_.inputs[kRightSide];
+    plan_.columns = left.columns;
+    plan_.keys = left.keys;
+    plan_.append_only = asof.final;
+    const bool releases = asof.final && AsOfWatermark(plan_, kRightSide);
+    // Otherwise left rows pass in their order once the right input has ended.
+    if (releases || right.lifetime > (asof.final ? Lifetime::kBounded : Lifetime::kFixed)) {
+      const size_t time = asof.times[kLeftSide];
+      for (PlanColumn& column : plan_.columns) column.time = {};
+      if (releases && AsOfWatermark(plan_, kLeftSide)) plan_.columns[time].time = left.columns[time].time;
+    }
+    if (!asof.final) plan_.columns = WithoutEventTimes(plan_.columns);
+    plan_.sequence = asof.final && !releases ? left.sequence : Sequence::kArbitrary;
+    plan_.waits_for_end = left.waits_for_end ||
+                          (right.lifetime > Lifetime::kLoaded && (right.waits_for_end || (asof.final && !releases)));
+    for (const PlanColumn& column : right.columns) plan_.columns.push_back({column.name, column.type});
+  }
+
+  void operator()(const HistoryNode& /*node*/) {
+    for (const PlanColumn& column : Input()) plan_.columns.push_back({column.name, column.type});
+    plan_.columns.push_back({"deleted", TypeId::kBigInt});
+    plan_.columns.push_back({"committed", TypeId::kTimestampTz, {TimeInfo::Order::kBounded, true, true}});
+    plan_.append_only = true;
+    plan_.sequence = Sequence::kOfInput;
   }
 
   void operator()(const TopNode& top) {

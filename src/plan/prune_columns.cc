@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "plan/asof.h"
 #include "plan/finality.h"
 #include "plan/optimize.h"
 
@@ -72,6 +73,12 @@ class Trimmer {
     PassThrough(join.GivesRight() ? reads_.size() : first[kRightSide]);
     if (join.kind == JoinNode::Kind::kMark) gives_.back() = true;
   }
+  void operator()(AsOfNode& asof) {
+    for (const size_t* column : ColumnReferences(asof, kLeftSide)) reads_[*column] = true;
+    for (const size_t* column : ColumnReferences(asof, kRightSide))
+      reads_[plan_.Input()->columns.size() + *column] = true;
+    PassThrough(reads_.size());
+  }
   void operator()(TopNode& top) {
     top.gives_rank = top.gives_rank && gives_.back();
     PassThrough(reads_.size());
@@ -126,12 +133,18 @@ void Renumber(const Plan& plan, Pruned& pruned) {
       return node->IsColumn() ? MakeColumnRef(moved[node->column], node->type) : nullptr;
     });
   }
-  auto* join = std::get_if<JoinNode>(&pruned.node);
-  if (join == nullptr) return;
+  if (plan.inputs.size() != 2) return;
   const size_t width = plan.inputs[kLeftSide]->columns.size();
   const auto follow = [&](size_t side, size_t& column) {
     column = side == kLeftSide ? moved[column] : moved[width + column] - moved[width];
   };
+  if (auto* asof = std::get_if<AsOfNode>(&pruned.node)) {
+    for (const size_t side : {kLeftSide, kRightSide}) {
+      for (size_t* column : ColumnReferences(*asof, side)) follow(side, *column);
+    }
+  }
+  auto* join = std::get_if<JoinNode>(&pruned.node);
+  if (join == nullptr) return;
   for (JoinKey& key : join->keys) {
     for (const size_t side : {kLeftSide, kRightSide}) follow(side, key.columns[side]);
   }

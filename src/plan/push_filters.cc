@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "functions/resolve.h"
+#include "plan/asof.h"
 #include "plan/joins.h"
 #include "plan/optimize.h"
 
@@ -89,19 +90,6 @@ std::optional<std::pair<int64_t, bool>> RankLimit(const Expr& condition, size_t 
   return std::pair(condition.name.size() == 1 ? std::max<int64_t>(value - 1, 0) : value, true);
 }
 
-// A ranking of which only the first few places are wanted.
-std::optional<TopNode> AsTop(const OverNode& over, size_t rank, Exprs& conditions) {
-  if (over.calls.size() != 1 || over.calls[0].function > OverCall::Function::kDenseRank) return std::nullopt;
-  TopNode top{
-      .ordering = over.ordering, .ranking = static_cast<TopNode::Ranking>(over.calls[0].function), .gives_rank = true};
-  std::erase_if(conditions, [&](const ExprPtr& condition) {
-    const auto limit = RankLimit(*condition, rank);
-    if (limit) top.count = std::min(top.count.value_or(INT64_MAX), limit->first);
-    return limit && limit->second;
-  });
-  return top.count ? std::optional(top) : std::nullopt;
-}
-
 class FilterPusher {
  public:
   explicit FilterPusher(const Plan& plan) {
@@ -133,6 +121,10 @@ class FilterPusher {
     if (const auto* map = plan.As<MapNode>()) return SinkIntoMap(*map, plan, conditions);
     if (const auto* join = plan.As<JoinNode>()) return SinkIntoJoin(*join, plan, conditions);
     const size_t width = plan.Input()->columns.size();
+    if (const auto* asof = plan.As<AsOfNode>()) {
+      PlanPtr left = Push(*plan.inputs[kLeftSide], TakeWithin(conditions, 0, width));
+      return PlanAsOf(*asof, std::move(left), Push(*plan.inputs[kRightSide], {}));
+    }
     Exprs sinking;
     std::optional<TopNode> ranking;
     if (plan.As<UnionNode>() != nullptr || plan.As<SortNode>() != nullptr) {
@@ -266,6 +258,18 @@ class FilterPusher {
 };
 
 }  // namespace
+
+std::optional<TopNode> AsTop(const OverNode& over, size_t rank, Exprs& conditions) {
+  if (over.calls.size() != 1 || over.calls[0].function > OverCall::Function::kDenseRank) return std::nullopt;
+  TopNode top{
+      .ordering = over.ordering, .ranking = static_cast<TopNode::Ranking>(over.calls[0].function), .gives_rank = true};
+  std::erase_if(conditions, [&](const ExprPtr& condition) {
+    const auto limit = RankLimit(*condition, rank);
+    if (limit) top.count = std::min(top.count.value_or(INT64_MAX), limit->first);
+    return limit && limit->second;
+  });
+  return top.count ? std::optional(top) : std::nullopt;
+}
 
 PlanPtr PushFilters(const PlanPtr& plan) { return FilterPusher(*plan).Push(*plan, {}); }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "plan/asof.h"
 #include "plan/finality.h"
 
 namespace tailrace {
@@ -41,6 +42,34 @@ class StateDescriber {
     const bool keeps_left = !join.lookup && plan_.inputs[kRightSide]->lifetime != Lifetime::kFixed;
     if (!keeps_left) return {JoinSide(kRightSide)};
     return {JoinSide(kLeftSide), JoinSide(kRightSide)};
+  }
+
+  Notes operator()(const AsOfNode& asof) const {
+    if (!asof.final) {
+      const StateNote right = {"the right rows; nothing frees it before the inputs end", Grows(kRightSide)};
+      if (plan_.inputs[kRightSide]->lifetime == Lifetime::kFixed) return {right};
+      return {{"the left rows; nothing frees it before the right input ends",
+               Grows(kLeftSide) && plan_.inputs[kRightSide]->lifetime == Lifetime::kOpen},
+              right};
+    }
+    Notes notes;
+    if (AsOfWatermark(plan_, kRightSide)) {
+      notes.push_back(
+          {fmt::format("the left rows; freed as the {} passes {}", asof.deleted ? "clock" : "right watermark",
+                       asof.forward ? "their match" : plan_.columns[asof.times[kLeftSide]].name)});
+    } else if (plan_.inputs[kRightSide]->lifetime != Lifetime::kFixed) {
+      notes.push_back({"the left rows; nothing frees it before the right input ends",
+                       plan_.inputs[kRightSide]->lifetime == Lifetime::kOpen});
+    }
+    if (!AsOfWatermark(plan_, kLeftSide)) {
+      notes.push_back({"the right rows; nothing frees it before the left input ends",
+                       Grows(kRightSide) && plan_.inputs[kLeftSide]->lifetime == Lifetime::kOpen});
+    } else {
+      notes.push_back({fmt::format("the right rows; freed by their {} as the left watermark passes{}",
+                                   plan_.inputs[kRightSide]->columns[asof.times[kRightSide]].name,
+                                   asof.forward ? "" : ", but for the newest of each key")});
+    }
+    return notes;
   }
 
   Notes operator()(const TopNode& top) const {
@@ -84,6 +113,10 @@ class StateDescriber {
       return {fmt::format("{}; nothing frees it before the input ends", what), true};
     }
     return {fmt::format("{}; freed as the watermark passes {}", what, plan_.columns[*closing].name)};
+  }
+
+  bool Grows(size_t side) const {
+    return plan_.inputs[side]->lifetime == Lifetime::kOpen && plan_.inputs[side]->append_only;
   }
 
   StateNote JoinSide(size_t side) const {

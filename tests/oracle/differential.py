@@ -97,8 +97,8 @@ def _cell(column, text):
 
 
 def _record(step, answer):
-    if step.sql == RESTART:
-        return RESTART
+    if step.sql == RESTART or step.sql.startswith("clock "):
+        return step.sql
     if answer.state != "00000":
         # Only the class: which of two broken constraints is met first is open.
         return f"statement error ERROR {answer.state[:2]}\n{step.ours}"
