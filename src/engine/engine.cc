@@ -8,8 +8,6 @@
 namespace tailrace {
 namespace {
 
-constexpr size_t kRowsWorthReturning = 100'000;
-
 void Dispatch(const ast::Statement& statement, Session& session) {
   const auto execute = [&](const auto& node) {
     if constexpr (requires { Execute(node, statement.text, session); }) {

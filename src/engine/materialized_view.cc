@@ -81,4 +81,9 @@ void MaterializedView::Consume(Wave wave) {
   readers_.Deliver(wave);
 }
 
+void MaterializedView::Advance(const Progress& progress) {
+  if (store_ != nullptr) Compact(*store_);
+  readers_.Announce(progress);
+}
+
 }  // namespace tailrace

@@ -28,7 +28,7 @@ class MaterializedView final : public StoredRelation, public Output {
 
   void CreateState(StateStore& state) override;
   void Consume(Wave wave) override;
-  void Advance(const Progress& progress) override { readers_.Announce(progress); }
+  void Advance(const Progress& progress) override;
 
  private:
   void UpdateIndexes() override;

@@ -20,6 +20,10 @@ std::vector<ColumnList> StoredRelation::Indexes() const {
   return all;
 }
 
+void StoredRelation::Compact(RowStore& store) {
+  if (store.Compact()) runtime_.rows_churned += kRowsWorthReturning;
+}
+
 RowCursor StoredRelation::ReadStore(const RowStore& store, const ReadRequest& request) const {
   std::vector<Record*> records =
       request.lookup ? store.Find(request.lookup->columns, request.lookup->keys) : store.Records();

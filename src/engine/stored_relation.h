@@ -8,6 +8,9 @@
 
 namespace tailrace {
 
+// See Runtime::rows_churned.
+inline constexpr size_t kRowsWorthReturning = 100'000;
+
 struct Index {
   std::string name;
   ColumnList columns;
@@ -32,6 +35,8 @@ class StoredRelation : public Source {
 
   // Indexes() has changed.
   virtual void UpdateIndexes() = 0;
+  // For when no cursor or journal points into the store.
+  void Compact(RowStore& store);
   RowCursor ReadStore(const RowStore& store, const ReadRequest& request) const;
   // At most a wave's worth. Without `weights`, each counts once.
   Wave UnpackWave(const RowFormat& format, std::span<Record* const> records, std::span<const int64_t> weights,

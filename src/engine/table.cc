@@ -111,6 +111,7 @@ void Table::Commit() {
   }
   journal_.clear();
   store_.Reclaim();
+  Compact(store_);
 }
 
 void Table::Publish() {

@@ -125,6 +125,23 @@ void RowStore::Apply(const Wave& wave, Parallel& workers, Journal* journal) {
   for (const std::vector<Change>& some : changes) journal->insert(journal->end(), some.begin(), some.end());
 }
 
+// The deletes that lead to it pay for it. All records are freed before the first is made again, or the new ones would
+// fill the holes between the old.
+bool RowStore::Compact() {
+  constexpr size_t kRowsWorthMoving = 32768;
+  const size_t size = Size();
+  peak_ = std::max(peak_, size);
+  if (peak_ < kRowsWorthMoving || size > peak_ / 2) return false;
+  peak_ = size;
+  ByteWriter saved;
+  Save(saved);
+  for (auto& index : indexes_) index = std::make_unique<SecondaryIndex>(Format(), index->Columns());
+  rows_.Clear();
+  ByteReader in(saved.Bytes());
+  Restore(in);
+  return true;
+}
+
 void RowStore::Restore(ByteReader& in) {
   rows_.Restore(in);
   for (const auto& index : indexes_) Fill(*index);

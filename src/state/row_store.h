@@ -43,6 +43,9 @@ class RowStore final : public Container {
   void Apply(const Wave& wave, Parallel& workers, Journal* journal = nullptr);
   Change Apply(const Record& row, int64_t weight);
   void Reclaim() { rows_.Reclaim(); }
+  // Once most rows have gone, moves the others together, so that the pages which they were spread over can be freed.
+  // No pointer to a record survives this. False if there was no need.
+  bool Compact();
 
   void Save(ByteWriter& out) const override { rows_.Save(out); }
   void Restore(ByteReader& in) override;
@@ -54,6 +57,7 @@ class RowStore final : public Container {
   Columns key_;
   RowIndex rows_;
   std::vector<std::unique_ptr<SecondaryIndex>> indexes_;
+  size_t peak_ = 0;  // The greatest size that Compact has seen since it last acted.
 };
 
 }  // namespace tailrace

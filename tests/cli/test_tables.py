@@ -40,7 +40,8 @@ def test_a_table_from_a_file_cannot_change(tailrace):
 
 def test_an_included_table_is_fed(tailrace):
     tailrace.write("job.sql", LOADED.format(""))
-    test = "include job.sql\n\nfeed t\na,1\nb,x\na,2\n\nexpect t\n+1 a 1\n\nstatement ok\nDELETE FROM t\n\nexpect t\n-1 a 1\n"
+    records = ["include job.sql", "feed t\na,1\nb,x\na,2", "expect t\n+1 a 1", "statement ok\nDELETE FROM t"]
+    test = "\n\n".join([*records, "expect t\n-1 a 1"])
     done = tailrace.call("test", tailrace.write("job.slt", test))
     assert done.returncode == 0, done.stdout
 
@@ -112,7 +113,7 @@ def test_statements_of_several_waves(tailrace, threads):
     script = f"""CREATE TABLE t (k INT PRIMARY KEY, g INT); CREATE INDEX ON t (g);
         CREATE MATERIALIZED VIEW v AS SELECT k, g FROM t WHERE g > 0; CREATE INDEX ON v (g);
         COPY t FROM 'in.csv'; BEGIN; INSERT INTO t SELECT k + {rows}, g FROM t; DELETE FROM t WHERE g = 1; ROLLBACK;
-        UPDATE t SET k = k + 1; DELETE FROM t WHERE k % 2 = 0;
+        UPDATE t SET k = k + 1; DELETE FROM t WHERE k % 3 <> 1;
         SELECT sum(k) FROM t WHERE g = 1; SELECT sum(k) FROM v WHERE g = 1"""
-    total = sum(k + 1 for k in range(rows) if k % 7 == 1 and k % 2 == 0)
+    total = sum(k + 1 for k in range(rows) if k % 7 == 1 and k % 3 == 0)
     assert tailrace.run(script, "--threads", threads) == f"sum\n{total}\n" * 2
