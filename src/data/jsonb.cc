@@ -93,7 +93,7 @@ Jsonb JsonbCursor::Next() {
 void AppendJsonbString(std::string& out, std::string_view text) {
   if (text.find('\0') != std::string_view::npos)
     throw Error(kUntranslatable, "jsonb cannot hold the character \\u0000");
-  out += Jsonb::kString;
+  out.push_back(Jsonb::kString);
   out += text;
   out += '\0';
 }
@@ -101,13 +101,13 @@ void AppendJsonbString(std::string& out, std::string_view text) {
 void AppendAsJsonb(std::string& out, const Column& column, size_t row, const TimeZone& zone) {
   const Type type = column.GetType();
   if (column.IsNull(row)) {
-    out += Jsonb::kNull;
+    out.push_back(Jsonb::kNull);
   } else if (type.id == TypeId::kJsonb) {
     out += column.Get<std::string_view>(row);
   } else if (type.id == TypeId::kText) {
     AppendJsonbString(out, column.Get<std::string_view>(row));
   } else if (type.id == TypeId::kBoolean) {
-    out += column.Get<bool>(row) ? Jsonb::kTrue : Jsonb::kFalse;
+    out.push_back(column.Get<bool>(row) ? Jsonb::kTrue : Jsonb::kFalse);
   } else if (type.IsArray()) {
     const Column elements = ArrayElements(column.Get<std::string_view>(row), type.Element());
     JsonbArrayBuilder array(out);

@@ -44,11 +44,11 @@ void AppendJsonbNumber(std::string& out, std::string_view text) {
   const auto significant = [](char c) { return c > '0'; };
   const int64_t first = std::ranges::find_if(digits, significant) - digits.begin();
   if (first == std::ssize(digits)) {
-    out += Jsonb::kZero;
+    out.push_back(Jsonb::kZero);
   } else {
     const int64_t exponent = point - first + (first > point ? 1 : 0) + *shift;
     if (exponent > kMaxWholeDigits) ThrowTooManyDigits(text);
-    out += negative ? Jsonb::kNegative : Jsonb::kPositive;
+    out.push_back(negative ? Jsonb::kNegative : Jsonb::kPositive);
     const size_t start = out.size();
     AppendBigEndian(out, exponent + kExponentBias, kExponentBytes);
     const auto end = std::find_if(digits.rbegin(), digits.rend(), significant).base();

@@ -35,7 +35,7 @@ class Transcoder {
     const std::string_view atom(rest_.begin(), std::ranges::find_if(rest_, ends));
     rest_.remove_prefix(atom.size());
     if (!IsLetter(first)) return AppendJsonbNumber(out, atom);
-    out += first == 'n' ? Jsonb::kNull : first == 't' ? Jsonb::kTrue : Jsonb::kFalse;
+    out.push_back(first == 'n' ? Jsonb::kNull : first == 't' ? Jsonb::kTrue : Jsonb::kFalse);
   }
 
  private:
