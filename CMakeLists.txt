@@ -3,6 +3,7 @@ project(tailrace VERSION 0.1.0 LANGUAGES CXX)
 
 option(TAILRACE_WERROR "Treat warnings as errors" OFF)
 option(TAILRACE_TESTS "Define the unit tests (target tailrace_tests)" ON)
+option(TAILRACE_BATCHES "Compile several files at once: faster from clean, slower after an edit" OFF)
 set(TAILRACE_SANITIZERS "" CACHE STRING "Argument of -fsanitize")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -12,10 +13,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/batches.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cc)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cc)
 list(REMOVE_ITEM library_sources ${cli_sources})
+if(TAILRACE_BATCHES)
+  tailrace_batch_sources(library_sources)
+endif()
 
 add_library(tailrace_core STATIC ${library_sources})
 target_include_directories(tailrace_core PUBLIC src)

@@ -6,6 +6,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -22,6 +23,11 @@ class Unit:
     compiler: str
     flags: list[str]
 
+    def files(self) -> list[Path]:
+        """Itself, and if it is a batch, the sources in it."""
+        included = re.findall(r'^#include "(.+\.cc)"$', self.source.read_text(), re.MULTILINE)
+        return [self.source.resolve(), *(ROOT / "src" / name for name in included)]
+
 
 def read_units(build: Path) -> list[Unit]:
     units = []
@@ -29,7 +35,7 @@ def read_units(build: Path) -> list[Unit]:
         compiler, *words = shlex.split(entry["command"])
         units.append(Unit(Path(entry["file"]), compiler, words[: words.index("-o")]))
     # Largest first, so that the workers finish together.
-    return sorted(units, key=lambda unit: -unit.source.stat().st_size)
+    return sorted(units, key=lambda unit: -sum(path.stat().st_size for path in unit.files()))
 
 
 @functools.cache
@@ -73,7 +79,7 @@ def main() -> int:
     args = parser.parse_args()
 
     only = [path.resolve() for path in args.only] or [ROOT]
-    units = [unit for unit in read_units(args.build) if any(map(unit.source.resolve().is_relative_to, only))]
+    units = [u for u in read_units(args.build) if any(f.is_relative_to(path) for f in u.files() for path in only)]
     if not units:
         parser.error("no translation unit to check")
     described = subprocess.check_output(["clang-tidy", "--version"], text=True)

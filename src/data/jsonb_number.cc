@@ -19,7 +19,7 @@ void AppendBigEndian(std::string& out, int64_t value, int bytes) {
   while (bytes-- > 0) out += static_cast<char>(value >> (8 * bytes));
 }
 
-int64_t ReadBigEndian(std::string_view bytes, char flip = 0) {
+int64_t ReadUnsigned(std::string_view bytes, char flip = 0) {
   int64_t value = 0;
   for (const char byte : bytes) value = value << 8 | static_cast<uint8_t>(byte ^ flip);
   return value;
@@ -71,12 +71,12 @@ const char* SkipJsonbNumber(const char* in) {
 
 void AppendJsonbNumberText(std::string& out, Jsonb number) {
   const std::string_view value = WithoutPlaces(number);
-  const int64_t places = ReadBigEndian(number.bytes.substr(value.size()));
+  const int64_t places = ReadUnsigned(number.bytes.substr(value.size()));
   const char flip = value[0] == Jsonb::kNegative ? '\xFF' : '\0';
   int64_t exponent = 0;
   std::string_view digits;
   if (value[0] != Jsonb::kZero) {
-    exponent = ReadBigEndian(value.substr(1, kExponentBytes), flip) - kExponentBias;
+    exponent = ReadUnsigned(value.substr(1, kExponentBytes), flip) - kExponentBias;
     digits = value.substr(1 + kExponentBytes, value.size() - kExponentBytes - 2);
   }
   if (flip != 0) out += '-';

@@ -88,9 +88,9 @@ class NarrowSum final : public Accumulator {
 };
 
 // Floats, and decimals whose sum could overflow on the way to a result that fits.
-class WideSum final : public Accumulator {
+class WideTotal final : public Accumulator {
  public:
-  WideSum(int scale, bool average, PayloadLayout& layout)
+  WideTotal(int scale, bool average, PayloadLayout& layout)
       : scale_(scale), average_(average), count_(layout.Add<int64_t>()), sum_(layout.AddOwned<ExactSum>()) {}
 
   void Add(const AggregateInput& input) const override {
@@ -209,7 +209,8 @@ std::unique_ptr<Accumulator> MakeCount(PayloadLayout& layout) { return std::make
 std::unique_ptr<Accumulator> MakeSum(Type argument, bool average, PayloadLayout& layout) {
   if (argument.id == TypeId::kInterval) return std::make_unique<IntervalSum>(average, layout);
   if (argument.IsInteger()) return std::make_unique<NarrowSum<int64_t>>(0, average, layout);
-  if (argument.IsFloat() || argument.precision > 19) return std::make_unique<WideSum>(argument.scale, average, layout);
+  if (argument.IsFloat() || argument.precision > 19)
+    return std::make_unique<WideTotal>(argument.scale, average, layout);
   return std::make_unique<NarrowSum<Int128>>(argument.scale, average, layout);
 }
 

@@ -143,7 +143,7 @@ T Unchanged(T a) {
 
 Type FirstType(std::span<const Type> args) { return args[0]; }
 
-Type SumType(std::span<const Type> args) {
+Type AdditionType(std::span<const Type> args) {
   return DecimalType(std::max(WholeDigits(args[0]), WholeDigits(args[1])) + 1, std::max(args[0].scale, args[1].scale));
 }
 
@@ -172,8 +172,8 @@ void RegisterArithmetic(FunctionRegistry& registry) {
   registry.Add<ShiftLeft>("<<").Returns(FirstType);
   registry.Add<ShiftRight>(">>").Returns(FirstType);
 
-  registry.Add<AddDecimals>("+").Returns(SumType);
-  registry.Add<SubtractDecimals>("-").Returns(SumType);
+  registry.Add<AddDecimals>("+").Returns(AdditionType);
+  registry.Add<SubtractDecimals>("-").Returns(AdditionType);
   registry.Add<MultiplyDecimals>("*").Returns(ProductType);
   registry.Add<DivideDecimals>("/").Returns([](std::span<const Type> args) { return QuotientType(args[0], args[1]); });
   registry.Add<DecimalRemainder>("%").Returns(RemainderType);

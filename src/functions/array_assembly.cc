@@ -31,7 +31,7 @@ optional<string_view> Extend(RowArguments args) {
   return KeepText(args.call, array);
 }
 
-optional<string_view> Concatenate(RowArguments args) {
+optional<string_view> ConcatenateArrays(RowArguments args) {
   const optional<string_view> a = args.Get<string_view>(0);
   const optional<string_view> b = args.Get<string_view>(1);
   if (!a || !b) return a ? a : b;
@@ -94,7 +94,7 @@ void RegisterArrays(FunctionRegistry& registry) {
   registry.Add<Slice>("array_slice");
 
   // First, so that an untyped literal beside an array is an array too.
-  AddJoining(registry, "array_cat", {kArray, kArray}, ForEachRow<Concatenate>,
+  AddJoining(registry, "array_cat", {kArray, kArray}, ForEachRow<ConcatenateArrays>,
              {"Two arrays joined. A NULL array counts as empty.", "array_cat(ARRAY[1, 2], ARRAY[3])", "{1,2,3}"});
   AddJoining(registry, "array_append", {kArray, kUnknown}, ForEachRow<Extend<0>>,
              {"With one more element at the end, which may be NULL.", "array_append(ARRAY[1, 2], 3)", "{1,2,3}"});

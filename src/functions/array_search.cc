@@ -45,7 +45,7 @@ bool Has(AnyArray array, AnyArray sought) {
   return kAll;
 }
 
-optional<int32_t> Position(RowArguments args) {
+optional<int32_t> ArrayPosition(RowArguments args) {
   const optional<AnyArray> array = args.Get<AnyArray>(0);
   if (!array || array->bytes.empty()) return std::nullopt;
   if (args.Count() > 2 && args.IsNull(2)) throw Error(sqlstate::kNullNotAllowed, "initial position must not be null");
@@ -72,7 +72,7 @@ optional<string_view> Positions(RowArguments args) {
 }
 
 // Without a third argument, it removes.
-optional<string_view> Replace(RowArguments args) {
+optional<string_view> ArrayReplace(RowArguments args) {
   const optional<AnyArray> array = args.Get<AnyArray>(0);
   if (!array) return std::nullopt;
   const std::string sought = args.AsElement(1);
@@ -97,15 +97,15 @@ void RegisterArraySearch(FunctionRegistry& registry) {
     registry.Add(
         {.name = name, .params = std::move(params), .result = result, .kernel = kernel, .strict = false, .doc = doc});
   };
-  add("array_position", {kArray, kUnknown}, kInteger, ForEachRow<Position>, {});
-  add("array_position", {kArray, kUnknown, kBigInt}, kInteger, ForEachRow<Position>,
+  add("array_position", {kArray, kUnknown}, kInteger, ForEachRow<ArrayPosition>, {});
+  add("array_position", {kArray, kUnknown, kBigInt}, kInteger, ForEachRow<ArrayPosition>,
       {"The subscript of the first element that is a value, or NULL. Where to start may follow.",
        "array_position(ARRAY['a', 'b'], 'b')", "2"});
   add("array_positions", {kArray, kUnknown}, Type::ArrayOf(kInteger), ForEachRow<Positions>,
       {"The subscripts of all elements that are a value, or NULL.", "array_positions(ARRAY[7, 8, 7], 7)", "{1,3}"});
-  add("array_remove", {kArray, kUnknown}, kArray, ForEachRow<Replace>,
+  add("array_remove", {kArray, kUnknown}, kArray, ForEachRow<ArrayReplace>,
       {"Without the elements that are a value, or NULL.", "array_remove(ARRAY[1, NULL, 2], NULL)", "{1,2}"});
-  add("array_replace", {kArray, kUnknown, kUnknown}, kArray, ForEachRow<Replace>,
+  add("array_replace", {kArray, kUnknown, kUnknown}, kArray, ForEachRow<ArrayReplace>,
       {"With the elements that are a value, or NULL, replaced.", "array_replace(ARRAY[1, 2, 1], 1, 0)", "{0,2,0}"});
 }
 

@@ -142,7 +142,7 @@ bool HasAllKeys(Jsonb value, Prepared<KeySet> keys) {
 
 string_view KindName(Jsonb value) { return value.KindName(); }
 
-int32_t Length(Jsonb value) {
+int32_t JsonbLength(Jsonb value) {
   if (!value.IsArray()) throw Error(sqlstate::kBadParameter, "cannot get array length of a jsonb {}", value.KindName());
   return static_cast<int32_t>(value.Size());
 }
@@ -195,8 +195,8 @@ void RegisterJsonbAccess(FunctionRegistry& registry) {
        .doc = {"The text at a path, like `#>>`.", R"(jsonb_extract_path_text('{"a": ["x"]}', 'a', '0'))", "x"}});
   registry.Add<KindName>("jsonb_typeof",
                          {"One of object, array, string, number, boolean and null.", "jsonb_typeof('[1]')", "array"});
-  registry.Add<Length>("jsonb_array_length",
-                       {"How many elements a JSON array has.", "jsonb_array_length('[1, [2, 3]]')", "2"});
+  registry.Add<JsonbLength>("jsonb_array_length",
+                            {"How many elements a JSON array has.", "jsonb_array_length('[1, [2, 3]]')", "2"});
   registry.Add<Pretty>("jsonb_pretty",
                        {"As text, indented and with a line for each value.", "length(jsonb_pretty('[1]'))", "9"});
   registry.Alias("json_extract_path", "jsonb_extract_path");

@@ -9,7 +9,7 @@ namespace {
 using std::optional;
 using std::string_view;
 
-Jsonb Keep(KernelCall& call, string_view value) {
+Jsonb KeepJsonb(KernelCall& call, string_view value) {
   CheckJsonbDepth({value});
   return {KeepText(call, value)};
 }
@@ -17,15 +17,15 @@ Jsonb Keep(KernelCall& call, string_view value) {
 optional<Jsonb> Convert(RowArguments args) {
   std::string& out = ScratchText();
   AppendAsJsonb(out, args.call.args[0], args.row, args.call.zone);
-  return Keep(args.call, out);
+  return KeepJsonb(args.call, out);
 }
 
-optional<Jsonb> BuildArray(RowArguments args) {
+optional<Jsonb> ArrayOfArguments(RowArguments args) {
   std::string& out = ScratchText();
   JsonbArrayBuilder array(out);
   for (const Column& element : args.call.args) AppendAsJsonb(array.Next(), element, args.row, args.call.zone);
   array.Finish();
-  return Keep(args.call, out);
+  return KeepJsonb(args.call, out);
 }
 
 string_view KeyAt(RowArguments args, size_t index) {
@@ -40,7 +40,7 @@ string_view KeyAt(RowArguments args, size_t index) {
   return KeepText(args.call, *JsonbAsText({key}, args.call.result));
 }
 
-optional<Jsonb> BuildObject(RowArguments args) {
+optional<Jsonb> ObjectOfArguments(RowArguments args) {
   if (args.Count() % 2 != 0) {
     throw Error(sqlstate::kBadParameter, "argument list must have even number of elements")
         .WithHint("Keys and values come in turn.");
@@ -51,10 +51,10 @@ optional<Jsonb> BuildObject(RowArguments args) {
     AppendAsJsonb(object.Next(KeyAt(args, i)), args.call.args[i + 1], args.row, args.call.zone);
   }
   object.Finish();
-  return Keep(args.call, out);
+  return KeepJsonb(args.call, out);
 }
 
-Jsonb Concatenate(KernelCall& call, Jsonb a, Jsonb b) {
+Jsonb ConcatenateJsonb(KernelCall& call, Jsonb a, Jsonb b) {
   std::string& out = ScratchText();
   if (a.IsObject() && b.IsObject()) {
     JsonbObjectBuilder object(out);
@@ -76,7 +76,7 @@ Jsonb Concatenate(KernelCall& call, Jsonb a, Jsonb b) {
     }
     array.Finish();
   }
-  return Keep(call, out);
+  return KeepJsonb(call, out);
 }
 
 void AppendWithoutNulls(std::string& out, Jsonb value) {
@@ -149,7 +149,7 @@ Jsonb Edited(KernelCall& call, Jsonb value, const JsonPath& path, JsonbEdit edit
   RequireContainer(value);
   std::string& out = ScratchText();
   AppendEditedJsonb(out, value, path.steps, edit, item);
-  return Keep(call, out);
+  return KeepJsonb(call, out);
 }
 
 Jsonb DeletePath(KernelCall& call, Jsonb value, Prepared<JsonPath> path) {
@@ -179,7 +179,7 @@ void AddBuilder(FunctionRegistry& registry, string_view name, Kernel kernel, Fun
 }  // namespace
 
 void RegisterJsonbAssembly(FunctionRegistry& registry) {
-  registry.Add<Concatenate>("||");
+  registry.Add<ConcatenateJsonb>("||");
   registry.Add<WithoutKey>("-");
   registry.Add<WithoutKeys>("-");
   registry.Add<WithoutElement>("-");
@@ -191,9 +191,9 @@ void RegisterJsonbAssembly(FunctionRegistry& registry) {
                 .kernel = ForEachRow<Convert>,
                 .doc = {"A value of any type as JSON. Times are written as in ISO 8601.", "to_jsonb(ARRAY['a', NULL])",
                         R"(["a", null])"}});
-  AddBuilder(registry, "jsonb_build_array", ForEachRow<BuildArray>,
+  AddBuilder(registry, "jsonb_build_array", ForEachRow<ArrayOfArguments>,
              {"A JSON array of values of any types.", "jsonb_build_array(1, 'a', NULL)", R"([1, "a", null])"});
-  AddBuilder(registry, "jsonb_build_object", ForEachRow<BuildObject>,
+  AddBuilder(registry, "jsonb_build_object", ForEachRow<ObjectOfArguments>,
              {"A JSON object, from keys and values in turn.", "jsonb_build_object('b', 1, 'a', true)",
               R"({"a": true, "b": 1})"});
   registry.Add<Set>("jsonb_set", {"With a new value at a path. The last step is added if it is missing, unless false "

@@ -99,8 +99,8 @@ string_view ReplaceFrom(KernelCall& call, string_view text, Prepared<Pattern> pa
   return out.empty() ? text.substr(copied) : KeepText(call, out += text.substr(copied));
 }
 
-string_view Replace(KernelCall& call, string_view text, Prepared<Pattern> pattern, string_view replacement,
-                    optional<Prepared<RegexFlags>> flags) {
+string_view ReplaceMatches(KernelCall& call, string_view text, Prepared<Pattern> pattern, string_view replacement,
+                           optional<Prepared<RegexFlags>> flags) {
   return ReplaceFrom(call, text, pattern, replacement, 1, std::nullopt, flags);
 }
 
@@ -157,10 +157,10 @@ void RegisterPatterns(FunctionRegistry& registry) {
   registry.Add<CountMatches>("regexp_count", {"How many matches there are. After the pattern may come where to start, "
                                               "and flags.",
                                               "regexp_count('a1b22', '\\d')", "3"});
-  registry.Add<Replace>("regexp_replace",
-                        {"Replaces the first match, or with the flag `g` all. `\\1` is a group and `\\&` the "
-                         "match. Before the flags may come where to start and which match.",
-                         "regexp_replace('a1b22', '(\\d+)', '<\\1>', 'g')", "a<1>b<22>"});
+  registry.Add<ReplaceMatches>("regexp_replace",
+                               {"Replaces the first match, or with the flag `g` all. `\\1` is a group and `\\&` the "
+                                "match. Before the flags may come where to start and which match.",
+                                "regexp_replace('a1b22', '(\\d+)', '<\\1>', 'g')", "a<1>b<22>"});
   registry.Add<ReplaceFrom>("regexp_replace");
 }
 

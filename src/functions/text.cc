@@ -18,7 +18,7 @@ int32_t OctetLength(string_view text) { return static_cast<int32_t>(text.size())
 int64_t BitLength(string_view text) { return std::ssize(text) * 8; }
 
 template <LetterCase kWanted>
-string_view InCase(KernelCall& call, string_view text) {
+string_view WithCase(KernelCall& call, string_view text) {
   char* const out = AllocateText(call, text.size());
   if (ConvertAscii(text, kWanted, out)) return {out, text.size()};
   std::string& converted = ScratchText();
@@ -118,8 +118,8 @@ void RegisterText(FunctionRegistry& registry) {
   registry.Add<BitLength>("bit_length", {"Bits in a text.", "bit_length('jose')", "32"}).result = kInteger;
   registry.Add<BitLength>("bit_length").Signature({kBytea}, kInteger);
 
-  registry.Add<InCase<LetterCase::kLower>>("lower", {"In lower case.", "lower('ÉTÉ')", "été"});
-  registry.Add<InCase<LetterCase::kUpper>>("upper", {"In upper case.", "upper('été')", "ÉTÉ"});
+  registry.Add<WithCase<LetterCase::kLower>>("lower", {"In lower case.", "lower('ÉTÉ')", "été"});
+  registry.Add<WithCase<LetterCase::kUpper>>("upper", {"In upper case.", "upper('été')", "ÉTÉ"});
   registry.Add<Capitalized>("initcap", {"With each word capitalized.", "initcap('hi THOMAS')", "Hi Thomas"});
 
   registry.Add<Substring>("substring", {"The characters from a position on, or so many of them. Given a regular "

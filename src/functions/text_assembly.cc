@@ -105,7 +105,7 @@ std::string QuoteLiteral(string_view text) {
 }
 
 // The words that PostgreSQL does not take as a name in every place.
-constexpr string_view kKeywords =
+constexpr string_view kReservedWords =
     " all analyse analyze and any array as asc asymmetric authorization between bigint binary bit boolean both case"
     " cast char character check coalesce collate collation column concurrently constraint create cross current_catalog"
     " current_date current_role current_schema current_time current_timestamp current_user dec decimal default"
@@ -120,7 +120,7 @@ constexpr string_view kKeywords =
 std::string QuoteIdentifier(string_view name) {
   const auto is_plain = [](char c) { return (c >= 'a' && c <= 'z') || c == '_' || IsDigit(c); };
   const bool bare = !name.empty() && !IsDigit(name[0]) && std::ranges::all_of(name, is_plain) &&
-                    kKeywords.find(fmt::format(" {} ", name)) == string_view::npos;
+                    kReservedWords.find(fmt::format(" {} ", name)) == string_view::npos;
   std::string out = bare ? std::string(name) : Quoted(name, '"');
   CheckValueSize(out.size());
   return out;

@@ -45,7 +45,7 @@ bool StartsWithKeyword(std::string_view format, std::string_view name, bool may_
   return written == name || written == lower || (may_capitalize && written.substr(1) == lower.substr(1));
 }
 
-std::string_view Take(std::string_view& text, size_t size) {
+std::string_view TakeBytes(std::string_view& text, size_t size) {
   const std::string_view taken = text.substr(0, size);
   text.remove_prefix(taken.size());
   return taken;
@@ -53,13 +53,13 @@ std::string_view Take(std::string_view& text, size_t size) {
 
 // One character, or a text in double quotes.
 std::string TakeLiteral(std::string_view& format) {
-  if (format.starts_with("\\\"")) return std::string(Take(format, 2).substr(1));
-  if (!format.starts_with('"')) return std::string(Take(format, CharacterOffset(format, 1)));
+  if (format.starts_with("\\\"")) return std::string(TakeBytes(format, 2).substr(1));
+  if (!format.starts_with('"')) return std::string(TakeBytes(format, CharacterOffset(format, 1)));
   std::string literal;
-  for (Take(format, 1); !format.empty() && format[0] != '"'; literal += Take(format, 1)) {
-    if (format[0] == '\\' && format.size() > 1) Take(format, 1);
+  for (TakeBytes(format, 1); !format.empty() && format[0] != '"'; literal += TakeBytes(format, 1)) {
+    if (format[0] == '\\' && format.size() > 1) TakeBytes(format, 1);
   }
-  Take(format, 1);
+  TakeBytes(format, 1);
   return literal;
 }
 
@@ -173,7 +173,7 @@ std::vector<TimeFormatItem> ParseTimeFormat(std::string_view format) {
   std::vector<TimeFormatItem> items;
   while (!format.empty()) {
     const bool trimmed = StartsWithKeyword(format, "FM");
-    if (trimmed) Take(format, 2);
+    if (trimmed) TakeBytes(format, 2);
     const auto* keyword = std::ranges::find_if(kKeywords, [&](const Keyword& k) {
       return StartsWithKeyword(format, k.name, k.part == TimePart::kMonthName || k.part == TimePart::kWeekdayName);
     });
@@ -181,8 +181,8 @@ std::vector<TimeFormatItem> ParseTimeFormat(std::string_view format) {
       items.push_back({.text = TakeLiteral(format)});
       continue;
     }
-    items.push_back({keyword->part, std::string(Take(format, keyword->name.size())), keyword->width, trimmed});
-    if (StartsWithKeyword(format, "TH")) items.back().suffix = Take(format, 2);
+    items.push_back({keyword->part, std::string(TakeBytes(format, keyword->name.size())), keyword->width, trimmed});
+    if (StartsWithKeyword(format, "TH")) items.back().suffix = TakeBytes(format, 2);
   }
   return items;
 }

@@ -13,7 +13,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = ast::Expr::Kind;
+using Syntax = ast::Expr::Kind;
 
 ExprPtr NumberLiteral(const std::string& text) {
   if (const std::optional<int64_t> value = ParseInteger(text)) {
@@ -78,44 +78,44 @@ ExprPtr ExprBinder::BindAs(const ast::Expr& expr, Type type) {
 
 ExprPtr ExprBinder::BindNode(const ast::Expr& expr) {
   switch (expr.kind) {
-    case Kind::kNull:
-    case Kind::kDefault:
+    case Syntax::kNull:
+    case Syntax::kDefault:
       return MakeConstant(Column::Null(TypeId::kUnknown));
-    case Kind::kBoolean:
+    case Syntax::kBoolean:
       return MakeConstant(Column::Of(TypeId::kBoolean, expr.text == "true"));
-    case Kind::kNumber:
+    case Syntax::kNumber:
       return NumberLiteral(expr.text);
-    case Kind::kString:
+    case Syntax::kString:
       return MakeConstant(Column::Of(TypeId::kUnknown, expr.text));
-    case Kind::kColumn:
+    case Syntax::kColumn:
       return BindColumn(expr);
-    case Kind::kStar:
+    case Syntax::kStar:
       throw Error(sqlstate::kSyntax, "* is allowed only in a select list and in count(*)");
-    case Kind::kCall:
+    case Syntax::kCall:
       return BindCall(expr);
-    case Kind::kCast:
+    case Syntax::kCast:
       return BindCast(expr);
-    case Kind::kAnd:
-    case Kind::kOr:
+    case Syntax::kAnd:
+    case Syntax::kOr:
       return BindLogical(expr);
-    case Kind::kCase:
-    case Kind::kSimpleCase:
+    case Syntax::kCase:
+    case Syntax::kSimpleCase:
       return BindCase(expr);
-    case Kind::kIn:
+    case Syntax::kIn:
       return BindIn(expr);
-    case Kind::kBetween:
+    case Syntax::kBetween:
       return BindBetween(expr);
-    case Kind::kRow:
+    case Syntax::kRow:
       throw Error(sqlstate::kNotSupported, "a row can only be compared with another row or looked for with IN");
-    case Kind::kArray:
+    case Syntax::kArray:
       if (expr.args.empty())
         throw Error(sqlstate::kUnknownType, "cannot determine type of empty array")
             .WithHint("Cast it, as in ARRAY[]::integer[].");
       return MakeCall("array", BindArgs(expr), zone_);
-    case Kind::kSubquery:
-    case Kind::kExists:
-    case Kind::kArrayQuery:
-    case Kind::kQuantified:
+    case Syntax::kSubquery:
+    case Syntax::kExists:
+    case Syntax::kArrayQuery:
+    case Syntax::kQuantified:
       return BindSubquery(expr);
   }
   TR_UNREACHABLE();
@@ -149,11 +149,11 @@ ExprPtr ExprBinder::BindLogical(const ast::Expr& expr) {
   std::vector<ExprPtr> args;
   args.reserve(expr.args.size());
   for (const ast::Expr& arg : expr.args) args.push_back(BindAs(arg, TypeId::kBoolean));
-  return MakeLogical(expr.kind == Kind::kAnd ? Expr::Kind::kAnd : Expr::Kind::kOr, std::move(args));
+  return MakeLogical(expr.kind == Syntax::kAnd ? Expr::Kind::kAnd : Expr::Kind::kOr, std::move(args));
 }
 
 ExprPtr ExprBinder::BindCast(const ast::Expr& expr) {
-  if (expr.args[0].kind == Kind::kArray && expr.type.type.IsArray()) {
+  if (expr.args[0].kind == Syntax::kArray && expr.type.type.IsArray()) {
     Exprs elements = BindArgs(expr.args[0]);
     if (elements.empty()) return MakeEmptyArray(expr.type.type);
     for (ExprPtr& element : elements) element = MakeCast(element, expr.type.type.Element(), zone_);
@@ -165,7 +165,7 @@ ExprPtr ExprBinder::BindCast(const ast::Expr& expr) {
 }
 
 ExprPtr ExprBinder::BindCase(const ast::Expr& expr) {
-  const ExprPtr operand = expr.kind == Kind::kSimpleCase ? BindValue(expr.args[0]) : nullptr;
+  const ExprPtr operand = expr.kind == Syntax::kSimpleCase ? BindValue(expr.args[0]) : nullptr;
   std::vector<ExprPtr> conditions;
   std::vector<ExprPtr> results;
   for (size_t i = operand ? 1 : 0; i + 1 < expr.args.size(); i += 2) {
@@ -182,7 +182,7 @@ ExprPtr ExprBinder::BindCase(const ast::Expr& expr) {
 }
 
 ExprPtr ExprBinder::BindIn(const ast::Expr& expr) {
-  if (expr.args[0].kind == Kind::kRow) {
+  if (expr.args[0].kind == Syntax::kRow) {
     const Row row = BindRow(expr.args[0]);
     Exprs tests;
     for (const ast::Expr& other : std::span(expr.args).subspan(1))
@@ -231,23 +231,23 @@ std::string DefaultColumnName(const ast::Expr& expr, const Scope& scope) {
   static constexpr std::string_view kOperatorsByName[] = {"not",  "is_null", "is_distinct_from",
                                                           "like", "ilike",   "similar_to"};
   constexpr std::string_view kNone = "?column?";
-  if (expr.kind == Kind::kColumn) {
+  if (expr.kind == Syntax::kColumn) {
     const std::optional<size_t> column = scope.TryFind(expr.name, expr.qualifier);
     return column ? scope.items[*column].name : expr.name.text;
   }
-  if (expr.kind == Kind::kExists) return "exists";
-  if (expr.kind == Kind::kArray || expr.kind == Kind::kArrayQuery) return "array";
-  if (expr.kind == Kind::kCall && (expr.text == "subscript" || expr.text == "array_slice"))
+  if (expr.kind == Syntax::kExists) return "exists";
+  if (expr.kind == Syntax::kArray || expr.kind == Syntax::kArrayQuery) return "array";
+  if (expr.kind == Syntax::kCall && (expr.text == "subscript" || expr.text == "array_slice"))
     return DefaultColumnName(expr.args[0], scope);
-  if (const auto* select = expr.kind == Kind::kSubquery ? std::get_if<ast::Select>(&expr.query->body) : nullptr) {
+  if (const auto* select = expr.kind == Syntax::kSubquery ? std::get_if<ast::Select>(&expr.query->body) : nullptr) {
     return select->items[0].alias ? select->items[0].alias->text : DefaultColumnName(select->items[0].expr, {});
   }
-  if (expr.kind == Kind::kCase || expr.kind == Kind::kSimpleCase) return "case";
-  if (expr.kind == Kind::kCast) {
+  if (expr.kind == Syntax::kCase || expr.kind == Syntax::kSimpleCase) return "case";
+  if (expr.kind == Syntax::kCast) {
     const std::string inner = DefaultColumnName(expr.args[0], scope);
     return inner != kNone ? inner : Type(expr.type.type.id).Name();
   }
-  const bool named = expr.kind == Kind::kCall && IsLetter(expr.text[0]) &&
+  const bool named = expr.kind == Syntax::kCall && IsLetter(expr.text[0]) &&
                      std::ranges::find(kOperatorsByName, expr.text) == std::end(kOperatorsByName);
   return named ? expr.text : std::string(kNone);
 }

@@ -11,7 +11,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = JoinNode::Kind;
+using JoinKind = JoinNode::Kind;
 using Written = ast::JoinKind;
 
 // The two columns that USING makes one, numbered in the joined row.
@@ -104,10 +104,12 @@ class JoinMaker {
     if (written == Written::kRight) return RightJoin(left, right, condition);
     const size_t width = left->columns.size();
     if (written == Written::kInner) {
-      const PlanPtr pairs = DependentJoin(Kind::kInner, left, right, lateral_.parameters, nullptr);
+      const PlanPtr pairs = DependentJoin(JoinKind::kInner, left, right, lateral_.parameters, nullptr);
       return Project(FilterWithSubqueries(pairs, condition), ColumnRange(0, pairs->columns.size()));
     }
-    const Kind kind = written == Written::kLeft ? Kind::kLeft : written == Written::kSemi ? Kind::kSemi : Kind::kAnti;
+    const JoinKind kind = written == Written::kLeft   ? JoinKind::kLeft
+                          : written == Written::kSemi ? JoinKind::kSemi
+                                                      : JoinKind::kAnti;
     if (!condition || !Contains(*condition, Expr::Kind::kSubquery)) {
       return DependentJoin(kind, left, right, lateral_.parameters, condition);
     }
@@ -138,7 +140,7 @@ class JoinMaker {
   // A subquery is run for the rows of one side, so with one, this is a left join and the right rows that it misses.
   PlanPtr FullJoin(const PlanPtr& first, const PlanPtr& second, const ExprPtr& condition) {
     if (!condition || !Contains(*condition, Expr::Kind::kSubquery))
-      return MakePlan(JoinNode{Kind::kFull, condition}, {first, second});
+      return MakePlan(JoinNode{JoinKind::kFull, condition}, {first, second});
     const PlanPtr joined = Make(Written::kLeft, first, second, condition);
     MapNode padded{nullptr, ColumnRefs(second->columns), NamesOf(joined->columns)};
     for (size_t i = first->columns.size(); i > 0; --i)
@@ -166,10 +168,10 @@ PlanPtr LookupJoin(Written written, const PlanPtr& left, const PlanPtr& right, c
   if (condition && Contains(*condition, Expr::Kind::kSubquery)) {
     throw Error(sqlstate::kNotSupported, "the condition of a join FOR SYSTEM_TIME cannot have a subquery");
   }
-  const Kind kind = written == Written::kInner  ? Kind::kInner
-                    : written == Written::kLeft ? Kind::kLeft
-                    : written == Written::kSemi ? Kind::kSemi
-                                                : Kind::kAnti;
+  const JoinKind kind = written == Written::kInner  ? JoinKind::kInner
+                        : written == Written::kLeft ? JoinKind::kLeft
+                        : written == Written::kSemi ? JoinKind::kSemi
+                                                    : JoinKind::kAnti;
   return MakePlan(JoinNode{.kind = kind, .condition = condition, .lookup = true}, {left, right});
 }
 

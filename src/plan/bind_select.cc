@@ -11,7 +11,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = ast::Expr::Kind;
+using Syntax = ast::Expr::Kind;
 
 class SelectBinder {
  public:
@@ -73,7 +73,7 @@ class SelectBinder {
 
   void BindItem(const ast::SelectItem& item) {
     const ast::Expr& expr = item.expr;
-    if (expr.kind != Kind::kStar) {
+    if (expr.kind != Syntax::kStar) {
       const ExprPtr bound = ListBinder("SELECT").Bind(expr);
       AddOutput(bound, item.alias ? item.alias->text : DefaultColumnName(expr, from_.scope), expr.offset);
       return;
@@ -85,15 +85,15 @@ class SelectBinder {
 
   // The select-list item that `expr` names by position or by alias.
   std::optional<size_t> FindItem(const ast::Expr& expr, std::string_view clause) const {
-    if (expr.kind == Kind::kNumber || expr.kind == Kind::kString) {
-      const std::optional<int64_t> position = expr.kind == Kind::kNumber ? ParseInteger(expr.text) : std::nullopt;
+    if (expr.kind == Syntax::kNumber || expr.kind == Syntax::kString) {
+      const std::optional<int64_t> position = expr.kind == Syntax::kNumber ? ParseInteger(expr.text) : std::nullopt;
       if (!position) throw Error(sqlstate::kSyntax, "non-integer constant in {}", clause).At(expr.offset);
       if (*position >= 1 && static_cast<size_t>(*position) <= result_.visible) return *position - 1;
       throw Error(sqlstate::kBadColumnReference, "{} position {} is not in select list", clause, *position)
           .At(expr.offset);
     }
     std::optional<size_t> found;
-    for (size_t i = 0; i < result_.visible && expr.kind == Kind::kColumn && !expr.qualifier; ++i) {
+    for (size_t i = 0; i < result_.visible && expr.kind == Syntax::kColumn && !expr.qualifier; ++i) {
       if (!expr.name.Matches(list_.names[i])) continue;
       if (found && !SameExpr(*list_.outputs[*found], *list_.outputs[i])) {
         throw Error(sqlstate::kAmbiguousColumn, "{} \"{}\" is ambiguous", clause, expr.name.text).At(expr.offset);
@@ -121,7 +121,7 @@ class SelectBinder {
   }
 
   ExprPtr BindGroupKey(const ast::Expr& expr) {
-    const bool is_input = expr.kind == Kind::kColumn && from_.scope.TryFind(expr.name, expr.qualifier);
+    const bool is_input = expr.kind == Syntax::kColumn && from_.scope.TryFind(expr.name, expr.qualifier);
     const std::optional<size_t> item = is_input ? std::nullopt : FindItem(expr, "GROUP BY");
     ExprPtr key = item ? list_.outputs[*item] : Binder("GROUP BY", {.table_functions = true}).BindValue(expr);
     if (Contains(*key, Expr::Kind::kAggregate)) {

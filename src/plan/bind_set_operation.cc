@@ -7,9 +7,9 @@
 namespace tailrace {
 namespace {
 
-using Kind = ast::SetOperation::Kind;
+using SetKind = ast::SetOperation::Kind;
 
-PlanPtr CompareCounts(Plans sides, Kind kind, bool all) {
+PlanPtr CompareCounts(Plans sides, SetKind kind, bool all) {
   const size_t width = sides[0]->columns.size();
   for (const size_t side : {kLeftSide, kRightSide}) {
     MapNode marked = IdentityMap(sides[side]->columns);
@@ -22,10 +22,10 @@ PlanPtr CompareCounts(Plans sides, Kind kind, bool all) {
   const ExprPtr left = MakeColumnRef(width, TypeId::kBigInt);
   const ExprPtr right = MakeCall("-", {MakeColumnRef(width + 1, TypeId::kBigInt), left}, {});
   const ExprPtr zero = MakeConstant(Column::Of(TypeId::kBigInt, int64_t{0}));
-  const ExprPtr copies = MakeCall(kind == Kind::kIntersect ? "least" : "-", {left, right}, {});
+  const ExprPtr copies = MakeCall(kind == SetKind::kIntersect ? "least" : "-", {left, right}, {});
 
   MapNode map = IdentityMap(counted->columns);
-  map.filter = kind == Kind::kExcept && !all ? MakeCall("=", {right, zero}, {}) : MakeCall(">", {copies, zero}, {});
+  map.filter = kind == SetKind::kExcept && !all ? MakeCall("=", {right, zero}, {}) : MakeCall(">", {copies, zero}, {});
   map.outputs[width] = copies;
   map.names[width] = "copies";
   map.outputs.resize(all ? width + 1 : width);
@@ -54,7 +54,7 @@ PlanPtr QueryBinder::BindSetOperation(const ast::SetOperation& operation) {
   }
   Plans inputs;
   for (size_t i = 0; i < operands.size(); ++i) inputs.push_back(WithColumns(operands[i].plan, std::move(values[i])));
-  if (operation.kind != Kind::kUnion) return CompareCounts(std::move(inputs), operation.kind, operation.all);
+  if (operation.kind != SetKind::kUnion) return CompareCounts(std::move(inputs), operation.kind, operation.all);
   const PlanPtr all = MakePlan(UnionNode(), std::move(inputs));
   return operation.all ? all : MakePlan(AggregateNode{width}, all);
 }

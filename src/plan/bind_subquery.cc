@@ -13,7 +13,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = ast::Expr::Kind;
+using Syntax = ast::Expr::Kind;
 
 // ARRAY(query): one row that has its column's values in their order.
 PlanPtr CollectArray(const BoundQuery& bound, const TimeZone& zone) {
@@ -31,7 +31,7 @@ PlanPtr CollectArray(const BoundQuery& bound, const TimeZone& zone) {
 }  // namespace
 
 ExprBinder::Row ExprBinder::BindRow(const ast::Expr& expr) {
-  return expr.kind == Kind::kRow ? BindArgs(expr) : Row{Bind(expr)};
+  return expr.kind == Syntax::kRow ? BindArgs(expr) : Row{Bind(expr)};
 }
 
 ExprPtr ExprBinder::CompareRows(const std::string& op, const Row& a, const Row& b) const {
@@ -56,7 +56,7 @@ ExprPtr ExprBinder::CompareRows(const std::string& op, const Row& a, const Row& 
 
 ExprPtr ExprBinder::BindRowCall(const ast::Expr& call) {
   if (call.args.size() != 2 || call.args[0].kind != call.args[1].kind)
-    return Bind(*std::ranges::find(call.args, Kind::kRow, &ast::Expr::kind));
+    return Bind(*std::ranges::find(call.args, Syntax::kRow, &ast::Expr::kind));
   const Row left = BindRow(call.args[0]);
   return CompareRows(call.text, left, BindRow(call.args[1]));
 }
@@ -68,12 +68,12 @@ ExprPtr ExprBinder::BindSubquery(const ast::Expr& expr) {
   }
   if (query_ == nullptr) throw Error(sqlstate::kNotSupported, "cannot use subquery in {}", clause_);
   Expr placeholder{Expr::Kind::kSubquery, TypeId::kBoolean};
-  if (expr.kind == Kind::kQuantified) placeholder.args = BindRow(expr.args[0]);
+  if (expr.kind == Syntax::kQuantified) placeholder.args = BindRow(expr.args[0]);
   OuterScope around{.scope = scope_, .outer = query_->Outer(), .takes_aggregates = allowed_.aggregates};
   const BoundQuery bound = query_->BindInside(*expr.query, &around);
   const auto subquery = std::make_shared<Subquery>(Subquery{Subquery::Kind::kExists, bound.Rows()});
 
-  if (expr.kind == Kind::kQuantified) {
+  if (expr.kind == Syntax::kQuantified) {
     Exprs& operands = placeholder.args;
     if (bound.visible != operands.size()) {
       throw Error(sqlstate::kSyntax, "subquery has too {} columns", bound.visible > operands.size() ? "many" : "few");
@@ -94,10 +94,10 @@ ExprPtr ExprBinder::BindSubquery(const ast::Expr& expr) {
                   subquery->test->type.Name());
     }
     if (expr.all) subquery->test = MakeNegation(subquery->test);
-  } else if (expr.kind != Kind::kExists) {
+  } else if (expr.kind != Syntax::kExists) {
     if (bound.visible != 1) throw Error(sqlstate::kSyntax, "subquery must return only one column");
     subquery->kind = Subquery::Kind::kScalar;
-    if (expr.kind == Kind::kArrayQuery) subquery->plan = CollectArray(bound, zone_);
+    if (expr.kind == Syntax::kArrayQuery) subquery->plan = CollectArray(bound, zone_);
     placeholder.type = subquery->plan->columns[0].type;
   }
 
@@ -107,7 +107,7 @@ ExprPtr ExprBinder::BindSubquery(const ast::Expr& expr) {
   }
   placeholder.detail = subquery;
   const ExprPtr result = MakeExpr(std::move(placeholder));
-  return expr.kind == Kind::kQuantified && expr.all ? MakeNot(result) : result;
+  return expr.kind == Syntax::kQuantified && expr.all ? MakeNot(result) : result;
 }
 
 }  // namespace tailrace

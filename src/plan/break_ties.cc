@@ -8,9 +8,8 @@ namespace tailrace {
 namespace {
 
 bool TellsPeersApart(const OverCall& call) {
-  using Function = OverCall::Function;
-  if (call.function == Function::kAggregate) return call.frame.unit == Frame::Unit::kRows;
-  return call.function == Function::kRowNumber || call.function >= Function::kNtile;
+  if (call.function == OverCall::Function::kAggregate) return call.frame.unit == Frame::Unit::kRows;
+  return call.function == OverCall::Function::kRowNumber || call.function >= OverCall::Function::kNtile;
 }
 
 // Null if the result is the same in any order of the peers.

@@ -15,7 +15,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = JoinNode::Kind;
+using JoinKind = JoinNode::Kind;
 
 // NOT IN needs its subquery three times, and a correlated one cannot be shared, so nesting them multiplies the plan.
 constexpr size_t kMaxCorrelatedNodes = 10'000;
@@ -25,7 +25,7 @@ bool IsUnitRow(const Plan& plan) {
   return values != nullptr && values->rows.rows == 1 && values->schema.empty();
 }
 
-const Parameter* Find(const Parameters& parameters, const Expr& node) {
+const Parameter* FindParameter(const Parameters& parameters, const Expr& node) {
   if (node.kind != Expr::Kind::kParameter) return nullptr;
   const auto found = std::ranges::find(parameters, node.column, &Parameter::number);
   return found == parameters.end() ? nullptr : &*found;
@@ -47,7 +47,7 @@ class Pusher {
       throw Error(sqlstate::kTooComplex, "correlated subqueries are nested too deeply");
     for (const Plan* node : nodes) {
       if (std::ranges::any_of(node->inputs, [&](const PlanPtr& input) { return Depends(*input); }) ||
-          AnyExpression(*node, [&](const Expr& part) { return Find(parameters_, part) != nullptr; })) {
+          AnyExpression(*node, [&](const Expr& part) { return FindParameter(parameters_, part) != nullptr; })) {
         dependent_.insert(node);
       }
     }
@@ -57,7 +57,7 @@ class Pusher {
   bool IsLinear() const {
     return std::ranges::all_of(dependent_, [&](const Plan* node) {
       if (const auto* join = node->As<JoinNode>())
-        return join->kind != Kind::kFull && !Depends(*node->inputs[kRightSide]);
+        return join->kind != JoinKind::kFull && !Depends(*node->inputs[kRightSide]);
       return node->As<MapNode>() != nullptr || node->As<ExpandNode>() != nullptr || node->As<UnionNode>() != nullptr;
     });
   }
@@ -102,13 +102,13 @@ class Pusher {
       map.outputs[width_ + i] =
           OrOfNothing(ShiftColumns(map.outputs[width_ + i], static_cast<ptrdiff_t>(width_)), plan, i);
     }
-    return MakePlan(std::move(map), MakePlan(JoinNode{Kind::kLeft, SameDomain(width_)}, {domain_, groups}));
+    return MakePlan(std::move(map), MakePlan(JoinNode{JoinKind::kLeft, SameDomain(width_)}, {domain_, groups}));
   }
 
   PlanPtr PushInto(JoinNode& join, const Plan& plan) {
     const PlanPtr& left = plan.inputs[kLeftSide];
     const PlanPtr& right = plan.inputs[kRightSide];
-    if (join.kind != Kind::kFull && !Depends(*right)) return MakePlan(std::move(join), {Push(left), right});
+    if (join.kind != JoinKind::kFull && !Depends(*right)) return MakePlan(std::move(join), {Push(left), right});
     if (join.lookup)
       throw Error(sqlstate::kNotSupported, "a table that is looked up cannot use the columns of an outer query");
     const size_t second = width_ + left->columns.size();
@@ -117,7 +117,7 @@ class Pusher {
     const PlanPtr joined = MakePlan(join, {Push(left), Push(right)});
     if (!join.GivesRight()) return joined;
     MapNode map = IdentityMap(joined->columns);
-    for (size_t i = 0; i < width_ && join.kind == Kind::kFull; ++i)
+    for (size_t i = 0; i < width_ && join.kind == JoinKind::kFull; ++i)
       map.outputs[i] = MakeCoalesce(map.outputs[i], map.outputs[second + i]);
     return Project(MakePlan(std::move(map), joined),
                    ColumnRange(0, second) + ColumnRange(second + width_, right->columns.size()));
@@ -156,11 +156,11 @@ class Pusher {
 };
 
 // If the right side is maps over something without parameters, their filters can be the join's condition.
-PlanPtr JoinWithoutDomain(Kind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& parameters,
+PlanPtr JoinWithoutDomain(JoinKind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& parameters,
                           const ExprPtr& condition) {
   Peeled peeled = Peel(right);
   const bool gives_columns = std::ranges::all_of(peeled.outputs, &Expr::IsColumn);
-  if (!UsedParameters(*peeled.rows, parameters).empty() || (kind == Kind::kLeft && !gives_columns)) return nullptr;
+  if (!UsedParameters(*peeled.rows, parameters).empty() || (kind == JoinKind::kLeft && !gives_columns)) return nullptr;
   const auto width = std::ssize(left->columns);
   MapNode map = IdentityMap(left->columns);
   for (size_t i = 0; i < peeled.outputs.size(); ++i) {
@@ -170,7 +170,7 @@ PlanPtr JoinWithoutDomain(Kind kind, const PlanPtr& left, const PlanPtr& right, 
   for (ExprPtr& one : peeled.conditions) one = WithValues(ShiftColumns(one, width), parameters);
   if (condition) peeled.conditions.push_back(Substitute(condition, map.outputs));
   const PlanPtr joined = MakePlan(JoinNode{kind, Conjunction(std::move(peeled.conditions))}, {left, peeled.rows});
-  return kind == Kind::kLeft ? MakePlan(std::move(map), joined) : joined;
+  return kind == JoinKind::kLeft ? MakePlan(std::move(map), joined) : joined;
 }
 
 }  // namespace
@@ -191,7 +191,7 @@ Parameters UsedParameters(const Plan& plan, const Parameters& parameters) {
 
 ExprPtr WithValues(const ExprPtr& expr, const Parameters& parameters) {
   return Rewrite(expr, [&](const ExprPtr& node) {
-    const Parameter* parameter = Find(parameters, *node);
+    const Parameter* parameter = FindParameter(parameters, *node);
     return parameter != nullptr ? parameter->value : nullptr;
   });
 }
@@ -255,14 +255,15 @@ ExprPtr MatchDomain(const Parameters& parameters, size_t first) {
   return Conjunction(std::move(tests));
 }
 
-PlanPtr DependentJoin(Kind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& all_parameters,
+PlanPtr DependentJoin(JoinKind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& all_parameters,
                       const ExprPtr& condition, const ExprPtr& guard) {
   const Parameters parameters = UsedParameters(*right, all_parameters);
-  if (kind == Kind::kInner && IsUnitRow(*left) && !condition) return right;
+  if (kind == JoinKind::kInner && IsUnitRow(*left) && !condition) return right;
   if (parameters.empty()) return MakePlan(JoinNode{kind, condition}, {left, right});
-  if (kind == Kind::kInner) {
+  if (kind == JoinKind::kInner) {
     if (Pusher pusher(left, *right, parameters); pusher.IsLinear()) return Filter(pusher.Push(right), condition);
-  } else if (kind == Kind::kLeft && !condition && right->As<ExpandNode>() != nullptr && IsUnitRow(*right->Input())) {
+  } else if (kind == JoinKind::kLeft && !condition && right->As<ExpandNode>() != nullptr &&
+             IsUnitRow(*right->Input())) {
     ExpandNode expand = *Pusher(left, *right, parameters).Push(right)->As<ExpandNode>();
     expand.keeps_empty = true;
     return MakePlan(std::move(expand), left);

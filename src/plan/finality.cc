@@ -26,10 +26,10 @@ std::optional<size_t> ReleaseColumn(std::span<const SortKey> order, const PlanCo
 }
 
 std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input) {
-  using Function = OverCall::Function;
   const auto sees_end = [](const OverCall& call) {
-    if (call.function >= Function::kFirstValue) return call.frame.end.edge == Frame::Edge::kUnboundedFollowing;
-    return call.function >= Function::kPercentRank && call.function <= Function::kNtile;
+    if (call.function >= OverCall::Function::kFirstValue)
+      return call.frame.end.edge == Frame::Edge::kUnboundedFollowing;
+    return call.function >= OverCall::Function::kPercentRank && call.function <= OverCall::Function::kNtile;
   };
   if (std::ranges::any_of(over.calls, sees_end)) return std::nullopt;
   const std::optional<size_t> closing = ClosingColumn(input.columns, over.ordering.partition);
@@ -38,12 +38,12 @@ std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input) {
 }
 
 std::optional<int64_t> ReachBack(const OverNode& over) {
-  using Function = OverCall::Function;
   int64_t reach = 0;
   for (const OverCall& call : over.calls) {
-    if (call.function < Function::kLag || (call.function == Function::kLag && call.count > 0)) return std::nullopt;
+    if (call.function < OverCall::Function::kLag || (call.function == OverCall::Function::kLag && call.count > 0))
+      return std::nullopt;
     const Frame::Bound& start = call.frame.start;
-    if (call.function <= Function::kLead || start.edge > Frame::Edge::kPreceding) continue;
+    if (call.function <= OverCall::Function::kLead || start.edge > Frame::Edge::kPreceding) continue;
     if (start.edge == Frame::Edge::kUnboundedPreceding || !start.limit || !start.reach) return std::nullopt;
     reach = std::max(reach, *start.reach);
   }

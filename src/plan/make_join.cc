@@ -9,7 +9,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = JoinNode::Kind;
+using JoinKind = JoinNode::Kind;
 
 class JoinBuilder {
  public:
@@ -42,7 +42,7 @@ class JoinBuilder {
     join_.condition =
         ShiftColumns(Conjunction(rest_), static_cast<ptrdiff_t>(left_width - widths_[kLeftSide]), widths_[kLeftSide]);
     ColumnList columns = ColumnRange(0, widths_[kLeftSide]);
-    const size_t more = join_.GivesRight() ? widths_[kRightSide] : join_.kind == Kind::kMark ? 1 : 0;
+    const size_t more = join_.GivesRight() ? widths_[kRightSide] : join_.kind == JoinKind::kMark ? 1 : 0;
     for (size_t i = 0; i < more; ++i) columns.push_back(left_width + i);
     return Project(MakePlan(std::move(join_), std::move(inputs_)), columns);
   }

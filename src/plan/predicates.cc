@@ -7,7 +7,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = Expr::Kind;
+using ExprKind = Expr::Kind;
 
 // Each stands beside its opposite.
 constexpr std::string_view kComparisons[] = {"=", "<>", "<", ">=", ">", "<="};
@@ -33,12 +33,12 @@ void AddDisjunction(const ExprPtr& condition, Exprs& conjuncts) {
     if (branch.empty()) return;
     rest.push_back(Conjunction(branch));
   }
-  conjuncts.push_back(MakeLogical(Kind::kOr, std::move(rest)));
+  conjuncts.push_back(MakeLogical(ExprKind::kOr, std::move(rest)));
 }
 
 void AddConjuncts(const ExprPtr& condition, Exprs& conjuncts) {
-  if (condition->kind == Kind::kOr) return AddDisjunction(condition, conjuncts);
-  if (condition->kind == Kind::kAnd) {
+  if (condition->kind == ExprKind::kOr) return AddDisjunction(condition, conjuncts);
+  if (condition->kind == ExprKind::kAnd) {
     for (const ExprPtr& arg : condition->args) AddConjuncts(arg, conjuncts);
   } else if (!condition->IsConstant() || condition->constant.IsNull(0) || !condition->constant.Get<bool>(0)) {
     conjuncts.push_back(condition);
@@ -65,7 +65,7 @@ bool IsHarmlessCall(const Expr& call) {
 
 bool IsNullWith(const Expr& expr, size_t from, size_t to) {
   if (expr.IsColumn()) return expr.column >= from && expr.column < to;
-  return expr.kind == Kind::kCall && expr.strict &&
+  return expr.kind == ExprKind::kCall && expr.strict &&
          std::ranges::any_of(expr.args, [&](const ExprPtr& arg) { return IsNullWith(*arg, from, to); });
 }
 
@@ -79,7 +79,7 @@ Exprs Conjuncts(const ExprPtr& condition) {
 
 ExprPtr Conjunction(Exprs conjuncts) {
   std::erase(conjuncts, nullptr);
-  return conjuncts.empty() ? nullptr : MakeLogical(Kind::kAnd, std::move(conjuncts));
+  return conjuncts.empty() ? nullptr : MakeLogical(ExprKind::kAnd, std::move(conjuncts));
 }
 
 ExprPtr MakeBoolean(bool value) { return MakeConstant(Column::Of(TypeId::kBoolean, value)); }
@@ -88,7 +88,7 @@ ExprPtr MakeIsNull(const ExprPtr& value) { return MakeCall("is_null", {value}, {
 ExprPtr MakeNotDistinct(const ExprPtr& a, const ExprPtr& b) {
   return MakeNot(MakeCall("is_distinct_from", {a, b}, {}));
 }
-ExprPtr MakeTry(const ExprPtr& condition) { return MakeExpr({Kind::kTry, TypeId::kBoolean, {condition}}); }
+ExprPtr MakeTry(const ExprPtr& condition) { return MakeExpr({ExprKind::kTry, TypeId::kBoolean, {condition}}); }
 
 ExprPtr MakeNot(const ExprPtr& condition) {
   return IsCall(*condition, "not") ? condition->args[0] : MakeCall("not", {condition}, {});
@@ -102,21 +102,21 @@ ExprPtr MakeNegation(const ExprPtr& condition) {
 
 ExprPtr MakeCase(ExprPtr condition, ExprPtr result, ExprPtr otherwise) {
   const Type type = result->type;
-  return MakeExpr({Kind::kCase, type, {std::move(condition), std::move(result), std::move(otherwise)}});
+  return MakeExpr({ExprKind::kCase, type, {std::move(condition), std::move(result), std::move(otherwise)}});
 }
 
 ExprPtr MakeCoalesce(ExprPtr value, ExprPtr otherwise) {
   const Type type = value->type;
-  return MakeExpr({Kind::kCoalesce, type, {std::move(value), std::move(otherwise)}});
+  return MakeExpr({ExprKind::kCoalesce, type, {std::move(value), std::move(otherwise)}});
 }
 
-bool IsCall(const Expr& expr, std::string_view name) { return expr.kind == Kind::kCall && expr.name == name; }
+bool IsCall(const Expr& expr, std::string_view name) { return expr.kind == ExprKind::kCall && expr.name == name; }
 
 bool IsComparisonCall(const Expr& expr) {
-  return expr.kind == Kind::kCall && std::ranges::find(kComparisons, expr.name) != std::end(kComparisons);
+  return expr.kind == ExprKind::kCall && std::ranges::find(kComparisons, expr.name) != std::end(kComparisons);
 }
 
-bool Contains(const Expr& expr, Kind kind) {
+bool Contains(const Expr& expr, ExprKind kind) {
   return AnyNode(expr, [kind](const Expr& node) { return node.kind == kind; });
 }
 
@@ -144,14 +144,15 @@ std::optional<Equality> AsEquality(const Expr& condition) {
 }
 
 bool IsHarmless(const Expr& expr) {
-  if (expr.is_volatile || (expr.kind == Kind::kCall && !IsHarmlessCall(expr))) return false;
-  return expr.kind == Kind::kTry || std::ranges::all_of(expr.args, [](const ExprPtr& arg) { return IsHarmless(*arg); });
+  if (expr.is_volatile || (expr.kind == ExprKind::kCall && !IsHarmlessCall(expr))) return false;
+  return expr.kind == ExprKind::kTry ||
+         std::ranges::all_of(expr.args, [](const ExprPtr& arg) { return IsHarmless(*arg); });
 }
 
 bool RejectsNulls(const Expr& condition, size_t from, size_t to) {
   const auto rejects = [&](const ExprPtr& arg) { return RejectsNulls(*arg, from, to); };
-  if (condition.kind == Kind::kAnd) return std::ranges::any_of(condition.args, rejects);
-  if (condition.kind == Kind::kOr) return std::ranges::all_of(condition.args, rejects);
+  if (condition.kind == ExprKind::kAnd) return std::ranges::any_of(condition.args, rejects);
+  if (condition.kind == ExprKind::kOr) return std::ranges::all_of(condition.args, rejects);
   const bool is_not_null = IsCall(condition, "not") && IsCall(*condition.args[0], "is_null");
   return IsNullWith(is_not_null ? *condition.args[0]->args[0] : condition, from, to);
 }

@@ -10,6 +10,8 @@
 namespace tailrace {
 namespace {
 
+using JoinKind = JoinNode::Kind;
+
 // The passes over a plan are recursive, and so is the way of a wave through its operators.
 constexpr int kMaxPlanDepth = 3 * kMaxNesting;
 constexpr size_t kMaxKeys = 8;
@@ -160,29 +162,29 @@ class PropertyDeriver {
   }
 
   void operator()(const JoinNode& join) {
-    using Kind = JoinNode::Kind;
     const Plan& left = *plan_.inputs[kLeftSide];
     const Plan& right = *plan_.inputs[kRightSide];
     // Each left row is dealt with as it arrives.
-    const bool passes = join.kind != Kind::kFull && (join.lookup || right.lifetime == Lifetime::kFixed);
-    const bool keeps_time = passes || (join.kind != Kind::kFull && right.lifetime == Lifetime::kLoaded);
-    plan_.columns = keeps_time ? left.columns : JoinedColumns(kLeftSide, join.kind == Kind::kFull);
-    if (join.kind == Kind::kMark) plan_.columns.push_back({"matched", TypeId::kBoolean});
+    const bool passes = join.kind != JoinKind::kFull && (join.lookup || right.lifetime == Lifetime::kFixed);
+    const bool keeps_time = passes || (join.kind != JoinKind::kFull && right.lifetime == Lifetime::kLoaded);
+    plan_.columns = keeps_time ? left.columns : JoinedColumns(kLeftSide, join.kind == JoinKind::kFull);
+    if (join.kind == JoinKind::kMark) plan_.columns.push_back({"matched", TypeId::kBoolean});
     if (join.GivesRight())
-      std::ranges::move(JoinedColumns(kRightSide, join.kind != Kind::kInner), std::back_inserter(plan_.columns));
+      std::ranges::move(JoinedColumns(kRightSide, join.kind != JoinKind::kInner), std::back_inserter(plan_.columns));
 
-    const bool never_retracts = join.final || passes || join.kind == Kind::kInner || join.kind == Kind::kSemi;
+    const bool never_retracts = join.final || passes || join.kind == JoinKind::kInner || join.kind == JoinKind::kSemi;
     plan_.append_only = never_retracts && left.append_only && (right.append_only || join.lookup);
-    plan_.waits_for_end = left.waits_for_end || (right.waits_for_end && right.lifetime > Lifetime::kLoaded) ||
-                          (join.final && join.kind == Kind::kAnti && !keeps_time && !ExpiryColumn(plan_, kLeftSide));
+    plan_.waits_for_end =
+        left.waits_for_end || (right.waits_for_end && right.lifetime > Lifetime::kLoaded) ||
+        (join.final && join.kind == JoinKind::kAnti && !keeps_time && !ExpiryColumn(plan_, kLeftSide));
     if (join.lookup) plan_.lifetime = left.lifetime;
     plan_.sequence = passes                               ? left.sequence
                      : plan_.lifetime == Lifetime::kFixed ? std::min(plan_.sequence, Sequence::kRepeatable)
                                                           : Sequence::kArbitrary;
     ColumnList right_keys;
     for (const JoinKey& key : join.keys) right_keys.push_back(key.columns[kRightSide]);
-    if (!join.GivesRight() || (join.kind != Kind::kFull && right.IsUniqueOn(right_keys))) plan_.keys = left.keys;
-    if (join.kind == Kind::kInner || join.kind == Kind::kLeft) CombineKeys(left, right);
+    if (!join.GivesRight() || (join.kind != JoinKind::kFull && right.IsUniqueOn(right_keys))) plan_.keys = left.keys;
+    if (join.kind == JoinKind::kInner || join.kind == JoinKind::kLeft) CombineKeys(left, right);
   }
 
   void operator()(const AsOfNode& asof) {

@@ -14,7 +14,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = JoinNode::Kind;
+using JoinKind = JoinNode::Kind;
 
 // Substitution multiplies sizes, so a tower of views could otherwise grow a condition without end.
 constexpr size_t kMaxSunkNodes = 4000;
@@ -160,24 +160,24 @@ class FilterPusher {
   }
 
   // An outer join whose padded rows the conditions would drop is an inner one.
-  static Kind Strengthened(const JoinNode& join, const Plan& plan, const Exprs& conditions) {
+  static JoinKind Strengthened(const JoinNode& join, const Plan& plan, const Exprs& conditions) {
     const size_t width = plan.inputs[kLeftSide]->columns.size();
     const auto rejects = [&](size_t from, size_t to) {
       return std::ranges::any_of(conditions, [&](const ExprPtr& one) { return RejectsNulls(*one, from, to); });
     };
-    const Kind kind = join.kind == Kind::kFull && rejects(0, width) ? Kind::kLeft : join.kind;
-    return kind == Kind::kLeft && rejects(width, SIZE_MAX) ? Kind::kInner : kind;
+    const JoinKind kind = join.kind == JoinKind::kFull && rejects(0, width) ? JoinKind::kLeft : join.kind;
+    return kind == JoinKind::kLeft && rejects(width, SIZE_MAX) ? JoinKind::kInner : kind;
   }
 
   PlanPtr SinkIntoJoin(JoinNode join, const Plan& plan, Exprs& conditions) {
     join.kind = Strengthened(join, plan, conditions);
-    if (join.kind == Kind::kInner && !join.lookup) return SinkIntoInnerJoins(plan, conditions);
+    if (join.kind == JoinKind::kInner && !join.lookup) return SinkIntoInnerJoins(plan, conditions);
     const size_t width = plan.inputs[kLeftSide]->columns.size();
     Exprs own = Conjuncts(join.condition);
     Exprs left;
     Exprs right;
-    if (join.kind == Kind::kInner || join.kind == Kind::kSemi) left = TakeWithin(own, 0, width);
-    if (join.kind != Kind::kFull) {
+    if (join.kind == JoinKind::kInner || join.kind == JoinKind::kSemi) left = TakeWithin(own, 0, width);
+    if (join.kind != JoinKind::kFull) {
       std::ranges::move(TakeWithin(conditions, 0, width), std::back_inserter(left));
       right = TakeWithin(own, width, SIZE_MAX);
     }
@@ -194,7 +194,7 @@ class FilterPusher {
 
   bool LeadsToInnerJoin(const Plan* plan) {
     for (; !IsShared(*plan); plan = plan->Input().get()) {
-      if (const auto* join = plan->As<JoinNode>()) return join->kind == Kind::kInner && !join->lookup;
+      if (const auto* join = plan->As<JoinNode>()) return join->kind == JoinKind::kInner && !join->lookup;
       const auto* map = plan->As<MapNode>();
       if (map == nullptr || !std::ranges::all_of(map->outputs, &Expr::IsColumn) ||
           AnyExpression(*plan, &Expr::is_volatile))

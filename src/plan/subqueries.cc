@@ -8,7 +8,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = JoinNode::Kind;
+using JoinKind = JoinNode::Kind;
 
 const Subquery& SubqueryOf(const Expr& placeholder) { return *static_cast<const Subquery*>(placeholder.detail.get()); }
 
@@ -70,15 +70,15 @@ class Lowering {
       const ExprPtr found = AgainstExtremes();
       rows_ = Filter(rows_, wanted ? found : MakeNot(MakeCoalesce(found, MakeBoolean(false))));
     } else {
-      Join(wanted ? Kind::kSemi : Kind::kAnti, subquery_.test);
+      Join(wanted ? JoinKind::kSemi : JoinKind::kAnti, subquery_.test);
     }
     if (wanted || !subquery_.test) return;
-    for (const ExprPtr& test : NullTests()) Join(Kind::kAnti, test);
+    for (const ExprPtr& test : NullTests()) Join(JoinKind::kAnti, test);
   }
 
  private:
   // The test is over the operands and then the subquery's columns.
-  void Join(Kind kind, const ExprPtr& test) {
+  void Join(JoinKind kind, const ExprPtr& test) {
     Exprs meanings = operands_;
     std::ranges::move(ColumnRefs(subquery_.plan->columns, rows_->columns.size()), std::back_inserter(meanings));
     rows_ =
@@ -86,7 +86,7 @@ class Lowering {
   }
 
   ExprPtr Mark(const ExprPtr& test) {
-    Join(Kind::kMark, test);
+    Join(JoinKind::kMark, test);
     return MakeColumnRef(rows_->columns.size() - 1, TypeId::kBoolean);
   }
 
@@ -124,7 +124,7 @@ class Lowering {
     const bool is_unit = peeled.rows->As<ValuesNode>() != nullptr && peeled.rows->columns.empty();
     if (!is_unit && !IsGlobalAggregate(*peeled.rows)) {
       if (!plan->IsUniqueOn({})) return Scalar(OnlyValue(plan));
-      rows_ = DependentJoin(Kind::kLeft, rows_, plan, parameters_, nullptr, guard_);
+      rows_ = DependentJoin(JoinKind::kLeft, rows_, plan, parameters_, nullptr, guard_);
       return MakeColumnRef(rows_->columns.size() - 1, plan->columns[0].type);
     }
     ExprPtr value = peeled.outputs[0];
@@ -149,7 +149,7 @@ class Lowering {
     const size_t keys = keyed->rows->columns.size() - plan->Input()->columns.size();
     PlanNode aggregate = AggregateNode{keys, plan->As<AggregateNode>()->calls};
     for (size_t* column : ColumnReferences(aggregate)) *column += keys;
-    rows_ = MakePlan(JoinNode{Kind::kLeft, keyed->match}, {rows_, MakePlan(std::move(aggregate), keyed->rows)});
+    rows_ = MakePlan(JoinNode{JoinKind::kLeft, keyed->match}, {rows_, MakePlan(std::move(aggregate), keyed->rows)});
     Exprs results = ColumnRefs(plan->columns, width + keys);
     for (size_t i = 0; i < results.size(); ++i) results[i] = OrOfNothing(results[i], *plan, i);
     return results;

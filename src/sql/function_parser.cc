@@ -9,11 +9,11 @@
 namespace tailrace {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 // Whether the next word is a name with a type after it, and not the start of a type of several words.
 bool AtNamedParameter(const TokenCursor& tokens) {
-  return (tokens.At(Kind::kWord, 1) || tokens.At(Kind::kQuotedName, 1)) &&
+  return (tokens.At(TokenKind::kWord, 1) || tokens.At(TokenKind::kQuotedName, 1)) &&
          !tokens.AtAny({"precision", "varying", "with", "without", "array", "default"}, 1);
 }
 
@@ -36,7 +36,7 @@ ast::Expr ParseQuotedBody(const Token& body) {
   const ast::QueryPtr query = ParseQuery(tokens);
   if (!tokens.AtStatementEnd()) tokens.Fail("the end of the function's body");
   while (tokens.At(";")) tokens.Take();
-  if (!tokens.At(Kind::kEnd)) tokens.Unsupported("a function of several statements");
+  if (!tokens.At(TokenKind::kEnd)) tokens.Unsupported("a function of several statements");
   if (const ast::Expr* lone = LoneExpression(*query)) return *lone;
   return {.kind = ast::Expr::Kind::kSubquery, .offset = query->offset, .query = query};
 }
@@ -50,7 +50,7 @@ bool AcceptAttribute(TokenCursor& tokens, ast::CreateFunction& function) {
     if (!EqualsIgnoringCase(tokens.Peek().text, "sql")) tokens.Unsupported("a language other than SQL");
     tokens.Take();
   } else if (tokens.Accept("cost")) {
-    if (!tokens.At(Kind::kNumber)) tokens.Fail("a number");
+    if (!tokens.At(TokenKind::kNumber)) tokens.Fail("a number");
     tokens.Take();
   } else {
     return tokens.AcceptAny({"immutable", "stable", "volatile", "called on null input", "leakproof", "not leakproof",

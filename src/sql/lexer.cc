@@ -8,7 +8,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 constexpr size_t kNone = std::string_view::npos;
 
 bool IsOneOf(char c, std::string_view set) { return set.find(c) != kNone; }
@@ -49,7 +49,7 @@ class Lexer {
   char Peek(size_t ahead = 0) const { return position_ + ahead < script_.size() ? script_[position_ + ahead] : '\0'; }
   bool At(std::string_view text) const { return script_.substr(position_).starts_with(text); }
   std::string_view Spelling() const { return script_.substr(start_, position_ - start_); }
-  void Emit(Kind kind, std::string text) { tokens_.push_back({kind, std::move(text), start_, Spelling()}); }
+  void Emit(TokenKind kind, std::string text) { tokens_.push_back({kind, std::move(text), start_, Spelling()}); }
 
   bool Accept(std::string_view text) {
     if (!At(text)) return false;
@@ -105,12 +105,12 @@ class Lexer {
     if (IsDigit(c) || (c == '.' && IsDigit(Peek(1)))) return ReadNumber();
     if (StartsName(c)) {
       SkipWhile(ContinuesName);
-      return Emit(Kind::kWord, ToLower(Spelling()));
+      return Emit(TokenKind::kWord, ToLower(Spelling()));
     }
     if (IsOperatorCharacter(c)) return ReadOperator();
     if (!Accept("::")) ++position_;
     if (!IsOneOf(c, "()[]{},;.:")) Fail("syntax error");
-    Emit(Kind::kPunctuation, std::string(Spelling()));
+    Emit(TokenKind::kPunctuation, std::string(Spelling()));
   }
 
   void ReadNumber() {
@@ -125,7 +125,7 @@ class Lexer {
       SkipWhile(ContinuesName);
       Fail("trailing junk after numeric literal");
     }
-    Emit(Kind::kNumber, std::string(Spelling()));
+    Emit(TokenKind::kNumber, std::string(Spelling()));
   }
 
   void ReadOperator() {
@@ -135,12 +135,12 @@ class Lexer {
     if (Spelling().find_first_of("~!@#%^&|?") == kNone) {
       while (position_ > start_ + 1 && IsOneOf(script_[position_ - 1], "+-")) --position_;
     }
-    Emit(Spelling() == "=>" ? Kind::kPunctuation : Kind::kOperator,
+    Emit(Spelling() == "=>" ? TokenKind::kPunctuation : TokenKind::kOperator,
          std::string(Spelling() == "!=" ? "<>" : Spelling()));
     // All at once, since scanning the rest again for each sign would take quadratic time.
     while (position_ < end) {
       start_ = position_++;
-      Emit(Kind::kOperator, std::string(Spelling()));
+      Emit(TokenKind::kOperator, std::string(Spelling()));
     }
   }
 
@@ -166,7 +166,7 @@ class Lexer {
     std::string name;
     ReadQuoted(name, /*escapes=*/false, "unterminated quoted identifier");
     if (name.empty()) Fail("zero-length delimited identifier");
-    Emit(Kind::kQuotedName, std::move(name));
+    Emit(TokenKind::kQuotedName, std::move(name));
   }
 
   void ReadString(bool escapes) {
@@ -181,7 +181,7 @@ class Lexer {
     } while (Peek() == '\'' && script_.substr(end, position_ - end).find_first_of("\r\n") != kNone);
     position_ = end;
     if (const size_t bad = FindBadByte(value); bad != kNone) throw BadByte(value[bad]).At(start_);
-    Emit(Kind::kString, std::move(value));
+    Emit(TokenKind::kString, std::move(value));
   }
 
   char32_t ReadDigits(int base, size_t at_most) {
@@ -238,16 +238,16 @@ class Lexer {
     ++position_;
     if (IsDigit(Peek())) {
       SkipWhile(IsDigit);
-      return Emit(Kind::kParameter, std::string(Spelling()));
+      return Emit(TokenKind::kParameter, std::string(Spelling()));
     }
     SkipWhile(ContinuesTag);
-    if (!Accept("$")) return Emit(Kind::kPunctuation, std::string(Spelling()));
+    if (!Accept("$")) return Emit(TokenKind::kPunctuation, std::string(Spelling()));
     const std::string_view delimiter = Spelling();
     const size_t first = position_;
     const size_t end = script_.find(delimiter, first);
     if (end == kNone) Fail("unterminated dollar-quoted string");
     position_ = end + delimiter.size();
-    Emit(Kind::kString, std::string(script_.substr(first, end - first)));
+    Emit(TokenKind::kString, std::string(script_.substr(first, end - first)));
   }
 
   std::string_view script_;

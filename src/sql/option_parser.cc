@@ -7,12 +7,13 @@
 namespace tailrace {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 std::string ParseOptionName(TokenCursor& tokens) {
   std::string name;
   do {
-    if (!tokens.At(Kind::kWord) && !tokens.At(Kind::kQuotedName) && !tokens.At(Kind::kString)) tokens.Fail("an option");
+    if (!tokens.At(TokenKind::kWord) && !tokens.At(TokenKind::kQuotedName) && !tokens.At(TokenKind::kString))
+      tokens.Fail("an option");
     if (!name.empty()) name += '.';
     name += tokens.Take().text;
   } while (tokens.Accept("."));
@@ -43,10 +44,10 @@ std::string ParseOptionValue(TokenCursor& tokens) {
     tokens.Take();
     return ParseIntervalLiteral(tokens);
   }
-  if (tokens.At(Kind::kString) || tokens.At(Kind::kQuotedName)) return tokens.Take().text;
-  if (tokens.At(Kind::kWord)) return std::string(tokens.Take().spelling);
+  if (tokens.At(TokenKind::kString) || tokens.At(TokenKind::kQuotedName)) return tokens.Take().text;
+  if (tokens.At(TokenKind::kWord)) return std::string(tokens.Take().spelling);
   const std::string sign = tokens.Accept("-") ? "-" : "";
-  if (!tokens.At(Kind::kNumber)) tokens.Fail("a string, a number or a word");
+  if (!tokens.At(TokenKind::kNumber)) tokens.Fail("a string, a number or a word");
   return sign + tokens.Take().text;
 }
 

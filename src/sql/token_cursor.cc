@@ -5,7 +5,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 // Few words are reserved, since real files have columns called time, user or offset. Both lists are sorted.
 constexpr std::string_view kReserved[] = {
@@ -27,7 +27,7 @@ TokenCursor::TokenCursor(std::vector<Token> tokens) : tokens_(std::move(tokens))
   std::vector<size_t> unmatched;
   size_t after_inner = 0;  // The token after the match of the opening parenthesis that was seen last.
   for (size_t i = tokens_.size(); i-- > 0;) {
-    if (!At(Kind::kPunctuation, i)) continue;
+    if (!At(TokenKind::kPunctuation, i)) continue;
     if (At(")", i)) unmatched.push_back(i);
     if (!At("(", i)) continue;
     opens_query_[i] =
@@ -57,7 +57,8 @@ TokenCursor TokenCursor::Inside(const Token& string) {
 size_t TokenCursor::Match(std::string_view phrase, size_t ahead) const {
   for (size_t count = 1;; ++count) {
     const Token& token = Peek(ahead + count - 1);
-    const bool literal = token.kind == Kind::kString || token.kind == Kind::kQuotedName || token.kind == Kind::kEnd;
+    const bool literal =
+        token.kind == TokenKind::kString || token.kind == TokenKind::kQuotedName || token.kind == TokenKind::kEnd;
     if (literal || !phrase.starts_with(token.text)) return 0;
     if (phrase.size() == token.text.size()) return count;
     if (phrase[token.text.size()] != ' ') return 0;
@@ -88,16 +89,16 @@ void TokenCursor::ExpectListEnd() {
 }
 
 std::string TokenCursor::ExpectString(std::string_view what) {
-  if (!At(Kind::kString)) Fail(fmt::format("{} in single quotes", what));
+  if (!At(TokenKind::kString)) Fail(fmt::format("{} in single quotes", what));
   return Take().text;
 }
 
 bool TokenCursor::AtName() const {
-  return At(Kind::kQuotedName) || (At(Kind::kWord) && !std::ranges::binary_search(kReserved, Peek().text));
+  return At(TokenKind::kQuotedName) || (At(TokenKind::kWord) && !std::ranges::binary_search(kReserved, Peek().text));
 }
 
 ast::Name TokenCursor::ExpectName() {
-  if (At(Kind::kWord) && !AtName()) {
+  if (At(TokenKind::kWord) && !AtName()) {
     throw SyntaxError().WithHint(fmt::format("Expected a name. {} is a reserved word; as a name, write \"{}\".",
                                              ToUpper(Peek().text), Peek().spelling));
   }
@@ -105,8 +106,8 @@ ast::Name TokenCursor::ExpectName() {
 }
 
 ast::Name TokenCursor::ExpectLabel() {
-  const bool quoted = At(Kind::kQuotedName);
-  if (!quoted && !At(Kind::kWord)) Fail("a name");
+  const bool quoted = At(TokenKind::kQuotedName);
+  if (!quoted && !At(TokenKind::kWord)) Fail("a name");
   const Token& token = Take();
   return {quoted ? token.text : std::string(token.spelling), quoted, token.offset};
 }
@@ -130,14 +131,14 @@ std::vector<ast::Name> TokenCursor::AcceptNameList() {
 
 std::optional<ast::Name> TokenCursor::AcceptAlias() {
   if (Accept("as")) return ExpectLabel();
-  if (!AtName() || (At(Kind::kWord) && std::ranges::binary_search(kNeedAs, Peek().text))) return std::nullopt;
+  if (!AtName() || (At(TokenKind::kWord) && std::ranges::binary_search(kNeedAs, Peek().text))) return std::nullopt;
   if (AtAny({"partition by", "semi join", "anti join"})) return std::nullopt;
   if (At("asof") && AtAny({"join", "inner", "left", "right", "full"}, 1)) return std::nullopt;
   return ExpectLabel();
 }
 
 Error TokenCursor::SyntaxError() const {
-  if (At(Kind::kEnd)) return Error(sqlstate::kSyntax, "syntax error at end of input").At(Offset());
+  if (At(TokenKind::kEnd)) return Error(sqlstate::kSyntax, "syntax error at end of input").At(Offset());
   return Error(sqlstate::kSyntax, "syntax error at or near {}", Excerpt(Peek().spelling, 40)).At(Offset());
 }
 
@@ -151,7 +152,7 @@ void TokenCursor::FailWithKeywords(std::string_view expected, std::string_view k
   // A misspelled clause keyword passes for an alias, so the slip may be one token back.
   for (size_t back = 0; back <= std::min<size_t>(position_, 1); ++back) {
     const Token& token = tokens_[position_ - back];
-    if (token.kind != Kind::kWord || token.text.size() < 3) continue;
+    if (token.kind != TokenKind::kWord || token.text.size() < 3) continue;
     const std::string word = ToUpper(token.text);
     const std::string nearest = NearestName(word, candidates);
     if (nearest.empty() || nearest == word || std::ranges::binary_search(kReserved, token.text)) continue;

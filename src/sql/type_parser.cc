@@ -7,7 +7,7 @@
 namespace tailrace {
 namespace {
 
-using Kind = Token::Kind;
+using TokenKind = Token::Kind;
 
 constexpr int64_t kMaxTextLength = INT32_MAX;
 constexpr int kRealBits = 24;
@@ -15,7 +15,7 @@ constexpr int kDoubleBits = 53;
 
 int64_t ParseModifier(TokenCursor& tokens, std::string_view what, int64_t least, int64_t most) {
   const Token& token = tokens.Peek();
-  if (token.kind != Kind::kNumber || !std::ranges::all_of(token.text, IsDigit)) tokens.Fail("a whole number");
+  if (token.kind != TokenKind::kNumber || !std::ranges::all_of(token.text, IsDigit)) tokens.Fail("a whole number");
   int64_t value = -1;
   std::from_chars(token.text.data(), token.text.data() + token.text.size(), value);
   if (value < least || value > most) {
@@ -106,27 +106,27 @@ ast::TypeName ParseType(TokenCursor& tokens) {
 }
 
 bool AtTypedLiteral(const TokenCursor& tokens) {
-  if (!tokens.At(Kind::kWord)) return false;
-  if (tokens.At("interval") && tokens.At(Kind::kNumber, 1)) return true;
-  if (tokens.At("double precision")) return tokens.At(Kind::kString, 2);
+  if (!tokens.At(TokenKind::kWord)) return false;
+  if (tokens.At("interval") && tokens.At(TokenKind::kNumber, 1)) return true;
+  if (tokens.At("double precision")) return tokens.At(TokenKind::kString, 2);
   size_t next = 1;
-  if (tokens.At("(", 1) && tokens.At(Kind::kNumber, 2)) {
-    next = tokens.At(",", 3) && tokens.At(Kind::kNumber, 4) ? 6 : 4;
+  if (tokens.At("(", 1) && tokens.At(TokenKind::kNumber, 2)) {
+    next = tokens.At(",", 3) && tokens.At(TokenKind::kNumber, 4) ? 6 : 4;
     if (!tokens.At(")", next - 1)) return false;
   }
-  return (tokens.At(Kind::kString, next) || tokens.AtAny({"with time zone", "without time zone"}, next)) &&
+  return (tokens.At(TokenKind::kString, next) || tokens.AtAny({"with time zone", "without time zone"}, next)) &&
          FindType(tokens.Peek().text);
 }
 
 std::string ParseIntervalLiteral(TokenCursor& tokens) {
-  std::string text = tokens.At(Kind::kNumber) ? tokens.Take().text : tokens.ExpectString("an interval");
+  std::string text = tokens.At(TokenKind::kNumber) ? tokens.Take().text : tokens.ExpectString("an interval");
   // With these fields the text reads as it does without them.
   for (const char* fields : {"day to second", "day to minute", "hour to second", "hour to minute"}) {
     if (!IsPlainNumber(text) && tokens.Accept(fields)) return text;
   }
   // The shortest spellings, such as s and d, are more likely to be aliases.
   const Token& unit = tokens.Peek();
-  if (unit.kind != Kind::kWord || unit.text.size() < 2 || !FindIntervalUnit(unit.text)) return text;
+  if (unit.kind != TokenKind::kWord || unit.text.size() < 2 || !FindIntervalUnit(unit.text)) return text;
   if (tokens.At("to", 1)) tokens.Unsupported("this range of interval fields", "Name the units: '1 year 2 months'.");
   if (!IsPlainNumber(text)) return text;
   tokens.Take();

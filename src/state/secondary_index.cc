@@ -10,7 +10,7 @@ namespace tailrace {
 namespace {
 
 // A slot is just the list, so the key is read from its first record.
-struct Keys {
+struct IndexKeys {
   using is_transparent = void;
 
   // Equal values give equal bytes, which those of a stored float or interval need not be.
@@ -48,14 +48,14 @@ RecordList::Iterator PlaceOf(const RecordList& rows, const Record* record) {
 }  // namespace
 
 struct SecondaryIndex::Lists {
-  explicit Lists(const Keys& how) : keys(how), slots(0, how, how) {}
+  explicit Lists(const IndexKeys& how) : keys(how), slots(0, how, how) {}
 
-  Keys keys;
-  absl::flat_hash_set<RecordList, Keys, Keys> slots;
+  IndexKeys keys;
+  absl::flat_hash_set<RecordList, IndexKeys, IndexKeys> slots;
 };
 
 SecondaryIndex::SecondaryIndex(const RowFormat& format, std::vector<size_t> columns)
-    : columns_(std::move(columns)), lists_(std::make_unique<Lists>(Keys{&format, &columns_})) {}
+    : columns_(std::move(columns)), lists_(std::make_unique<Lists>(IndexKeys{&format, &columns_})) {}
 
 SecondaryIndex::~SecondaryIndex() {
   for (const RecordList& rows : lists_->slots) RecordList(rows).Clear();

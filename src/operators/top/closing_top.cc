@@ -10,7 +10,7 @@
 namespace tailrace {
 namespace {
 
-constexpr size_t kPrefetchDistance = 8;
+constexpr size_t kLookAhead = 8;
 
 // A partition that has been taken out of the state, with enough of its key that sorting seldom follows a pointer.
 struct Closed {
@@ -68,8 +68,8 @@ class ClosingTop final : public TopOperator {
       std::vector<Closed>& share = shares[range.task];
       share.reserve(lists.size());
       for (size_t i = 0; i < lists.size(); ++i) {
-        if (i + 2 * kPrefetchDistance < lists.size()) lists[i + 2 * kPrefetchDistance].Prefetch();
-        if (i + kPrefetchDistance < lists.size()) __builtin_prefetch(lists[i + kPrefetchDistance].Front());
+        if (i + 2 * kLookAhead < lists.size()) lists[i + 2 * kLookAhead].Prefetch();
+        if (i + kLookAhead < lists.size()) __builtin_prefetch(lists[i + kLookAhead].Front());
         share.emplace_back(lists[i], closing_ ? rows_.Format().Integer(*lists[i].Front(), *closing_) : 0);
       }
       std::sort(share.begin(), share.end());
@@ -111,9 +111,9 @@ class ClosingTop final : public TopOperator {
   Wave Unpack(std::span<const Closed> closed) const {
     RankedRows out(rows_.Format(), node_.gives_rank);
     for (size_t i = 0; i < closed.size(); ++i) {
-      if (i + 2 * kPrefetchDistance < closed.size()) closed[i + 2 * kPrefetchDistance].rows.Prefetch();
-      if (i + kPrefetchDistance < closed.size() && closed[i + kPrefetchDistance].size < kBatchRows / 16) {
-        for (const Record* row : closed[i + kPrefetchDistance].rows) __builtin_prefetch(row);
+      if (i + 2 * kLookAhead < closed.size()) closed[i + 2 * kLookAhead].rows.Prefetch();
+      if (i + kLookAhead < closed.size() && closed[i + kLookAhead].size < kBatchRows / 16) {
+        for (const Record* row : closed[i + kLookAhead].rows) __builtin_prefetch(row);
       }
       RankInOrder(top_.Bounds(), rows_.Format(), closed[i].rows.begin(), closed[i].rows.end(), 0, out);
     }
