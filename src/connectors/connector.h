@@ -72,6 +72,8 @@ class Connector {
   virtual Extent GetExtent() const = 0;
   // Whether a second pass would see the same rows.
   virtual bool CanReread() const { return true; }
+  // Of all the input, if that is known.
+  virtual std::optional<uint64_t> Bytes() const { return std::nullopt; }
   virtual bool Reads(const FileStatus& /*file*/) const { return false; }
   // For a stream that declares no columns. It may read the start of the input, and wait for that.
   virtual Schema InferColumns() = 0;

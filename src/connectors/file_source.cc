@@ -33,6 +33,14 @@ class FileSource final : public Connector {
   }
   bool CanReread() const override { return !is_pipe_; }
 
+  std::optional<uint64_t> Bytes() const override {
+    if (is_pipe_ || follow_) return std::nullopt;
+    uint64_t bytes = 0;
+    for (const std::string& path : world_.files.Match(path_))
+      bytes += world_.files.Status(path).value_or(FileStatus()).size;
+    return bytes;
+  }
+
   bool Reads(const FileStatus& file) const override {
     return std::ranges::any_of(world_.files.Match(path_), [&](const std::string& path) {
       return world_.files.Status(path).value_or(FileStatus()).identity == file.identity;

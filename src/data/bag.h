@@ -44,11 +44,15 @@ struct ValueTraits {
 template <typename T, typename Map>
 class Bag final : public OwnedValue {
  public:
-  // Gives the count from before.
+  // Each gives the count from before.
   int64_t Add(const T& value, int64_t count) {
+    return Update(value, [count](int64_t before) { return before + count; });
+  }
+  template <typename Change>
+  int64_t Update(const T& value, const Change& change) {
     const auto found = counts_.try_emplace(value, 0).first;
     const int64_t before = found->second;
-    if ((found->second += count) == 0) Erase(found);
+    if ((found->second = change(before)) == 0) Erase(found);
     return before;
   }
   const Map& Counts() const { return counts_; }

@@ -30,6 +30,17 @@ bool Waits(const Feed& feed) {
   });
 }
 
+// Nothing unless all are files.
+std::optional<uint64_t> BytesOf(const Origins& origins) {
+  uint64_t total = 0;
+  for (const std::shared_ptr<Feed>& feed : origins.feeds) {
+    const std::optional<uint64_t> bytes = feed->Stream().connector ? feed->Stream().connector->Bytes() : std::nullopt;
+    if (!bytes) return std::nullopt;
+    total += *bytes;
+  }
+  return total;
+}
+
 }  // namespace
 
 void PaceFeeds(const Plan& plan, const std::vector<std::shared_ptr<Feed>>& feeds) {
@@ -38,10 +49,15 @@ void PaceFeeds(const Plan& plan, const std::vector<std::shared_ptr<Feed>>& feeds
     const auto* join = node->As<JoinNode>();
     if (join == nullptr && node->As<AsOfNode>() == nullptr) continue;
     const bool looks_up = join != nullptr && join->lookup;
-    const Origins left = OriginsOf(*node->inputs[kLeftSide]);
-    for (const std::shared_ptr<Feed>& right : OriginsOf(*node->inputs[kRightSide]).feeds) {
-      if (right->Stream().GetLifetime() > (looks_up ? Lifetime::kBounded : Lifetime::kLoaded)) continue;
-      for (const std::shared_ptr<Feed>& feed : left.feeds) Await(*feed, right);
+    Origins later = OriginsOf(*node->inputs[kLeftSide]);
+    Origins earlier = OriginsOf(*node->inputs[kRightSide]);
+    if (join != nullptr && !looks_up && node->lifetime == Lifetime::kLoaded) {
+      // What comes first is stored, and the rest only passes it.
+      if (BytesOf(later).value_or(UINT64_MAX) < BytesOf(earlier).value_or(0)) std::swap(later, earlier);
+    }
+    for (const std::shared_ptr<Feed>& first : earlier.feeds) {
+      if (first->Stream().GetLifetime() > (looks_up ? Lifetime::kBounded : Lifetime::kLoaded)) continue;
+      for (const std::shared_ptr<Feed>& feed : later.feeds) Await(*feed, first);
     }
   }
 

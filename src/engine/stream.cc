@@ -20,6 +20,13 @@ std::shared_ptr<Feed> Stream::CurrentFeed() {
   return feed_;
 }
 
+// Only a guess, but one that tells a file of facts from one of dimensions.
+std::optional<size_t> Stream::CountRows() const {
+  constexpr size_t kBytesPerRow = 100;
+  const std::optional<uint64_t> bytes = definition_->connector ? definition_->connector->Bytes() : std::nullopt;
+  return bytes ? std::optional(*bytes / kBytesPerRow + 1) : std::nullopt;
+}
+
 void Stream::Attach(Inlet& inlet) {
   const auto is_sibling = [&](const auto& pass) { return &pass.first->Owner() == &inlet.Owner(); };
   const std::shared_ptr<Feed> feed = CurrentFeed();

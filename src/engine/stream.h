@@ -18,6 +18,7 @@ class Stream final : public Source {
   std::shared_ptr<Feed> CurrentFeed();
 
   bool StoresRows() const override { return false; }
+  std::optional<size_t> CountRows() const override;
   void Attach(Inlet& inlet) override;
   void Detach(Inlet& inlet) override { passes_.extract(&inlet).mapped()->Remove(inlet); }
   Origins GetOrigins() override { return {.feeds = {CurrentFeed()}, .policy = definition_->Policy()}; }

@@ -4,6 +4,7 @@
 
 #include "data/bag.h"
 #include "functions/aggregate_families.h"
+#include "functions/distinct_counts.h"
 
 namespace tailrace {
 namespace {
@@ -13,17 +14,22 @@ template <typename T>
 class SeenValues final : public OwnedValue {
  public:
   // Gives the count from before.
-  int64_t Add(const T& value, int64_t count) {
-    if (!many_.Counts().empty()) return many_.Add(value, count);
-    const auto found = std::ranges::find_if(few_, [&](const auto& one) { return ValueEqual<T>(one.first, value); });
-    if (found != few_.end()) {
-      const int64_t before = found->second;
-      if ((found->second += count) == 0) few_.erase(found);
-      return before;
+  template <typename Change>
+  int64_t Update(const T& value, const Change& change) {
+    if (many_.Counts().empty()) {
+      const auto found = std::ranges::find_if(few_, [&](const auto& one) { return ValueEqual<T>(one.first, value); });
+      if (found != few_.end()) {
+        const int64_t before = found->second;
+        if ((found->second = change(before)) == 0) few_.erase(found);
+        return before;
+      }
+      if (few_.size() < kFew) {
+        if (const int64_t count = change(0); count != 0) few_.emplace_back(value, count);
+        return 0;
+      }
+      Spill();
     }
-    if (few_.size() == kFew) return Spill().Add(value, count);
-    few_.emplace_back(value, count);
-    return 0;
+    return many_.Update(value, change);
   }
   void Prefetch(const T& value) const { many_.Counts().prefetch(value); }
   template <typename Visit>
@@ -44,9 +50,8 @@ class SeenValues final : public OwnedValue {
  private:
   static constexpr size_t kFew = 4;
 
-  [[gnu::noinline]] HashBag<T>& Spill() {
+  [[gnu::noinline]] void Spill() {
     for (const auto& [value, count] : std::exchange(few_, {})) many_.Add(value, count);
-    return many_;
   }
 
   // One of the two is empty.
@@ -54,25 +59,30 @@ class SeenValues final : public OwnedValue {
   absl::InlinedVector<std::pair<Kept<T>, int64_t>, kFew> few_;
 };
 
-// f(DISTINCT x): counts each value, and shows f a value as its count becomes positive or ceases to be.
-template <typename T>
-class Distinct final : public Accumulator {
+// The values that each group has seen. `Derived` says in Count what a change to one of them does.
+template <typename T, typename Derived>
+class Seeing : public Accumulator {
  public:
-  Distinct(Type type, std::unique_ptr<Accumulator> inner, PayloadLayout& layout)
-      : type_(type), inner_(std::move(inner)), seen_(layout.AddOwned<SeenValues<T>>()) {}
+  explicit Seeing(PayloadLayout& layout) : seen_(layout.AddOwned<SeenValues<T>>()) {}
 
   void Add(const AggregateInput& input) const override {
     const T* values = input.values.Values<T>();
-    Count(input.rows.size(), [&](size_t i) {
+    Self().Count(input.rows.size(), [&](size_t i) {
       const uint32_t row = input.rows[i];
       return Change{input.groups[row], Canonical(values[row]), input.Weight(row)};
     });
   }
 
+  // The values of many groups are not in the cache, so changes are listed first and prefetched.
   void Merge(Entries into, Entries from, int64_t sign) const override {
+    constexpr size_t kAhead = 12;
+    constexpr size_t kChangesAtOnce = 512;
     std::vector<Change> changes;
     const auto apply = [&] {
-      CountAhead(changes);
+      Self().Count(changes.size(), [&](size_t i) {
+        if (i + kAhead < changes.size()) seen_.Find(changes[i + kAhead].group)->Prefetch(changes[i + kAhead].value);
+        return changes[i];
+      });
       changes.clear();
     };
     for (size_t i = 0; i < into.size(); ++i) {
@@ -86,25 +96,27 @@ class Distinct final : public Accumulator {
     apply();
   }
 
-  void Finish(const int64_t* group, Column& result, size_t row) const override { inner_->Finish(group, result, row); }
-
- private:
-  static constexpr size_t kAhead = 8;
-  static constexpr size_t kChangesAtOnce = 512;
-
+ protected:
   struct Change {
     Entry group;
     T value;
     int64_t count;
   };
 
-  // The state of many groups is not in the cache.
-  void CountAhead(std::span<const Change> changes) const {
-    Count(changes.size(), [&](size_t i) {
-      if (i + kAhead < changes.size()) seen_.Find(changes[i + kAhead].group)->Prefetch(changes[i + kAhead].value);
-      return changes[i];
-    });
-  }
+  OwnedSlot<SeenValues<T>> seen_;
+
+ private:
+  const Derived& Self() const { return static_cast<const Derived&>(*this); }
+};
+
+// f(DISTINCT x): counts each value, and shows f a value as its count becomes positive or ceases to be.
+template <typename T>
+class Distinct final : public Seeing<T, Distinct<T>> {
+ public:
+  Distinct(Type type, std::unique_ptr<Accumulator> inner, PayloadLayout& layout)
+      : Seeing<T, Distinct>(layout), type_(type), inner_(std::move(inner)) {}
+
+  void Finish(const int64_t* group, Column& result, size_t row) const override { inner_->Finish(group, result, row); }
 
   // Flattened, because at -O2 the compiler leaves the probe of the hash table as four calls, and drops a prefetch.
   template <typename ChangeAt>
@@ -115,8 +127,9 @@ class Distinct final : public Accumulator {
     const auto weights = std::make_unique_for_overwrite<int64_t[]>(changes);
     size_t crossings = 0;
     for (size_t i = 0; i < changes; ++i) {
-      const Change change = change_at(i);
-      const int64_t before = seen_.Get(change.group).Add(change.value, change.count);
+      const auto change = change_at(i);
+      const int64_t before =
+          this->seen_.Get(change.group).Update(change.value, [&](int64_t count) { return count + change.count; });
       groups[crossings] = change.group;
       values.MutableValues<T>()[crossings] = change.value;
       weights[crossings] = before > 0 ? -1 : 1;
@@ -125,13 +138,37 @@ class Distinct final : public Accumulator {
     Pass({{groups.get(), crossings}, AllRows(crossings), values, weights.get()});
   }
 
+ private:
   [[gnu::noinline]] void Pass(const AggregateInput& crossings) const {
     if (!crossings.rows.empty()) inner_->Add(crossings);
   }
 
   Type type_;
   std::unique_ptr<Accumulator> inner_;
-  OwnedSlot<SeenValues<T>> seen_;
+};
+
+template <typename T>
+class DistinctCounts final : public Seeing<T, DistinctCounts<T>> {
+ public:
+  DistinctCounts(std::vector<Slot<int64_t>> counts, PayloadLayout& layout)
+      : Seeing<T, DistinctCounts>(layout), counts_(std::move(counts)) {}
+
+  void Finish(const int64_t* /*group*/, Column& /*result*/, size_t /*row*/) const override { TR_UNREACHABLE(); }
+
+  template <typename ChangeAt>
+  [[gnu::flatten]] void Count(size_t changes, const ChangeAt& change_at) const {
+    for (size_t i = 0; i < changes; ++i) {
+      const auto change = change_at(i);
+      const int64_t before =
+          this->seen_.Get(change.group).Update(change.value, [&](int64_t bits) { return bits | change.count; });
+      for (auto fresh = static_cast<uint64_t>(change.count & ~before); fresh != 0; fresh &= fresh - 1) {
+        counts_[std::countr_zero(fresh)].Add(change.group, 1);
+      }
+    }
+  }
+
+ private:
+  std::vector<Slot<int64_t>> counts_;
 };
 
 }  // namespace
@@ -139,6 +176,13 @@ class Distinct final : public Accumulator {
 std::unique_ptr<Accumulator> MakeDistinct(Type argument, std::unique_ptr<Accumulator> inner, PayloadLayout& layout) {
   return WithStorage(argument, [&]<typename T>(std::type_identity<T>) -> std::unique_ptr<Accumulator> {
     return std::make_unique<Distinct<T>>(argument, std::move(inner), layout);
+  });
+}
+
+std::unique_ptr<Accumulator> MakeDistinctCounts(Type argument, std::vector<Slot<int64_t>> counts,
+                                                PayloadLayout& layout) {
+  return WithStorage(argument, [&]<typename T>(std::type_identity<T>) -> std::unique_ptr<Accumulator> {
+    return std::make_unique<DistinctCounts<T>>(std::move(counts), layout);
   });
 }
 

@@ -1,6 +1,9 @@
 #include "operators/grouping.h"
 
 #include <algorithm>
+#include <map>
+
+#include "functions/distinct_counts.h"
 
 namespace tailrace {
 namespace {
@@ -35,10 +38,30 @@ Selection Admitted(const Batch& batch, const AggregateCall& call, Selection rows
 Grouping::Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes)
     : layout_(LeadingKey(input, keys)), row_count_{layout_.payload.End()} {
   AddAggregate({}, {}, changes);
+  if (changes == GroupChanges::kInserts) ShareDistinctValues(input, calls);
   for (const AggregateCall& call : calls) {
     results_.push_back(std::ranges::find(aggregates_, call, &Aggregate::call) - aggregates_.begin());
     if (results_.back() == aggregates_.size())
       AddAggregate(call, call.argument ? input[*call.argument].type : Type(), changes);
+  }
+}
+
+void Grouping::ShareDistinctValues(const PlanColumns& input, std::span<const AggregateCall> calls) {
+  std::map<size_t, std::vector<AggregateCall>> by_argument;
+  for (const AggregateCall& call : calls) {
+    if (call.kind != AggregateKind::kCount || !call.distinct) continue;
+    std::vector<AggregateCall>& alike = by_argument[*call.argument];
+    if (alike.size() < kMaxDistinctCounts && std::ranges::find(alike, call) == alike.end()) alike.push_back(call);
+  }
+  for (const auto& [argument, alike] : by_argument) {
+    if (alike.size() < 2) continue;
+    std::vector<Slot<int64_t>> counts;
+    for (const AggregateCall& call : alike) {
+      const size_t word = counts.emplace_back(Slot<int64_t>{layout_.payload.End()}).word;
+      aggregates_.push_back({call, TypeId::kBigInt, MakeAccumulator({}, {}, GroupChanges::kInserts, layout_.payload),
+                             word, /*owns_state=*/false});
+    }
+    shared_.push_back({alike, MakeDistinctCounts(input[argument].type, std::move(counts), layout_.payload)});
   }
 }
 
@@ -62,18 +85,29 @@ void Grouping::Add(const Batch& batch, Entries groups, Selection rows) const {
     const Column& values = call.argument ? batch.columns[*call.argument] : none;
     aggregate.accumulator->Add({groups, Admitted(batch, call, rows, scratch), values, batch.Weights()});
   }
+  for (const auto& [calls, accumulator] : shared_) {
+    std::vector<int64_t> bits(batch.rows);
+    for (size_t i = 0; i < calls.size(); ++i) {
+      for (const uint32_t row : Admitted(batch, calls[i], rows, scratch)) bits[row] |= int64_t{1} << i;
+    }
+    const AggregateCall unfiltered{.argument = calls[0].argument};
+    accumulator->Add(
+        {groups, Admitted(batch, unfiltered, rows, scratch), batch.columns[*calls[0].argument], bits.data()});
+  }
 }
 
 void Grouping::Merge(Entries into, Entries from) const {
   for (const Aggregate& aggregate : aggregates_) {
     if (aggregate.owns_state) aggregate.accumulator->Merge(into, from, 1);
   }
+  for (const DistinctCounts& counts : shared_) counts.accumulator->Merge(into, from, 1);
 }
 
 void Grouping::Slide(Entries windows, Entries slices, int64_t sign) const {
   for (const Aggregate& aggregate : aggregates_) {
     if (aggregate.owns_state) aggregate.accumulator->Slide(windows, slices, sign);
   }
+  for (const DistinctCounts& counts : shared_) counts.accumulator->Slide(windows, slices, sign);
 }
 
 void Grouping::MergeInto(KeyTable& table, Entries from) const {

@@ -31,15 +31,23 @@ class Grouping {
     Type type;
     std::unique_ptr<Accumulator> accumulator;
     size_t first_word;
-    bool owns_state;  // Else it only reads what an earlier one keeps.
+    bool owns_state;  // Else it only reads what another keeps.
   };
 
+  // Counts of one column's distinct values under different filters.
+  struct DistinctCounts {
+    std::vector<AggregateCall> calls;
+    std::unique_ptr<Accumulator> accumulator;
+  };
+
+  void ShareDistinctValues(const PlanColumns& input, std::span<const AggregateCall> calls);
   void AddAggregate(const AggregateCall& call, Type argument, GroupChanges changes);
 
   EntryLayout layout_;
   Slot<int64_t> row_count_;
   std::vector<Aggregate> aggregates_;  // Without repeats. The first is count(*).
-  std::vector<size_t> results_;        // The aggregate of each call.
+  std::vector<DistinctCounts> shared_;
+  std::vector<size_t> results_;  // The aggregate of each call.
 };
 
 }  // namespace tailrace

@@ -23,7 +23,7 @@ double EstimateRows(const Plan& plan) {
   const auto* scan = node->As<ScanNode>();
   const auto* values = node->As<ValuesNode>();
   // What a relation holds now says little about what it will hold while a standing query runs.
-  const bool is_known = scan != nullptr && node->lifetime == Lifetime::kFixed;
+  const bool is_known = scan != nullptr && node->lifetime <= Lifetime::kLoaded;
   const size_t rows = values != nullptr ? values->rows.rows
                       : is_known        ? scan->relation->CountRows().value_or(kUnknownRows)
                                         : kUnknownRows;
@@ -85,7 +85,7 @@ class JoinOrderer {
     const auto merit = [&](size_t i) {
       const bool has_time =
           std::ranges::any_of(inputs_[i]->columns, [](const PlanColumn& c) { return c.time.advances; });
-      return std::tuple(inputs_[i]->lifetime, has_time, inputs_[i]->lifetime == Lifetime::kFixed ? rows_[i] : 0);
+      return std::tuple(inputs_[i]->lifetime, has_time, inputs_[i]->lifetime <= Lifetime::kLoaded ? rows_[i] : 0);
     };
     std::optional<size_t> best;
     for (size_t i = 0; i < inputs_.size(); ++i) {

@@ -109,9 +109,12 @@ class RowIndex::Edit {
   void Erase(const RecordList::Iterator& from, const RecordList::Iterator& to);
 
  private:
+  friend class RowIndex;
+  Edit(RowIndex& index, Part& part, uint64_t hash, const KeySlot* slot);
+
   RowIndex& index_;
   Part& part_;
-  KeyedRow key_;
+  uint64_t hash_;
   const KeySlot* slot_;
   RecordList rows_;
   Record* first_;  // As it was found.
