@@ -36,7 +36,9 @@ Dataflow::Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> outpu
       runtime_(runtime),
       number_(runtime.agenda.NextNumber()),
       started_at_(runtime.now),
-      origins_(OriginsOf(*plan_)) {
+      limits_(runtime.recursion_limits),
+      origins_(OriginsOf(*plan_)),
+      fails_as_a_whole_(fails_as_a_whole) {
   if (fails_as_a_whole) origins_.policy = ErrorPolicy::kNone;
   Build();
 }
@@ -77,7 +79,7 @@ void Dataflow::Start() {
       if ((inlet.Leaf().lifetime == Lifetime::kFixed) == fixed) inlet.Load();
     }
   }
-  Advance();
+  AdvanceInlets();
 }
 
 void Dataflow::Wake() {
@@ -85,6 +87,28 @@ void Dataflow::Wake() {
 }
 
 void Dataflow::Advance() {
+  try {
+    AdvanceInlets();
+  } catch (const Error& error) {
+    if (error.state != RecursionLimits::kExceeded || fails_as_a_whole_) throw;
+    SetAside(error);
+  }
+  if (failure_ && !awake_) Build();  // Frees the state.
+}
+
+void Dataflow::SetAside(const Error& error) {
+  if (std::exchange(finished_, true)) return;
+  failure_ = error.In(name_ + " was set aside");
+  runtime_.notice(failure_->message);
+  Wake();  // To detach it, which cannot be done while a source goes through its readers.
+  output_->Fail(error);
+}
+
+void Dataflow::CheckNotSetAside() const {
+  if (failure_) throw Error(*failure_);
+}
+
+void Dataflow::AdvanceInlets() {
   awake_ = false;
   wake_time_ = kNever;
   for (Inlet& inlet : inlets_) inlet.Advance();
@@ -100,7 +124,7 @@ void Dataflow::Consume(Wave wave) {
 void Dataflow::Advance(const Progress& progress) {
   if (finished_) return;
   finished_ = progress.ended;
-  output_->Advance(progress);
+  output_->Advance({progress.watermarks, progress.ended, newest_});
 }
 
 void Dataflow::Reject(const Rejection& rejection) {

@@ -16,6 +16,8 @@ class Output : public Consumer {
   virtual void CreateState(StateStore& /*state*/) {}
   // The engine is about to wait or to stop.
   virtual void Release() {}
+  // The dataflow has been set aside, and nothing more will come.
+  virtual void Fail(const Error& /*error*/) {}
 };
 
 // A running query: the operators of one plan, their state, and an inlet for each leaf.
@@ -35,6 +37,11 @@ class Dataflow final : private OperatorContext, private Consumer {
   void Advance();
   // Builds the operators anew from their saved state.
   void Restart();
+  void NoteEventTime(int64_t time) { newest_ = std::max(newest_, time); }
+  // A step cannot be taken back, so a dataflow that passes a limit in one stops for good, with those that read it.
+  void SetAside(const Error& error);
+  // Throws why it was set aside, if it was.
+  void CheckNotSetAside() const;
 
   const std::string& Name() const { return name_; }
   const Plan& GetPlan() const { return *plan_; }
@@ -46,6 +53,7 @@ class Dataflow final : private OperatorContext, private Consumer {
 
  private:
   void Build();
+  void AdvanceInlets();
 
   // The result, on its way to the output.
   void Consume(Wave wave) override;
@@ -56,6 +64,8 @@ class Dataflow final : private OperatorContext, private Consumer {
   bool FreesState() const override { return !runtime_.options.keep_state; }
   int64_t Now() const override { return started_at_; }
   int64_t StepTime() const override { return runtime_.now; }
+  int64_t NewestEventTime() const override { return newest_; }
+  RecursionLimits Limits() const override { return limits_; }
   void Reject(const Rejection& rejection) override;
   void ShowProvisional(RowSet& errors) override { provisional_.push_back(&errors); }
   void WakeAt(int64_t time) override { wake_time_ = std::min(wake_time_, time); }
@@ -66,10 +76,14 @@ class Dataflow final : private OperatorContext, private Consumer {
   Runtime& runtime_;
   int64_t number_;
   int64_t started_at_;
+  RecursionLimits limits_;
   Origins origins_;
+  bool fails_as_a_whole_;
 
   bool awake_ = false;
   bool finished_ = false;
+  std::optional<Error> failure_;
+  int64_t newest_ = kDawn;
   int64_t wake_time_ = kNever;  // As the operators ask for it.
   int64_t timer_ = kNever;      // As the agenda has it.
 

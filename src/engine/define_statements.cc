@@ -44,10 +44,11 @@ void CreateView(const ast::Create& create, CatalogEntry& entry, Session& session
 
 void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Session& session) {
   Options(create.options).Allow({});
-  const Emit emit = create.emit.kind == ast::Emit::Kind::kFinal ? Emit::kFinalRows : Emit::kChanges;
-  const PlanPtr plan = Optimize(BindDefinition(create, entry, session), emit);
-  const auto view = std::make_shared<MaterializedView>(entry.name, emit == Emit::kChanges ? WithoutOrder(plan) : plan,
-                                                       session.runtime);
+  const PlanPtr plan =
+      PlanStanding(BindDefinition(create, entry, session), create.emit, /*shows_changes=*/true, session);
+  const bool is_final = create.emit.kind == ast::Emit::Kind::kFinal;
+  const auto view =
+      std::make_shared<MaterializedView>(entry.name, is_final ? plan : WithoutOrder(plan), session.runtime);
   entry.plan = MakeScan(view);
   entry.running_plan = view->GetPlan();
   CheckStanding(*entry.running_plan, entry.name, session);
@@ -61,9 +62,7 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
   if (session.connecting) options.Allow(known);
   entry.sink_has_diff = options.OneOf("envelope", {"append", "changes"}) == "changes";
   const Envelope envelope = entry.sink_has_diff ? Envelope::kChanges : Envelope::kAppend;
-  const Emit emit =
-      entry.sink_has_diff && create.emit.kind != ast::Emit::Kind::kFinal ? Emit::kChanges : Emit::kFinalRows;
-  entry.running_plan = Optimize(BindDefinition(create, entry, session), emit);
+  entry.running_plan = PlanStanding(BindDefinition(create, entry, session), create.emit, entry.sink_has_diff, session);
   CheckStanding(*entry.running_plan, entry.name, session);
 
   std::unique_ptr<RowWriter> writer;

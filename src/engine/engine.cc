@@ -41,6 +41,7 @@ void Engine::Transact(const std::function<void()>& action, bool ends_transaction
   if (transaction.state == Transaction::State::kImplicit) session_->scheduler.ReadClock();
   try {
     session_->scheduler.Settle();
+    session_->scheduler.RingTimers();
     action();
     if (transaction.state == Transaction::State::kImplicit) transaction.Commit(session_->scheduler);
   } catch (...) {
@@ -88,6 +89,7 @@ void Engine::RunToEnd() {
   }
   if (!followed.empty()) session.scheduler.RunStep([&] { std::ranges::for_each(followed, &Table::End); });
   session.scheduler.RunToEnd();
+  for (const std::shared_ptr<Dataflow>& dataflow : session.scheduler.Dataflows()) dataflow->CheckNotSetAside();
 }
 
 void Engine::Shutdown() {
@@ -139,6 +141,7 @@ Engine::Look Engine::LookAt(const ast::Name& name) {
     std::vector<std::shared_ptr<tailrace::Feed>> feeds = entry.dataflow->GetOrigins().feeds;
     std::erase_if(feeds, [](const auto& feed) { return feed->Stream().extent != Extent::kBounded; });
     session_->scheduler.Drain(std::move(feeds), entry.dataflow.get());
+    entry.dataflow->CheckNotSetAside();
   }
   if (entry.plan) {
     const PlanPtr contents = Optimize(AsSnapshot(entry.plan), Emit::kFinalRows);

@@ -229,7 +229,7 @@ void Feed::FollowIdleness(bool got_rows) {
 }
 
 Progress Feed::CurrentProgress() const {
-  Progress progress{std::vector<int64_t>(stream_->columns.size(), runtime_.now), ended_};
+  Progress progress{std::vector<int64_t>(stream_->columns.size(), runtime_.now), ended_, watermark_.Newest()};
   if (stream_->event_time) progress.watermarks[*stream_->event_time] = watermark_.Watermark();
   return progress;
 }

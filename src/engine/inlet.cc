@@ -93,6 +93,7 @@ void Inlet::Deliver(Wave wave) {
 
 void Inlet::Announce(const Progress& progress) {
   progress_.ended = progress.ended;
+  dataflow_.NoteEventTime(progress.newest);
   for (size_t i = 0; i < leaf_.columns.size(); ++i) {
     if (progress.ended) {
       progress_.watermarks[i] = kNever;
@@ -102,6 +103,8 @@ void Inlet::Announce(const Progress& progress) {
   }
   dataflow_.Wake();
 }
+
+void Inlet::Fail(const Error& error) { dataflow_.SetAside(error); }
 
 void Inlet::Advance() {
   if (ended_ || dataflow_.Finished()) return;

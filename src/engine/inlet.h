@@ -18,6 +18,7 @@ class Inlet {
   // For its source. Rows go through the operators at once. Progress waits until all sources have delivered.
   void Deliver(Wave wave);
   void Announce(const Progress& progress);
+  void Fail(const Error& error);
   const ScanNode& Scan() const { return std::get<ScanNode>(leaf_.node); }
   const Dataflow& Owner() const { return dataflow_; }
 

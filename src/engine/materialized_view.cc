@@ -56,6 +56,7 @@ PositionIndex& MaterializedView::PositionsBy(const ColumnList& key) {
 }
 
 RowCursor MaterializedView::Read(const ReadRequest& request) {
+  if (failure_) throw Error(*failure_);
   if (store_ != nullptr) return ReadStore(*store_, request);
   if (!request.lookup) return ReadBatches(sequence_->Batches());
   return ReadBatches(PositionsBy(request.lookup->columns).Find(request.lookup->keys, sequence_->Batches()));
@@ -68,6 +69,13 @@ void MaterializedView::CreateState(StateStore& state) {
     store_ = &state.Create<RowStore>(TypesOf(plan_->columns), keys.empty() ? std::nullopt : std::optional(keys[0]));
     UpdateIndexes();
   }
+}
+
+void MaterializedView::Fail(const Error& error) {
+  failure_ = error.In(name + " was set aside");
+  failure_->detail = "It has no rows until it is created again.";
+  positions_.clear();
+  readers_.Fail(error);
 }
 
 void MaterializedView::Consume(Wave wave) {

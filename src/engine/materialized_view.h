@@ -29,6 +29,7 @@ class MaterializedView final : public StoredRelation, public Output {
   void CreateState(StateStore& state) override;
   void Consume(Wave wave) override;
   void Advance(const Progress& progress) override;
+  void Fail(const Error& error) override;
 
  private:
   void UpdateIndexes() override;
@@ -36,6 +37,7 @@ class MaterializedView final : public StoredRelation, public Output {
 
   PlanPtr plan_;
   Origins origins_;
+  std::optional<Error> failure_;
   // One of the two, unless the script is only checked.
   RowBuffer* sequence_ = nullptr;
   RowStore* store_ = nullptr;

@@ -67,9 +67,11 @@ void CheckFinalRows(const Plan& plan, const Origins& origins, const std::string&
 
 void CheckExpressions(const Plan& plan, bool ends) {
   for (const Plan* node : NodesOf(plan)) {
-    if (AnyExpression(*node, [](const Expr& expr) { return expr.kind == Expr::Kind::kNow; })) {
-      throw Error(sqlstate::kNotSupported, "now() is not supported yet in a query that keeps running")
-          .WithHint("A column AS (PROCTIME()) of a stream is the time at which a row arrived.");
+    if (!ends && AnyExpression(*node, [](const Expr& expr) { return expr.kind == Expr::Kind::kNow; })) {
+      throw Error(sqlstate::kNotSupported, "in a query that keeps running, now() can only be compared in WHERE")
+          .WithHint(
+              "Compare it with a time of the row, as in ts > now() - INTERVAL '1' HOUR, joined to other conditions "
+              "by AND. A column AS (PROCTIME()) of a stream is the time at which a row arrived.");
     }
     std::string_view function;
     const auto is_volatile_call = [&](const Expr& expr) {
@@ -98,6 +100,7 @@ void RunStanding(const PlanPtr& plan, Envelope envelope, std::unique_ptr<RowWrit
       for (const std::shared_ptr<Feed>& feed : feeds) StartFeed(*feed);
       session.scheduler.RunUntil([&] { return query->Finished(); });
     }
+    query->CheckNotSetAside();
   } catch (const Error&) {
     query->GetOutput().Release();
     throw;
@@ -148,11 +151,15 @@ void Execute(const ast::Run& run, Session& session) {
   Resolver resolver(session);
   const PlanPtr bound = BindQuery(*run.query, resolver);
   const bool ends = !run.subscribe && AllEnd(StreamsOf(*bound));
-  const Emit emit = run.subscribe && run.emit.kind != ast::Emit::Kind::kFinal ? Emit::kChanges : Emit::kFinalRows;
-  if (run.explain) return ShowPlan(*Optimize(ends ? AsSnapshot(bound) : bound, emit), session);
+  if (!run.subscribe && run.emit.interval) {
+    throw Error(sqlstate::kBadDefinition, "EMIT AFTER and EMIT EVERY show changes, but SELECT gives only final rows")
+        .WithHint("Use SUBSCRIBE, a materialized view or a sink.");
+  }
+  const auto standing = [&] { return PlanStanding(bound, run.emit, run.subscribe, session); };
+  if (run.explain) return ShowPlan(*(ends ? Optimize(AsSnapshot(bound), Emit::kFinalRows) : standing()), session);
 
   if (!ends) session.CheckNoTransaction(run.subscribe ? "SUBSCRIBE" : "a query that does not end");
-  const PlanPtr plan = ends ? PlanQuery(bound, "SELECT", session) : Optimize(bound, emit);
+  const PlanPtr plan = ends ? PlanQuery(bound, "SELECT", session) : standing();
   if (!ends || plan->lifetime == Lifetime::kOpen) CheckStanding(*plan, std::string(kQueryName), session, ends);
   if (session.OnlyChecks()) return;
   const Envelope envelope = run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend;

@@ -4,6 +4,7 @@
 
 #include "connectors/connector.h"
 #include "engine/agenda.h"
+#include "operators/operator.h"
 
 namespace tailrace {
 
@@ -35,6 +36,7 @@ struct Runtime {
   RejectedLog& rejected;
   std::function<void(const std::string&)> notice;
 
+  RecursionLimits recursion_limits;  // For the dataflows that start from now on.
   Agenda agenda;
   size_t rows_churned = 0;  // Stored rows that were read or written since free memory was last returned.
   int64_t step = 0;         // The number of the step in progress, or else of the last one.

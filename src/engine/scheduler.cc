@@ -49,6 +49,11 @@ std::vector<std::shared_ptr<Feed>> Scheduler::ReadyFeeds() {
 
 void Scheduler::ReadClock() { runtime_.now = std::max(runtime_.now, runtime_.world.clock.Now()); }
 
+void Scheduler::RingTimers() {
+  const std::vector<Dataflow*> due = runtime_.agenda.TimersUpTo(runtime_.now);
+  if (!due.empty()) RunStep([&] { std::ranges::for_each(due, &Dataflow::Wake); });
+}
+
 int64_t Scheduler::DataflowWakeTime() const {
   const int64_t earliest = runtime_.agenda.FirstTimer();
   return earliest <= last_tick_ ? last_tick_ + kRetryInterval : earliest;
@@ -127,6 +132,7 @@ void Scheduler::RunToEnd() {
     feed->Close();
   }
   RunUntil([this] { return ReadyFeeds().empty(); });
+  if (clock_->HasReaders()) RunStep([this] { clock_->End(); });
   RunStep([this] { runtime_.rejected.Publish(/*ended=*/true); });
 }
 

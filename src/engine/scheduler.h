@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/clock_source.h"
 #include "engine/dataflow.h"
 
 namespace tailrace {
@@ -16,7 +17,10 @@ class Scheduler {
   // For a feed that may have no dataflow.
   void Watch(const std::shared_ptr<Feed>& feed);
 
+  PlanPtr ScanClock() const { return MakeScan(clock_); }
   void ReadClock();
+  // Runs a step for the timers that are due by the last reading, so that all views agree with now().
+  void RingTimers();
   // Runs steps, waiting between them if need be.
   void RunUntil(const std::function<bool()>& done);
   // Runs one step in which the feeds take what they have, if there is anything to do.
@@ -51,6 +55,7 @@ class Scheduler {
   void Wait();
 
   Runtime& runtime_;
+  std::shared_ptr<ClockSource> clock_ = std::make_shared<ClockSource>();
   std::vector<std::weak_ptr<Dataflow>> dataflows_;
   std::vector<std::weak_ptr<Feed>> feeds_;
   int64_t last_tick_ = kDawn;

@@ -67,6 +67,8 @@ void ClaimStandardInput(Session& session, const std::string& reader);
 void CheckNotInUse(const std::string& path, const Plan& plan, const std::string& writer, const std::string& replaced,
                    Session& session);
 
+// For a query that keeps running. Without `shows_changes`, its reader can take no row back.
+PlanPtr PlanStanding(const PlanPtr& bound, const ast::Emit& emit, bool shows_changes, Session& session);
 // Refuses a plan that cannot run as a standing query, and warns of one that will fill the memory. A query on a pipe
 // `ends`: it runs for long, but only once.
 void CheckStanding(const Plan& plan, const std::string& name, Session& session, bool ends = false);

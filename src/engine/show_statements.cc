@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "data/number_text.h"
 #include "engine/session.h"
 #include "engine/stream.h"
 #include "plan/explain.h"
@@ -17,6 +18,19 @@ void Show(const std::vector<std::string>& header, const TextRows& rows, Session&
   const std::unique_ptr<RowWriter> writer = session.client.OpenResult(schema, session.zone, session.workers);
   if (!rows.empty()) writer->Write({TextBatch(header.size(), rows)});
   writer->End();
+}
+
+void SetLimit(const ast::Setting& setting, int64_t RecursionLimits::*which, Session& session) {
+  constexpr int64_t kMost = 1'000'000'000'000;
+  int64_t& limit = session.runtime.recursion_limits.*which;
+  if (!setting.value) return Show({setting.name}, {{std::to_string(limit)}}, session);
+  const std::optional<int64_t> value =
+      EqualsIgnoringCase(*setting.value, "default") ? RecursionLimits().*which : ParseInteger(*setting.value);
+  if (!value || *value < 1 || *value > kMost) {
+    throw Error(sqlstate::kBadParameter, "invalid value for parameter \"{}\": \"{}\"", setting.name, *setting.value)
+        .WithHint(fmt::format("It is a whole number from 1 to {}.", kMost));
+  }
+  limit = *value;
 }
 
 }  // namespace
@@ -62,9 +76,11 @@ void Execute(const ast::ShowCreate& show, Session& session) {
 }
 
 void Execute(const ast::Setting& setting, Session& session) {
+  if (setting.name == "max_recursion") return SetLimit(setting, &RecursionLimits::rounds, session);
+  if (setting.name == "max_recursion_mb") return SetLimit(setting, &RecursionLimits::megabytes, session);
   if (setting.name != "timezone") {
     throw Error(sqlstate::kUndefinedObject, "unrecognized configuration parameter \"{}\"", setting.name)
-        .WithHint("The only setting is timezone.");
+        .WithHint("The settings are timezone, max_recursion and max_recursion_mb.");
   }
   if (!setting.value) return Show({"timezone"}, {{session.zone.Name()}}, session);
   const bool resets = EqualsIgnoringCase(*setting.value, "default") || EqualsIgnoringCase(*setting.value, "local");

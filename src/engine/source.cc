@@ -49,6 +49,10 @@ void Publisher::Deliver(const Wave& wave) {
   for (Inlet* reader : readers_) reader->Deliver(wave);
 }
 
+void Publisher::Fail(const Error& error) {
+  for (Inlet* reader : readers_) reader->Fail(error);
+}
+
 void Publisher::Announce(const Progress& progress) {
   progress_ = progress;
   for (Inlet* reader : readers_) reader->Announce(progress);

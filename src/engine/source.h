@@ -67,6 +67,7 @@ class Publisher {
 
   void Deliver(const Wave& wave);
   void Announce(const Progress& progress);
+  void Fail(const Error& error);
 
  private:
   std::vector<Inlet*> readers_;

@@ -23,6 +23,7 @@ class WatermarkTracker {
   }
 
   void AdvanceTo(int64_t time) { watermark_ = std::max(watermark_, time); }
+  int64_t Newest() const { return greatest_; }
   int64_t Watermark() const { return watermark_; }
   // The delay under which a row at this time would not be late.
   int64_t DelayToKeep(int64_t time) const { return watermark_ + delay_ - time; }

@@ -37,7 +37,7 @@ Int128 RandomUuid() {
   return static_cast<Int128>((SecretBits() & ~kFixedBits) | kVersionAndVariant);
 }
 
-TimestampTz ClockTimestamp() { return {SystemClock().Now()}; }
+TimestampTz StepTimestamp() { return {SystemClock().Now()}; }
 
 }  // namespace
 
@@ -47,7 +47,7 @@ void RegisterVolatile(FunctionRegistry& registry) {
                                     {"A random number from 0 up to 1, for each row.", "floor(random())", "0"}));
   mark(registry.Add<RandomUuid>(
       "gen_random_uuid", {"A random UUID of version 4, for each row.", "substr(gen_random_uuid()::text, 15, 1)", "4"}));
-  mark(registry.Add<ClockTimestamp>(
+  mark(registry.Add<StepTimestamp>(
       "clock_timestamp", {"The wall clock as each row is computed.", "clock_timestamp() > '2020-01-01'", "true"}));
 }
 

@@ -17,8 +17,14 @@ class Tee final : public Consumer {
     for (Consumer* reader : readers_) reader->Advance(progress);
   }
 
+  // Remembered, since a plan can have exponentially many paths.
+  bool Satisfied() const override {
+    return is_satisfied_ = is_satisfied_ || std::ranges::all_of(readers_, &Consumer::Satisfied);
+  }
+
  private:
   std::vector<Consumer*> readers_;
+  mutable bool is_satisfied_ = false;
 };
 
 }  // namespace
@@ -33,7 +39,7 @@ Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
     const Wiring wiring{*node, context, next};
     if (node->inputs.empty()) {
       entries_.push_back({node, &next});
-    } else if (node->inputs.size() == 1) {
+    } else if (node->inputs.size() == 1 && node->As<RecursiveNode>() == nullptr) {
       readers[node->Input().get()].push_back(operators_.emplace_back(MakeOperator(wiring)).get());
     } else {
       Junction& junction = *junctions_.emplace_back(MakeJunction(wiring));

@@ -76,7 +76,7 @@ class Join final : public Junction {
       return batch.Weights() != nullptr &&
              std::any_of(batch.Weights(), batch.Weights() + batch.rows, [](int64_t weight) { return weight < 0; });
     };
-    if (CountRows(wave) == 1 || std::ranges::none_of(wave, deletes)) return wave;
+    if (!context_.MayNet() || CountRows(wave) == 1 || std::ranges::none_of(wave, deletes)) return wave;
     const Batch net = Consolidate(wave, TypesOf(plan_.inputs[side]->columns));
     wave.clear();
     for (size_t row = 0; row < net.rows; row += kBatchRows)

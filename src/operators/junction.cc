@@ -42,6 +42,8 @@ void Junction::SavedProgress::Restore(ByteReader& in) {
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
   if (wiring.plan.As<AsOfNode>() != nullptr) return MakeAsOf(wiring);
   if (wiring.plan.As<UnionNode>() != nullptr) return MakeUnion(wiring);
+  if (wiring.plan.As<RecursiveNode>() != nullptr) return MakeRecursion(wiring);
+  if (wiring.plan.As<TemporalNode>() != nullptr) return MakeTemporalFilter(wiring);
   TR_CHECK(wiring.plan.As<JoinNode>() != nullptr);
   return MakeJoin(wiring);
 }

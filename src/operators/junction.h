@@ -41,6 +41,7 @@ class Junction : protected Emitter {
     Port(Junction& owner, size_t number, SavedProgress& state) : junction(owner), input(number), saved(state) {}
     void Consume(Wave wave) override { junction.Consume(input, std::move(wave)); }
     void Advance(const Progress& progress) override;
+    bool Satisfied() const override { return junction.next_.Satisfied(); }
 
     Junction& junction;
     size_t input;
@@ -55,8 +56,10 @@ class Junction : protected Emitter {
 std::unique_ptr<Junction> MakeUnion(const Wiring& wiring);
 std::unique_ptr<Junction> MakeAsOf(const Wiring& wiring);
 std::unique_ptr<Junction> MakeJoin(const Wiring& wiring);
+std::unique_ptr<Junction> MakeRecursion(const Wiring& wiring);
+std::unique_ptr<Junction> MakeTemporalFilter(const Wiring& wiring);
 
-// The operator for a node that has several inputs.
+// The operator for a node that has, or may have, several inputs.
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring);
 
 }  // namespace tailrace

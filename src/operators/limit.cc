@@ -34,6 +34,8 @@ class Limit final : public Operator {
     next_.Advance(progress);
   }
 
+  bool Satisfied() const override { return seen_.value >= end_ || next_.Satisfied(); }
+
  private:
   void End() {
     if (std::exchange(ended_.value, 1) == 0) next_.Advance({std::vector<int64_t>(columns_, kNever), true});

@@ -40,14 +40,22 @@ void Emitter::Emit(Wave wave) {
   if (!wave.empty()) next_.Consume(std::move(wave));
 }
 
-void Emitter::Emit(const Batch& batch) {
-  for (size_t begin = 0; begin < batch.rows;) {
-    Wave wave;
-    for (const size_t end = std::min(batch.rows, begin + kWaveRows); begin < end; begin += wave.back().rows) {
-      wave.push_back(batch.Slice(begin, std::min(kBatchRows, end - begin)));
+void ForEachWave(std::span<const Batch> batches, const std::function<void(Wave)>& take) {
+  Wave wave;
+  size_t rows = 0;
+  for (const Batch& batch : batches) {
+    for (size_t begin = 0; begin < batch.rows; begin += kBatchRows) {
+      rows += wave.emplace_back(batch.Slice(begin, std::min(kBatchRows, batch.rows - begin))).rows;
+      if (rows < kWaveRows) continue;
+      take(std::exchange(wave, {}));
+      rows = 0;
     }
-    Emit(std::move(wave));
   }
+  if (rows > 0) take(std::move(wave));
+}
+
+void Emitter::EmitPieces(std::span<const Batch> batches) {
+  ForEachWave(batches, [this](Wave wave) { Emit(std::move(wave)); });
 }
 
 std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
@@ -74,6 +82,8 @@ std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
   if (plan.As<TopNode>() != nullptr) return MakeTop(wiring);
   if (plan.As<FinalizeNode>() != nullptr) return MakeFinalize(wiring);
   if (plan.As<SortNode>() != nullptr) return MakeSort(wiring);
+  if (plan.As<EmitAfterNode>() != nullptr) return MakeEmitAfter(wiring);
+  if (plan.As<EmitEveryNode>() != nullptr) return MakeEmitEvery(wiring);
   TR_CHECK(plan.As<LimitNode>() != nullptr);
   return MakeLimit(wiring);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,6 +18,7 @@ namespace tailrace {
 struct Progress {
   std::vector<int64_t> watermarks;  // By column. Only those of time columns mean something.
   bool ended = false;
+  int64_t newest = kDawn;  // The greatest event time so far. It goes from source to dataflow, not through operators.
 
   // Without a column, only the end of the input is known.
   int64_t Of(std::optional<size_t> column) const { return ended ? kNever : column ? watermarks[*column] : kDawn; }
@@ -29,6 +32,8 @@ class Consumer {
   // No batch is empty. The batches of an append-only input have no weights. No row is deleted before it is inserted.
   virtual void Consume(Wave wave) = 0;
   virtual void Advance(const Progress& progress) = 0;
+  // Whether a LIMIT further on has made more rows of no use.
+  virtual bool Satisfied() const { return false; }
 };
 
 // A row that cannot be used.
@@ -41,6 +46,14 @@ struct Rejection {
   std::string record;
 };
 
+// What a recursive query may do in one step.
+struct RecursionLimits {
+  static constexpr SqlState kExceeded{"53400"};
+
+  int64_t rounds = 1'000'000;
+  int64_t megabytes = 1024;
+};
+
 class RowSet;
 
 // What an operator may ask of the dataflow that it is part of.
@@ -51,12 +64,17 @@ class OperatorContext {
   virtual StateStore& State() = 0;
   // False in a test of whether freeing state changes any result. What is only not needed any more is then kept.
   virtual bool FreesState() const { return true; }
+  // False in a recursive term, where it matters that a row went even if an equal one came.
+  virtual bool MayNet() const { return true; }
   // Whether the output has ended, so that more rows would be of no use.
   virtual bool Finished() const { return false; }
-  // The value of now().
+  // The value of now() in a query that ends.
   virtual int64_t Now() const = 0;
   // The wall clock, as it was read for the step in progress. It never goes back.
   virtual int64_t StepTime() const { return Now(); }
+  // The greatest that the sources of the dataflow have read.
+  virtual int64_t NewestEventTime() const { return kDawn; }
+  virtual RecursionLimits Limits() const { return {}; }
   // Throws if the run is to stop at such a row.
   virtual void Reject(const Rejection& rejection) = 0;
   // Makes errors that may yet be taken back visible in tailrace.rejected.
@@ -82,8 +100,9 @@ class Emitter {
 
   // Leaves out empty batches. If the output is append-only, weights become copies.
   void Emit(Wave wave);
-  // Cuts a batch of any size into waves.
-  void Emit(const Batch& batch);
+  // These two take batches of any size.
+  void Emit(const Batch& batch) { EmitPieces({&batch, 1}); }
+  void EmitPieces(std::span<const Batch> batches);
 
   OperatorContext& context_;
   Consumer& next_;
@@ -93,6 +112,9 @@ class Emitter {
 };
 
 class Operator : public Consumer, protected Emitter {
+ public:
+  bool Satisfied() const override { return next_.Satisfied(); }
+
  protected:
   explicit Operator(const Wiring& wiring) : Emitter(wiring) {}
 };
@@ -103,6 +125,9 @@ void ConsumeCopies(const Wave& wave, Consumer& consumer);
 // Small enough for the cache, and for a wave to be shared out evenly.
 inline constexpr size_t kBatchRows = 2048;
 inline constexpr size_t kWaveRows = 32 * kBatchRows;
+
+// Hands over batches of any size as waves. None is empty.
+void ForEachWave(std::span<const Batch> batches, const std::function<void(Wave)>& take);
 
 // The operators, one file each.
 std::unique_ptr<Consumer> MakeMap(const Wiring& wiring);
@@ -122,6 +147,8 @@ std::unique_ptr<Consumer> MakeOverBulk(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeFinalize(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSort(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeLimit(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeEmitAfter(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeEmitEvery(const Wiring& wiring);
 
 // The operator for a node that has one input.
 std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring);

@@ -5,6 +5,7 @@
 #include "functions/cast.h"
 #include "functions/evaluator.h"
 #include "plan/query_binder.h"
+#include "plan/recursion_rules.h"
 #include "plan/subqueries.h"
 
 namespace tailrace {
@@ -101,7 +102,10 @@ std::shared_ptr<const AggregateCall> QueryBinder::Intern(const AggregateCall& ca
 
 void QueryBinder::BindWith(const ast::Query& query) {
   const auto first = std::ssize(common_tables_);
-  for (const ast::CommonTable& table : query.with) {
+  const std::vector<const ast::CommonTable*> order =
+      query.recursive ? InOrderOfUse(query.with) : std::vector<const ast::CommonTable*>();
+  for (size_t i = 0; i < query.with.size(); ++i) {
+    const ast::CommonTable& table = query.recursive ? *order[i] : query.with[i];
     const auto is_same = [&](const CommonTable& other) { return table.name.Matches(other.name); };
     if (std::any_of(common_tables_.begin() + first, common_tables_.end(), is_same)) {
       throw Error(sqlstate::kDuplicateAlias, "WITH query name \"{}\" specified more than once", table.name.text)

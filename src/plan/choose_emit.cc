@@ -44,6 +44,7 @@ class EmitChooser {
           .WithHint("Put a stream on the left, or leave out FOR SYSTEM_TIME AS OF PROCTIME().");
     }
     if (inputs.empty()) return plan.shared_from_this();
+    if (const auto* recursive = plan.As<RecursiveNode>()) return PlanRecursion(*recursive, std::move(inputs), emit);
     if (const auto* sort = plan.As<SortNode>(); sort != nullptr && emit == Emit::kChanges) {
       // A stream can be put in order, but a relation has none.
       if (!inputs[0]->append_only || !ReleaseColumn(sort->keys, inputs[0]->columns)) return inputs[0];

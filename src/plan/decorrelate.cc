@@ -45,10 +45,16 @@ class Pusher {
     const std::vector<const Plan*> nodes = NodesOf(plan);
     if (nodes.size() > kMaxCorrelatedNodes)
       throw Error(sqlstate::kTooComplex, "correlated subqueries are nested too deeply");
-    for (const Plan* node : nodes) {
-      if (std::ranges::any_of(node->inputs, [&](const PlanPtr& input) { return Depends(*input); }) ||
-          AnyExpression(*node, [&](const Expr& part) { return FindParameter(parameters_, part) != nullptr; })) {
-        dependent_.insert(node);
+    // A recursive query that depends on the parameters makes the readers of its table do so, which come before it.
+    for (bool found_table = true; std::exchange(found_table, false);) {
+      for (const Plan* node : nodes) {
+        const auto* leaf = node->As<LoopInputNode>();
+        if (std::ranges::any_of(node->inputs, [&](const PlanPtr& input) { return Depends(*input); }) ||
+            AnyExpression(*node, [&](const Expr& part) { return FindParameter(parameters_, part) != nullptr; }) ||
+            (leaf != nullptr && tables_.contains(leaf->relation.get()))) {
+          dependent_.insert(node);
+          if (const auto* recursive = node->As<RecursiveNode>()) found_table = AddTable(*recursive) || found_table;
+        }
       }
     }
   }
@@ -76,6 +82,17 @@ class Pusher {
  private:
   bool Depends(const Plan& plan) const { return dependent_.contains(&plan); }
   ColumnList Domain() const { return ColumnRange(0, width_); }
+
+  // False if it has been added before.
+  bool AddTable(const RecursiveNode& recursive) {
+    std::shared_ptr<Relation>& wider = tables_[recursive.table.get()];
+    if (wider) return false;
+    wider = std::make_shared<Relation>(*recursive.table);
+    wider->columns.clear();
+    for (const PlanColumn& column : domain_->columns) wider->columns.push_back({column.name, column.type});
+    std::ranges::copy(recursive.table->columns, std::back_inserter(wider->columns));
+    return true;
+  }
 
   ExprPtr SameDomain(size_t second) const {
     const Exprs others = ColumnRefs(domain_->columns, second);
@@ -123,6 +140,21 @@ class Pusher {
                    ColumnRange(0, second) + ColumnRange(second + width_, right->columns.size()));
   }
 
+  PlanPtr PushInto(RecursiveNode& recursive, const Plan& plan) {
+    if (!recursive.linear) {
+      throw Error(sqlstate::kNotSupported,
+                  "recursive query \"{}\" looks at the rows of a round together, so it cannot use the columns of an "
+                  "outer query",
+                  recursive.table->name);
+    }
+    recursive.table = tables_.at(recursive.table.get());
+    return MakePlan(std::move(recursive), {Push(plan.inputs[0]), Push(plan.inputs[1])});
+  }
+
+  PlanPtr PushInto(LoopInputNode& leaf, const Plan& /*plan*/) {
+    return MakePlan(LoopInputNode{tables_.at(leaf.relation.get()), ColumnRange(0, width_ + leaf.columns.size())});
+  }
+
   PlanPtr PushInto(SortNode& /*sort*/, const Plan& plan) { return Push(plan.Input()); }
 
   PlanPtr PushInto(LimitNode& /*limit*/, const Plan& plan) {
@@ -139,8 +171,7 @@ class Pusher {
       if (std::holds_alternative<SessionGap>(node.window.shape)) node.partition = Domain() + node.partition;
     } else if constexpr (!std::is_same_v<Node, ExpandNode> && !std::is_same_v<Node, RepeatNode> &&
                          !std::is_same_v<Node, UnionNode>) {
-      throw Error(sqlstate::kNotSupported,
-                  "a recursive query or a join in time cannot use the columns of an outer query");
+      throw Error(sqlstate::kNotSupported, "a join in time cannot use the columns of an outer query");
     }
     Plans inputs;
     for (const PlanPtr& input : plan.inputs) inputs.push_back(Push(input));
@@ -152,6 +183,7 @@ class Pusher {
   Parameters parameters_;
   std::unordered_set<const Plan*> dependent_;
   std::unordered_map<const Plan*, PlanPtr> pushed_;
+  std::unordered_map<const Relation*, std::shared_ptr<Relation>> tables_;  // Recursive ones, with the domain in front.
   Plans kept_;  // So that their addresses are not used again.
 };
 
@@ -199,7 +231,7 @@ ExprPtr WithValues(const ExprPtr& expr, const Parameters& parameters) {
 bool IsHarmless(const Plan& plan) {
   return std::ranges::all_of(NodesOf(plan), [](const Plan* node) {
     PlanNode copy = node->node;
-    return node->As<ExpandNode>() == nullptr &&
+    return node->As<ExpandNode>() == nullptr && node->As<RecursiveNode>() == nullptr &&
            std::ranges::all_of(Expressions(copy), [](const ExprPtr* expr) { return IsHarmless(**expr); });
   });
 }

@@ -126,6 +126,30 @@ class NodeDescriber {
   std::string operator()(const SortNode& sort) const { return "Sort" + Clause("by", OrderText(sort.keys, in_)); }
   std::string operator()(const LimitNode& limit) const { return "Limit " + RangeText(limit.skip, limit.count); }
 
+  std::string operator()(const RecursiveNode& node) const {
+    return fmt::format("Recursion {} ({}) by UNION{}{}{}", node.table->name, Join(out_, ", "), node.all ? " ALL" : "",
+                       node.linear ? "" : ", each round anew", Emitting());
+  }
+
+  std::string operator()(const LoopInputNode& leaf) const {
+    return fmt::format("Read {} ({})", leaf.relation->name, Join(out_, ", "));
+  }
+
+  std::string operator()(const TemporalNode& temporal) const {
+    std::vector<std::string> bounds;
+    for (const ClockBound& bound : temporal.bounds) {
+      bounds.push_back(fmt::format("{} {} {} {}", bound.enters ? "from" : "until", ExprText(*bound.time, {}),
+                                   bound.inclusive ? ">=" : ">", in_[bound.column]));
+    }
+    return "Temporal filter " + Join(bounds, ", ");
+  }
+
+  std::string operator()(const EmitAfterNode& after) const {
+    return fmt::format("Emit {} after {}", LengthText(after.delay), in_[after.bound]);
+  }
+
+  std::string operator()(const EmitEveryNode& every) const { return "Emit every " + LengthText(every.period); }
+
  private:
   static std::string RangeText(int64_t skip, std::optional<int64_t> count) {
     return (count ? std::to_string(*count) : "all") + (skip > 0 ? fmt::format(" offset {}", skip) : "");
@@ -169,11 +193,7 @@ class NodeDescriber {
 // A node that several others read gets a number, and is shown once.
 class Explainer {
  public:
-  explicit Explainer(const Plan& plan) {
-    for (const Plan* node : NodesOf(plan)) {
-      for (const PlanPtr& input : node->inputs) ++readers_[input.get()];
-    }
-  }
+  explicit Explainer(const Plan& plan) { CountReaders(plan); }
 
   void Show(const Plan& plan, const std::string& indent) {
     std::string label;
@@ -184,12 +204,26 @@ class Explainer {
     }
     lines.push_back(indent + label + std::visit(NodeDescriber(plan), plan.node));
     for (const StateNote& note : NotesOnState(plan)) lines.push_back(indent + "| state: " + note.text);
-    for (const PlanPtr& input : plan.inputs) Show(*input, indent + "  ");
+    const auto* recursive = plan.As<RecursiveNode>();
+    for (size_t i = 0; i < plan.inputs.size(); ++i) {
+      if (recursive != nullptr) lines.push_back(indent + (i == 0 ? "  base:" : fmt::format("  input {}:", i)));
+      Show(*plan.inputs[i], indent + (recursive != nullptr ? "    " : "  "));
+    }
+    if (recursive == nullptr) return;
+    lines.push_back(indent + "  loop:");
+    CountReaders(*recursive->term);
+    Show(*recursive->term, indent + "    ");
   }
 
   std::vector<std::string> lines;
 
  private:
+  void CountReaders(const Plan& plan) {
+    for (const Plan* node : NodesOf(plan)) {
+      for (const PlanPtr& input : node->inputs) ++readers_[input.get()];
+    }
+  }
+
   std::unordered_map<const Plan*, size_t> readers_;
   std::unordered_map<const Plan*, size_t> numbers_;
 };

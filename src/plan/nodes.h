@@ -16,6 +16,7 @@
 // longer change. Otherwise it reports every change.
 namespace tailrace {
 
+struct Plan;
 struct Relation;
 using ColumnList = std::vector<size_t>;
 
@@ -220,8 +221,54 @@ struct LimitNode {
   std::optional<int64_t> count;
 };
 
+// WITH RECURSIVE. The first input is the base term. As it is bound, the second is the recursive term, which reads the
+// table through a LoopInputNode. CloseLoops moves that into `term`, and the other inputs are then what it reads
+// besides.
+struct RecursiveNode {
+  std::shared_ptr<Relation> table;
+  bool all = false;
+  bool linear = true;  // The term gives for some rows of the table the sum of what it gives for each.
+  bool final = false;
+  std::shared_ptr<const Plan> term;
+};
+
+inline constexpr size_t kRecursiveTable = 0;
+
+// A leaf of a recursive term: the recursive table, or another input of its node.
+struct LoopInputNode {
+  std::shared_ptr<Relation> relation;
+  ColumnList columns;
+  size_t input = kRecursiveTable;
+};
+
+// When a time that follows the clock reaches a column's value, the row enters or leaves.
+struct ClockBound {
+  ExprPtr time;                  // It reads only now(), and never goes back.
+  std::optional<int64_t> shift;  // Set if it is now() and so many microseconds.
+  size_t column = 0;
+  bool inclusive = true;  // Otherwise it has to pass the value.
+  bool enters = true;
+};
+
+// The rows that have entered by all bounds and left by none. The second input has no rows, and ends when time stops.
+struct TemporalNode {
+  std::vector<ClockBound> bounds;
+};
+
+// Hides a row until the newest event time is `delay` past a bound of its window, or the window closes.
+struct EmitAfterNode {
+  size_t bound = 0;
+  int64_t delay = 0;
+};
+
+// Nets changes, and releases them at most once a period.
+struct EmitEveryNode {
+  int64_t period = 0;
+};
+
 using PlanNode =
     std::variant<ScanNode, ValuesNode, MapNode, ExpandNode, NumberNode, RepeatNode, WindowNode, AggregateNode,
-                 UnionNode, JoinNode, AsOfNode, HistoryNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode>;
+                 UnionNode, JoinNode, AsOfNode, HistoryNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode,
+                 RecursiveNode, LoopInputNode, TemporalNode, EmitAfterNode, EmitEveryNode>;
 
 }  // namespace tailrace

@@ -12,8 +12,13 @@ PlanPtr AsSnapshot(const PlanPtr& plan) {
   });
 }
 
-PlanPtr Optimize(const PlanPtr& plan, Emit emit) {
-  PlanPtr result = ChooseEmit(RelyOnEventTime(PushFilters(plan)), emit);
+PlanPtr Optimize(const PlanPtr& plan, Emit emit, const PlanPtr& clock) {
+  const PlanPtr pushed = PushFilters(plan);
+  return Lower(CloseLoops(RelyOnEventTime(clock ? FollowClock(pushed, clock) : pushed)), emit);
+}
+
+PlanPtr Lower(const PlanPtr& plan, Emit emit) {
+  PlanPtr result = ChooseEmit(plan, emit);
   for (const auto rewrite : {BreakTies, MergeMaps, FuseWindows, PruneColumns, MergeMaps}) result = rewrite(result);
   return UseIndexes(result);
 }

@@ -10,13 +10,20 @@ enum class Emit : uint8_t { kChanges, kFinalRows };
 // For a query that ends: it reads the present rows of tables and materialized views, and not their changes.
 PlanPtr AsSnapshot(const PlanPtr& plan);
 
-// From a bound plan to the one that runs: the rewrites below, one file each, in this order.
-PlanPtr Optimize(const PlanPtr& plan, Emit emit);
+// From a bound plan to the one that runs: the rewrites below, one file each, in this order. Without a `clock`,
+// the leaf that temporal filters read, now() is a constant.
+PlanPtr Optimize(const PlanPtr& plan, Emit emit, const PlanPtr& clock = nullptr);
+// Those from ChooseEmit on.
+PlanPtr Lower(const PlanPtr& plan, Emit emit);
 
 // Moves conditions toward the scans, puts joins in order and finds their keys, and turns a filter on a rank into a top.
 PlanPtr PushFilters(const PlanPtr& plan);
+// Turns comparisons with now() in filters into temporal filters.
+PlanPtr FollowClock(const PlanPtr& plan, const PlanPtr& clock);
 // Keeps late rows from the windows, and from the rankings and sorts that go by event time.
 PlanPtr RelyOnEventTime(const PlanPtr& plan);
+// Separates what a recursive term does in each round from what it reads.
+PlanPtr CloseLoops(const PlanPtr& plan);
 // For final rows, tells every operator to skip the changes in between, which makes the whole plan append-only.
 PlanPtr ChooseEmit(const PlanPtr& plan, Emit emit);
 // Settles the order among the peers of a ranking.
@@ -36,6 +43,8 @@ PlanPtr WithoutOrder(const PlanPtr& plan);
 // A ranking of which only the first few places are wanted. It takes out the conditions on column `rank` that say no
 // more.
 std::optional<TopNode> AsTop(const OverNode& over, size_t rank, std::vector<ExprPtr>& conditions);
+// ChooseEmit for a closed loop, on the inputs that have been chosen for it.
+PlanPtr PlanRecursion(RecursiveNode node, Plans inputs, Emit emit);
 // A limit, with the sort below it if there is one, as a ranking of `rows`.
 PlanPtr LimitAsTop(const Plan& limit, const PlanPtr& rows);
 // The input of a limit, or of the sort below it.

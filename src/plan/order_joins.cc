@@ -85,7 +85,10 @@ class JoinOrderer {
     const auto merit = [&](size_t i) {
       const bool has_time =
           std::ranges::any_of(inputs_[i]->columns, [](const PlanColumn& c) { return c.time.advances; });
-      return std::tuple(inputs_[i]->lifetime, has_time, inputs_[i]->lifetime <= Lifetime::kLoaded ? rows_[i] : 0);
+      // In a loop, the recursive table is what passes through.
+      const bool is_loop = inputs_[i]->Leaf().As<LoopInputNode>() != nullptr;
+      return std::tuple(is_loop, inputs_[i]->lifetime, has_time,
+                        inputs_[i]->lifetime <= Lifetime::kLoaded ? rows_[i] : 0);
     };
     std::optional<size_t> best;
     for (size_t i = 0; i < inputs_.size(); ++i) {

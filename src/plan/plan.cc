@@ -27,6 +27,7 @@ class ReferenceList {
   void Add(size_t& column) { all.push_back(&column); }
   void Add(SortKey& key) { Add(key.column); }
   void Add(WindowSpec& window) { Add(window.time); }
+  void Add(ClockBound& bound) { Add(bound.column); }
   void Add(AggregateCall& call) { Add(call.argument, call.filter); }
   void Add(Ordering& ordering) { Add(ordering.partition, ordering.order, ordering.ties); }
   void Add(OverCall& call) {
@@ -134,6 +135,8 @@ std::vector<size_t*> ColumnReferences(PlanNode& node) {
                         [&](AggregateNode& aggregate) { list.Add(aggregate.calls, aggregate.window); },
                         [&](TopNode& top) { list.Add(top.ordering); },
                         [&](OverNode& over) { list.Add(over.ordering, over.calls); },
+                        [&](TemporalNode& temporal) { list.Add(temporal.bounds); },
+                        [&](EmitAfterNode& after) { list.Add(after.bound); },
                         [&](SortNode& sort) { list.Add(sort.keys); }, [](auto& /*other*/) {}},
              node);
   return std::move(list.all);
@@ -158,6 +161,9 @@ std::vector<ExprPtr*> Expressions(PlanNode& node) {
 }
 
 bool AnyExpression(const Plan& plan, const std::function<bool(const Expr&)>& test) {
+  if (const auto* recursive = plan.As<RecursiveNode>(); recursive != nullptr && recursive->term) {
+    return std::ranges::any_of(NodesOf(*recursive->term), [&](const Plan* part) { return AnyExpression(*part, test); });
+  }
   const std::vector<ExprPtr*> all = Expressions(const_cast<PlanNode&>(plan.node));  // They are only read.
   return std::ranges::any_of(all, [&](const ExprPtr* expr) { return AnyNode(**expr, test); });
 }

@@ -262,6 +262,35 @@ class PropertyDeriver {
     plan_.keys = limit.count && *limit.count <= 1 ? std::vector<ColumnList>(1) : plan_.Input()->keys;
   }
 
+  void operator()(const RecursiveNode& node) {
+    plan_.columns = node.table->columns;
+    if (!node.all) plan_.keys = {ColumnRange(0, plan_.columns.size())};
+    plan_.append_only = node.term && (node.final || (plan_.append_only && node.term->append_only));
+    plan_.waits_for_end = plan_.waits_for_end || node.final;
+    plan_.sequence = node.final ? std::min(plan_.sequence, Sequence::kRepeatable) : Sequence::kArbitrary;
+  }
+
+  void operator()(const LoopInputNode& leaf) { (*this)(ScanNode{leaf.relation, leaf.columns}); }
+
+  void operator()(const TemporalNode& temporal) {
+    for (const PlanColumn& column : Input()) plan_.columns.push_back({column.name, column.type});
+    plan_.keys = plan_.Input()->keys;
+    plan_.append_only = plan_.append_only && std::ranges::all_of(temporal.bounds, &ClockBound::enters);
+    plan_.sequence = Sequence::kArbitrary;
+  }
+
+  void operator()(const EmitAfterNode& after) {
+    plan_.columns = Input();
+    plan_.keys = plan_.Input()->keys;
+    HoldBackBy(after.bound, plan_.columns);
+    plan_.sequence = Sequence::kArbitrary;
+  }
+
+  void operator()(const EmitEveryNode& /*node*/) {
+    plan_.columns = Input();
+    plan_.keys = plan_.Input()->keys;
+  }
+
  private:
   const PlanColumns& Input() const { return plan_.Input()->columns; }
 

@@ -43,6 +43,11 @@ class Trimmer {
   }
 
   void operator()(ScanNode& scan) { Keep(scan.columns, gives_); }
+  void operator()(LoopInputNode& leaf) { Keep(leaf.columns, gives_); }
+  void operator()(RecursiveNode& /*node*/) {
+    gives_.assign(gives_.size(), true);
+    reads_.assign(reads_.size(), true);
+  }
   void operator()(ValuesNode& values) {
     Keep(values.schema, gives_);
     Keep(values.rows.columns, gives_);

@@ -69,6 +69,7 @@ class QueryBinder {
   OuterScope* outer_ = nullptr;
   const ast::TableRef* versioned_ = nullptr;  // The table that may have FOR SYSTEM_TIME.
   size_t parameters_ = 0;
+  int nested_terms_ = 0;  // Of recursive queries.
   std::vector<std::shared_ptr<const AggregateCall>> aggregates_;
 };
 

@@ -102,6 +102,26 @@ class StateDescriber {
     return {Held("the rows", ReleaseColumn(sort.keys, plan_.Input()->columns))};
   }
 
+  Notes operator()(const RecursiveNode& node) const {
+    if (node.final) return {{"the inputs, until they end; then the rows, until the last round", true}};
+    if (!plan_.append_only) return {{"a count of the derivations of each row; freed when the last one goes", true}};
+    if (!node.all) return {Held("the rows seen", std::nullopt)};
+    if (!StateIsUnbounded(*node.term)) return {};
+    return {Held("that of the loop", std::nullopt)};
+  }
+
+  Notes operator()(const TemporalNode& temporal) const {
+    const bool leaves = !std::ranges::all_of(temporal.bounds, &ClockBound::enters);
+    return {{leaves ? "the rows that are yet to leave; freed as the clock passes"
+                    : "the rows that are yet to enter; freed as the clock passes"}};
+  }
+
+  Notes operator()(const EmitAfterNode& after) const {
+    return {{"the hidden rows; freed as event time passes " + plan_.columns[after.bound].name}};
+  }
+
+  Notes operator()(const EmitEveryNode& /*node*/) const { return {{"the changes that wait; freed at each release"}}; }
+
   template <typename Node>
   Notes operator()(const Node& /*node*/) const {
     return {};
@@ -145,6 +165,10 @@ bool StateIsUnbounded(const Plan& plan) {
     const auto is_fed = [&](const PlanPtr& input) { return fed_by_stream.contains(input.get()); };
     const bool is_stream =
         node->inputs.empty() && (node->append_only || ClosingColumn(node->columns, node->columns.size()));
+    // The clock is no stream, and a filter that rows leave lets only so many through at a time.
+    if (const auto* temporal = node->As<TemporalNode>()) {
+      if (!is_fed(node->Input()) || !std::ranges::all_of(temporal->bounds, &ClockBound::enters)) continue;
+    }
     if (node->lifetime != Lifetime::kOpen || !(is_stream || std::ranges::any_of(node->inputs, is_fed))) continue;
     if (std::ranges::any_of(NotesOnState(*node), &StateNote::unbounded)) return true;
     fed_by_stream.insert(node);

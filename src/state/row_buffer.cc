@@ -18,9 +18,11 @@ void RowBuffer::Append(const Batch& batch) {
   batches_.push_back(last.Detach());
 }
 
-Batch RowBuffer::TakeAll() {
+Batch RowBuffer::TakeAll() { return Batch::Concat(TakeBatches()); }
+
+Wave RowBuffer::TakeBatches() {
   rows_ = 0;
-  return Batch::Concat(std::exchange(batches_, {}));
+  return std::exchange(batches_, {});
 }
 
 void RowBuffer::Save(ByteWriter& out) const {

@@ -13,6 +13,8 @@ class RowBuffer final : public Container {
   const Wave& Batches() const { return batches_; }
   // All rows as one batch, leaving none. There are some.
   Batch TakeAll();
+  // Likewise as they are stored. There may be none.
+  Wave TakeBatches();
 
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;

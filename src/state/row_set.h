@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/calendar.h"
 #include "state/keyed_state.h"
 
 namespace tailrace {
@@ -13,6 +14,7 @@ class RowSet final : public Container {
   explicit RowSet(std::vector<Type> types, std::optional<size_t> pane_column = std::nullopt);
 
   void Apply(const Batch& changes);
+  bool Empty() const { return state_.FirstPane() == kNever; }
   // With weights, by pane and then in the order in which they came.
   Batch Rows();
   // Removes and gives the first rows whose pane is before `limit`: whole panes, about a wave's worth. Empty at last.

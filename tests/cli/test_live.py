@@ -185,3 +185,37 @@ def test_check_finds_errors_and_touches_no_file(tailrace):
     done = tailrace.call("check", tailrace.write("bad.sql", sql + "SELECT notes FROM s;"))
     assert done.returncode == 1 and 'Did you mean "note"' in done.stderr
     assert not (tailrace.folder / "out.csv").exists()
+
+
+def test_a_row_leaves_by_the_clock_while_the_input_is_quiet(start):
+    query = "SELECT id FROM s WHERE at > now() - INTERVAL '0.2 seconds'"
+    sink = f"CREATE SINK out WITH (path = '-', format = 'csv', envelope = 'changes') AS {query};"
+    process = start(stream("id INTEGER, at AS (PROCTIME())", "-", "format = 'csv', header = false") + sink)
+    process.stdin.write(b"7\n")
+    expect(process, b"diff,id\n1,7\n-1,7\n")
+    assert finish(process) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    "clause", ["WHERE now() < TIMESTAMP '9000-01-01' + id * INTERVAL '1' DAY", "EMIT EVERY INTERVAL '1' DAY"]
+)
+def test_a_timer_does_not_keep_a_run_from_ending(tailrace, clause):
+    tailrace.write("in.csv", "id,note\n1,a\n2,b\n3,c\n")
+    sink = f"CREATE SINK out WITH (path = '-', format = 'csv', envelope = 'changes') AS SELECT id FROM s {clause};"
+    assert tailrace.run(stream(PAIR, "in.csv") + sink, "--batch-rows", 1) == "diff,id\n1,1\n1,2\n1,3\n"
+
+
+def test_a_signal_stops_an_endless_recursion(start):
+    endless = "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT n FROM t) SELECT count(*) FROM t"
+    process = start(f"SET max_recursion = 1000000000000; SET max_recursion_mb = 1000000000; SELECT 1 AS a; {endless}")
+    expect(process, b"a\n1\n")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(PATIENCE) == 0
+
+
+def test_a_view_that_was_set_aside_fails_the_run_at_its_end(tailrace):
+    view = "WITH RECURSIVE r(n) AS (TABLE t UNION SELECT n + 1 FROM r) TABLE r"
+    script = f"SET max_recursion = 9; CREATE TABLE t (n INT); CREATE MATERIALIZED VIEW v AS {view};"
+    done = tailrace.call("run", "-c", script + "INSERT INTO t VALUES (1); TABLE t")
+    assert (done.returncode, done.stdout) == (1, "n\n1\n")
+    assert "v was set aside" in done.stderr and "max_recursion" in done.stderr
