@@ -4,6 +4,7 @@
 
 #include "data/ordered_bytes.h"
 #include "data/value_text.h"
+#include "runtime/memory.h"
 
 namespace tailrace {
 namespace {
@@ -109,6 +110,7 @@ void Table::Commit() {
     journal_.clear();
     throw;
   }
+  if (journal_.size() > kWaveRows) FreeEagerly([this] { journal_.clear(); });
   journal_.clear();
   store_.Reclaim();
   Compact(store_);
@@ -118,12 +120,12 @@ void Table::Publish() {
   const bool deletes = journal_.front().weight < 0;
   if (std::ranges::any_of(journal_, [&](const auto& change) { return (change.weight < 0) != deletes; })) Net(journal_);
   const ColumnList all = ColumnRange(0, columns.size());
-  while (!journal_.empty()) {
+  for (auto change = journal_.begin(); change != journal_.end();) {
     std::vector<Record*> records;
     std::vector<int64_t> weights;
-    for (; !journal_.empty() && records.size() < kWaveRows; journal_.pop_front()) {
-      records.push_back(journal_.front().record);
-      weights.push_back(journal_.front().weight);
+    for (; change != journal_.end() && records.size() < kWaveRows; ++change) {
+      records.push_back(change->record);
+      weights.push_back(change->weight);
     }
     readers_.Deliver(UnpackWave(Format(), records, weights, all));
   }

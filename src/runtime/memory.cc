@@ -1,17 +1,20 @@
 #include "runtime/memory.h"
 
 #include <malloc.h>
+#include <mimalloc.h>
 
 #include <cstdint>
 #include <latch>
 
 // Null unless the program is linked with mimalloc.
-extern "C" __attribute__((weak)) void mi_collect(bool force);
+#pragma weak mi_collect
+#pragma weak mi_option_get
+#pragma weak mi_option_set
 
 namespace tailrace {
 
 void ReturnFreeMemory(Parallel& workers) {
-  if (mi_collect == nullptr) {
+  if (&mi_collect == nullptr) {
     malloc_trim(0);
     return;
   }
@@ -22,6 +25,18 @@ void ReturnFreeMemory(Parallel& workers) {
     all_have_come.arrive_and_wait();
   });
   mi_collect(/*force=*/true);
+}
+
+void FreeEagerly(const std::function<void()>& free) {
+#if MI_MALLOC_VERSION >= 200 && MI_MALLOC_VERSION < 210
+  if (&mi_option_set != nullptr) {
+    const long delay = mi_option_get(mi_option_decommit_delay);
+    mi_option_set(mi_option_decommit_delay, 0);
+    free();
+    return mi_option_set(mi_option_decommit_delay, delay);
+  }
+#endif
+  free();
 }
 
 }  // namespace tailrace

@@ -8,4 +8,8 @@ namespace tailrace {
 // in use, so it is for after a good deal has been freed.
 void ReturnFreeMemory(Parallel& workers);
 
+// Runs something that frees many small objects which lie among others that stay. mimalloc 2.0 would keep their pages
+// until it next uses the memory around them, whatever ReturnFreeMemory says.
+void FreeEagerly(const std::function<void()>& free);
+
 }  // namespace tailrace
