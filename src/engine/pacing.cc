@@ -51,7 +51,7 @@ void PaceFeeds(const Plan& plan, const std::vector<std::shared_ptr<Feed>>& feeds
     const bool looks_up = join != nullptr && join->lookup;
     Origins later = OriginsOf(*node->inputs[kLeftSide]);
     Origins earlier = OriginsOf(*node->inputs[kRightSide]);
-    if (join != nullptr && !looks_up && node->lifetime == Lifetime::kLoaded) {
+    if (join != nullptr && !looks_up && node->append_only && node->lifetime == Lifetime::kLoaded) {
       // What comes first is stored, and the rest only passes it.
       if (BytesOf(later).value_or(UINT64_MAX) < BytesOf(earlier).value_or(0)) std::swap(later, earlier);
     }

@@ -72,6 +72,7 @@ RepeatedExprs FindRepeated(std::span<const ExprPtr> exprs) {
 Column Evaluator::Evaluate(const Expr& expr, Selection rows) {
   if (expr.IsColumn()) return batch_.columns[expr.column];
   if (expr.IsConstant()) return expr.constant;
+  if (expr.is_volatile && expr.args.empty()) return Draw(expr);
   if (repeated_ == nullptr || !repeated_->contains(&expr)) return Compute(expr, rows);
 
   Known& known = known_[repeated_->at(&expr)];
@@ -85,6 +86,14 @@ Column Evaluator::Evaluate(const Expr& expr, Selection rows) {
     known.rows = std::move(all);
   }
   return known.values;
+}
+
+// A call that is written once has one value in a row, however often BETWEEN, CASE or a function repeats its node.
+Column Evaluator::Draw(const Expr& call) {
+  for (const auto& [known, values] : drawn_) {
+    if (known == &call) return values;
+  }
+  return drawn_.emplace_back(&call, Compute(call, AllRows(batch_.rows))).second;
 }
 
 Column Evaluator::Compute(const Expr& expr, Selection rows) {

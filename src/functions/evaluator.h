@@ -41,6 +41,7 @@ class Evaluator {
   };
 
   Column Compute(const Expr& expr, Selection rows);
+  Column Draw(const Expr& call);
   Column Call(const Expr& expr, Selection rows);
   Column Logical(const Expr& expr, Selection rows);
   Column Case(const Expr& expr, Selection rows);
@@ -51,6 +52,7 @@ class Evaluator {
   int64_t now_;
   const RepeatedExprs* repeated_;
   std::unordered_map<size_t, Known> known_;
+  std::vector<std::pair<const Expr*, Column>> drawn_;  // By volatile call.
   std::vector<RowError> errors_;
 };
 

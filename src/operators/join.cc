@@ -51,6 +51,9 @@ class Join final : public Junction {
   // Whether "no match" waits until the row is let go.
   bool Holds(size_t side) const { return plan_.append_only && IsPreserved(side) && GivesAlone(false); }
 
+  // If nothing is ever taken back, a match is all that a semi, anti or mark join has to learn of a left row.
+  bool EndsAtMatch() const { return !node_.GivesRight() && plan_.append_only; }
+
   void Consume(size_t side, Wave wave) override {
     wave = Netted(side, std::move(wave));
     const size_t rows = CountRows(wave);
@@ -105,7 +108,23 @@ class Join final : public Junction {
     }
     if (IsPreserved(side)) probe.matches.resize(batch.rows);
     probe.batch = std::move(batch);
+    if (side == kLeftSide && EndsAtMatch() && node_.condition) TryFirstCandidates(probe);
     return probe;
+  }
+
+  // A row that needs only one match mostly finds it at once, and can then skip its other candidates.
+  void TryFirstCandidates(JoinProbe& probe) const {
+    constexpr size_t kTried = 2;
+    const std::vector<JoinSide::Candidates> all = probe.candidates;
+    JoinPiece piece{&probe};
+    for (JoinSide::Candidates& some : probe.candidates)
+      piece.candidates += some.count = some.count > 4 * kTried ? kTried : 0;
+    makers_[kLeftSide].Match(piece, context_.Now());
+    probe.candidates = all;
+    for (const uint32_t row : piece.rows) {
+      probe.matches[row] = 1;
+      probe.candidates[row].count = 0;
+    }
   }
 
   void Run(size_t side, std::vector<JoinPiece>& pieces) {
@@ -190,8 +209,7 @@ class Join final : public Junction {
   void Store(size_t side, std::span<const JoinProbe> probes, const KeyRange& range) const {
     constexpr size_t kPrefetchDistance = 8;
     RowIndex& index = sides_[side].Rows();
-    // If nothing is ever taken back, a match is all that a semi, anti or mark join has to learn of a row.
-    const bool ends_at_match = side == kLeftSide && !node_.GivesRight() && plan_.append_only;
+    const bool ends_at_match = side == kLeftSide && EndsAtMatch();
     RowList own;
     for (const JoinProbe& probe : probes) {
       const std::vector<KeyedRow>& rows = probe.packed.rows;

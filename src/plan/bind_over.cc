@@ -6,6 +6,7 @@
 #include "functions/cast.h"
 #include "functions/resolve.h"
 #include "functions/resolve_aggregate.h"
+#include "plan/late_rows.h"
 #include "plan/query_binder.h"
 #include "plan/subqueries.h"
 #include "plan/time_bounds.h"
@@ -92,7 +93,7 @@ PlanPtr AddCalls(PlanPtr rows, std::span<const ExprPtr> placeholders) {
     over.ordering = std::get<OverNode>(one).ordering;
     over.calls.push_back(std::get<OverNode>(one).calls[0]);
   }
-  return MakePlan(std::move(over), rows);
+  return OnTime(MakePlan(std::move(over), rows));
 }
 
 }  // namespace

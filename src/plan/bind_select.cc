@@ -5,6 +5,7 @@
 
 #include "data/number_text.h"
 #include "functions/cast.h"
+#include "plan/late_rows.h"
 #include "plan/query_binder.h"
 #include "plan/subqueries.h"
 
@@ -187,7 +188,7 @@ class SelectBinder {
       }
       top.ordering.order.push_back(key);
     }
-    return MakePlan(std::move(top), rows);
+    return OnTime(MakePlan(std::move(top), rows));
   }
 
   const ast::Select& select_;

@@ -83,8 +83,9 @@ class JoinBuilder {
   }
 
   bool IsInTime(const JoinBound& bound) const {
-    return inputs_[bound.side]->columns[bound.column].time.order != TimeInfo::Order::kNone &&
-           inputs_[1 - bound.side]->columns[bound.other].time.order != TimeInfo::Order::kNone;
+    const auto is_time = [](const TimeInfo& time) { return time.order != TimeInfo::Order::kNone || time.advances; };
+    return is_time(inputs_[bound.side]->columns[bound.column].time) &&
+           is_time(inputs_[1 - bound.side]->columns[bound.other].time);
   }
 
   // Where only the presence of a key matters, the left rows hear only of its coming and going.

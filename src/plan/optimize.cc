@@ -14,7 +14,7 @@ PlanPtr AsSnapshot(const PlanPtr& plan) {
 
 PlanPtr Optimize(const PlanPtr& plan, Emit emit, const PlanPtr& clock) {
   const PlanPtr pushed = PushFilters(plan);
-  return Lower(CloseLoops(RelyOnEventTime(clock ? FollowClock(pushed, clock) : pushed)), emit);
+  return Lower(CloseLoops(clock ? FollowClock(pushed, clock) : pushed), emit);
 }
 
 PlanPtr Lower(const PlanPtr& plan, Emit emit) {

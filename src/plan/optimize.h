@@ -20,8 +20,6 @@ PlanPtr Lower(const PlanPtr& plan, Emit emit);
 PlanPtr PushFilters(const PlanPtr& plan);
 // Turns comparisons with now() in filters into temporal filters.
 PlanPtr FollowClock(const PlanPtr& plan, const PlanPtr& clock);
-// Keeps late rows from the windows, and from the rankings and sorts that go by event time.
-PlanPtr RelyOnEventTime(const PlanPtr& plan);
 // Separates what a recursive term does in each round from what it reads.
 PlanPtr CloseLoops(const PlanPtr& plan);
 // For final rows, tells every operator to skip the changes in between, which makes the whole plan append-only.

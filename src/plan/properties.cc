@@ -237,7 +237,9 @@ class PropertyDeriver {
     // A row can wait behind the watermark, so another column's has to follow from that of the release column.
     for (size_t i = 0; release && i < plan_.columns.size(); ++i) {
       const bool follows = i == release || plan_.columns[i].time.window_length > 0;
-      if (!follows || (!over.final && !ReachAhead(over))) plan_.columns[i].time = {};
+      if (!follows) plan_.columns[i].time = {};
+      // A row of any age may yet be revised, but it is still a time to the joins above.
+      if (!over.final && !ReachAhead(over)) plan_.columns[i].time.order = TimeInfo::Order::kNone;
     }
     plan_.keys = plan_.Input()->keys;
     for (const OverCall& call : over.calls) plan_.columns.push_back({call.result.name, call.result.type});

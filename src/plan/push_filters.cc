@@ -9,6 +9,7 @@
 #include "functions/resolve.h"
 #include "plan/asof.h"
 #include "plan/joins.h"
+#include "plan/late_rows.h"
 #include "plan/optimize.h"
 
 namespace tailrace {
@@ -141,7 +142,7 @@ class FilterPusher {
     }
     Plans inputs;
     for (const PlanPtr& input : plan.inputs) inputs.push_back(Push(*input, sinking));
-    return ranking ? MakePlan(std::move(*ranking), std::move(inputs)) : MakePlan(plan.node, std::move(inputs));
+    return OnTime(ranking ? MakePlan(std::move(*ranking), std::move(inputs)) : MakePlan(plan.node, std::move(inputs)));
   }
 
   PlanPtr SinkIntoMap(const MapNode& map, const Plan& plan, Exprs& conditions) {
@@ -180,6 +181,12 @@ class FilterPusher {
     if (join.kind != JoinKind::kFull) {
       std::ranges::move(TakeWithin(conditions, 0, width), std::back_inserter(left));
       right = TakeWithin(own, width, SIZE_MAX);
+      // Only a filter can follow the clock.
+      std::erase_if(own, [&](const ExprPtr& condition) {
+        const bool sinks = Contains(*condition, Expr::Kind::kNow) && ReadsOnly(*condition, width, SIZE_MAX);
+        if (sinks) right.push_back(ShiftColumns(condition, -static_cast<ptrdiff_t>(width)));
+        return sinks;
+      });
     }
     PlanPtr left_rows = Push(*plan.inputs[kLeftSide], std::move(left));
     return PlanJoin(std::move(join), std::move(left_rows), Push(*plan.inputs[kRightSide], std::move(right)), own);

@@ -77,7 +77,11 @@ ExprPtr InlineFunction(std::span<const std::shared_ptr<const SqlFunction>> overl
   if (best == nullptr) return nullptr;
   Exprs cast;
   for (size_t i = 0; i < args.size(); ++i) cast.push_back(MakeCast(args[i], best->parameters[i], zone));
-  ExprPtr inlined = Substitute(best->body, cast);
+  // Each call has volatile nodes of its own.
+  const ExprPtr body = Rewrite(best->body, [](const ExprPtr& node) {
+    return node->is_volatile && node->args.empty() ? MakeExpr(*node) : nullptr;
+  });
+  ExprPtr inlined = Substitute(body, cast);
   if (inlined->depth > 2 * size_t{kMaxNesting}) throw Error(sqlstate::kTooComplex, "functions are nested too deeply");
   return inlined;
 }

@@ -98,9 +98,17 @@ class Lowering {
   }
   bool IsInequality() const { return subquery_.test && IsComparison() && subquery_.test->name != "="; }
 
-  // One of these holds for a pair just if the test is NULL. For a comparison each is about one side, so that no pairs
-  // have to be tried.
+  // One of these holds for a pair just if the test is NULL. Each needs a NULL on one side, so few pairs are tried.
   Exprs NullTests() const {
+    if (operands_.size() > 1) {
+      Exprs nulls[2];  // Among the operands, and among the columns.
+      for (const ExprPtr& operand : operands_)
+        nulls[0].push_back(MakeIsNull(MakeColumnRef(nulls[0].size(), operand->type)));
+      for (const ExprPtr& column : ColumnRefs(subquery_.plan->columns, operands_.size()))
+        nulls[1].push_back(MakeIsNull(column));
+      return {Conjunction({MakeLogical(Expr::Kind::kOr, nulls[1]), MakeIsNull(subquery_.test)}),
+              Conjunction({MakeLogical(Expr::Kind::kOr, nulls[0]), MakeIsNull(subquery_.test)})};
+    }
     if (!IsComparison()) return {MakeIsNull(subquery_.test)};
     return {MakeIsNull(subquery_.test->args[1]), MakeIsNull(subquery_.test->args[0])};
   }
