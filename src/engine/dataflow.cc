@@ -1,7 +1,6 @@
 #include "engine/dataflow.h"
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_set>
 
 #include "engine/rejected.h"
@@ -18,7 +17,7 @@ std::unordered_set<const Plan*> NodesInAnyOrder(const Plan& plan) {
   const std::vector<const Plan*> nodes = NodesOf(plan);
   if (std::ranges::none_of(nodes, is_aggregate)) return unordered;
   unordered.insert(nodes.begin(), nodes.end() - 1);
-  for (const Plan* node : std::views::reverse(nodes)) {
+  for (const Plan* node : std::vector(nodes.rbegin(), nodes.rend())) {
     const bool passes_on = node->As<MapNode>() != nullptr || node->As<JoinNode>() != nullptr;
     if (is_aggregate(node) || (passes_on && unordered.contains(node))) continue;
     for (const PlanPtr& input : node->inputs) unordered.erase(input.get());

@@ -33,7 +33,7 @@ void Inlet::Load() {
   for (Wave wave; !dataflow_.Finished() && !(wave = cursor()).empty();) {
     ThrowIfInterrupted();
     for (size_t i = 0; i < wave.size() && on_time; ++i) RejectStoredLateRows(wave[i]);
-    Deliver(std::move(wave));
+    Deliver(std::exchange(wave, {}));
   }
   if (leaf_.lifetime == Lifetime::kFixed) {
     Announce({.ended = true});

@@ -24,7 +24,7 @@ void Net(RowStore::Journal& journal) {
   }
   journal.erase(last + 1, journal.end());
   std::erase_if(journal, [](const Change& change) { return change.weight == 0; });
-  std::ranges::partition(journal, [](const Change& change) { return change.weight < 0; });
+  std::partition(journal.begin(), journal.end(), [](const Change& change) { return change.weight < 0; });
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ ExprPtr Uncast(const ExprPtr& value) {
 
 // The node and its inputs, to which it adds the columns that it has to compute.
 struct Builder {
-  void Add(Link link, size_t (&columns)[2]) {
+  void Add(const Link& link, size_t (&columns)[2]) {
     const std::optional<Type> common =
         link.sides[0]->type.scale != link.sides[1]->type.scale ? CommonType(link.sides) : std::nullopt;
     for (const size_t side : {kLeftSide, kRightSide}) {

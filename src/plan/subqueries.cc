@@ -266,8 +266,8 @@ PlanPtr FilterWithSubqueries(PlanPtr rows, const ExprPtr& condition) {
   if (!condition || !Contains(*condition, Expr::Kind::kSubquery)) return Filter(rows, condition);
   // What is harmless goes first, wherever it was written: it may hold the keys of the joins below.
   Exprs conjuncts = Conjuncts(condition);
-  std::ranges::stable_partition(
-      conjuncts, [](const ExprPtr& one) { return !Contains(*one, Expr::Kind::kSubquery) && IsHarmless(*one); });
+  std::stable_partition(conjuncts.begin(), conjuncts.end(),
+                        [](const ExprPtr& one) { return !Contains(*one, Expr::Kind::kSubquery) && IsHarmless(*one); });
   Lowerer lowerer(rows);
   for (ExprPtr conjunct : conjuncts) {
     bool wanted = true;

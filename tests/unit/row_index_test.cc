@@ -88,7 +88,7 @@ class RandomTable {
       const int nulls = int{pool.IsNull(a[column])} - int{pool.IsNull(b[column])};
       if (nulls != 0) return nulls_first ? -nulls : nulls;
       if (pool.IsNull(a[column])) continue;
-      const auto span = [&](const Row& row) { return Interval::Unpack(pool.Get<Int128>(row[column])).Span(); };
+      const auto span = [&, i = column](const Row& row) { return Interval::Unpack(pool.Get<Int128>(row[i])).Span(); };
       const int sign = pool.GetType().id == TypeId::kInterval ? int{span(a) > span(b)} - int{span(a) < span(b)}
                                                               : CompareValues(pool, a[column], pool, b[column]);
       if (sign != 0) return descending ? -sign : sign;

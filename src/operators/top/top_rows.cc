@@ -45,7 +45,7 @@ struct TopRows::Task {
 RowFormat TopFormat(const TopNode& node, const PlanColumns& input) {
   // A window's bounds are alike in many keys, which are sorted faster if they differ early.
   ColumnList key = node.ordering.partition;
-  std::ranges::stable_partition(key, [&](size_t column) { return !input[column].time.IsBounded(); });
+  std::stable_partition(key.begin(), key.end(), [&](size_t column) { return !input[column].time.IsBounded(); });
   std::vector<SortKey> order = node.ordering.order;
   order.insert(order.end(), node.ordering.ties.begin(), node.ordering.ties.end());
   return {TypesOf(input), key, order};
