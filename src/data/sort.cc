@@ -13,6 +13,7 @@ struct Ranked {
   uint32_t row;
 };
 
+constexpr size_t kFewRows = 8;
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 
 uint64_t Rank(bool value) { return value ? 1 : 0; }
@@ -46,7 +47,14 @@ using Run = std::span<uint32_t>;
 // Sorts rows that are not NULL, and notes the runs of ties.
 template <typename T>
 void SortValues(const T* values, bool descending, Run rows, std::vector<Run>& ties) {
-  if constexpr (sizeof(T) <= sizeof(uint64_t)) {
+  if (rows.size() <= kFewRows) {  // Most runs of ties are, and the other ways allocate.
+    const auto is_before = [&](uint32_t a, uint32_t b) {
+      return descending ? ValueLess(values[b], values[a]) : ValueLess(values[a], values[b]);
+    };
+    for (size_t next = 1; next < rows.size(); ++next) {
+      for (size_t i = next; i > 0 && is_before(rows[i], rows[i - 1]); --i) std::swap(rows[i], rows[i - 1]);
+    }
+  } else if constexpr (sizeof(T) <= sizeof(uint64_t)) {
     std::vector<Ranked> items(rows.size());
     const uint64_t flip = descending ? ~uint64_t{0} : 0;
     for (size_t i = 0; i < rows.size(); ++i) items[i] = {Rank(values[rows[i]]) ^ flip, rows[i]};

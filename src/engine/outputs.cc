@@ -7,6 +7,28 @@
 namespace tailrace {
 namespace {
 
+bool AreEqual(const Batch& batch, size_t a, size_t b) {
+  return std::ranges::all_of(batch.columns, [&](const Column& column) {
+    return column.IsNull(a) ? column.IsNull(b) : !column.IsNull(b) && CompareValues(column, a, column, b) == 0;
+  });
+}
+
+// One change for each row, by value, since the order in which they came depends on the number of threads. Deletions
+// go first. With `nets`, equal rows are identical and may occur several times.
+Batch InOrderOfChanges(Batch changes, bool nets) {
+  RowList order = SortedRows(changes, LeadingColumns(changes.columns.size()));
+  std::vector<int64_t> weights(changes.rows);
+  for (size_t i = 0; i < order.size(); ++i) {
+    weights[order[i]] = changes.Weight(order[i]);
+    if (nets && i > 0 && AreEqual(changes, order[i - 1], order[i]))
+      weights[order[i]] += std::exchange(weights[order[i - 1]], 0);
+  }
+  std::erase_if(order, [&](uint32_t row) { return weights[row] == 0; });
+  std::stable_partition(order.begin(), order.end(), [&](uint32_t row) { return weights[row] < 0; });
+  changes.weights = IntegerColumn(weights);
+  return changes.Take(order);
+}
+
 class RowOutput final : public Output {
  public:
   RowOutput(const Plan& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, const Runtime& runtime)
@@ -18,12 +40,17 @@ class RowOutput final : public Output {
 
   void Consume(Wave wave) override {
     if (envelope_ == Envelope::kAppend) return writer_->Write(wave);
+    std::ranges::move(wave, std::back_inserter(unnetted_));
+    // The sort nets a step's changes for free, unless there are too many to keep, or floats that it takes for equal.
+    if (!changes_ && !append_only_ && CountRows(unnetted_) <= 2 * kWaveRows && unnetted_.size() <= kBatchRows &&
+        std::ranges::none_of(types_, &Type::IsFloat))
+      return;
     if (!changes_) changes_.emplace(types_);
-    for (const Batch& batch : wave) changes_->Apply(batch);
+    for (const Batch& batch : std::exchange(unnetted_, {})) changes_->Apply(batch);
   }
 
   void Advance(const Progress& progress) override {
-    if (changes_) WriteChanges();
+    if (changes_ || !unnetted_.empty()) WriteChanges();
     if (progress.ended) return writer_->End();
     writer_->EndStep();
   }
@@ -32,14 +59,10 @@ class RowOutput final : public Output {
 
  private:
   void WriteChanges() {
-    Batch net = changes_->Rows();
+    Batch net = changes_ ? changes_->Rows() : Batch::Concat(std::exchange(unnetted_, {}));
+    if (!append_only_) net = InOrderOfChanges(std::move(net), /*nets=*/!changes_);
     changes_.reset();
     if (net.rows == 0) return;
-    if (!append_only_) {  // By value, since the order in which they came depends on the number of threads.
-      RowList order = SortedRows(net, LeadingColumns(types_.size()));
-      std::stable_partition(order.begin(), order.end(), [&](uint32_t row) { return net.Weight(row) < 0; });
-      net = net.Take(order);
-    }
     net.columns.insert(net.columns.begin(), std::exchange(net.weights, {}));
     if (envelope_ == Envelope::kStepsChanges)
       net.columns.insert(net.columns.begin(), IntegerColumn(runtime_.step, net.rows));
@@ -51,7 +74,9 @@ class RowOutput final : public Output {
   Envelope envelope_;
   std::unique_ptr<RowWriter> writer_;
   const Runtime& runtime_;
-  std::optional<RowSet> changes_;  // Of the step in progress.
+  // Of the step in progress. One of the two is empty.
+  Wave unnetted_;
+  std::optional<RowSet> changes_;
 };
 
 }  // namespace
