@@ -20,7 +20,7 @@ class InputFile {
  public:
   virtual ~InputFile() = default;
   virtual FileStatus Status() const = 0;
-  // Never waits. Gives the bytes read, 0 at the end, or nothing if a pipe is empty for now.
+  // Never waits. Gives the bytes read, 0 at the end, or nothing if a pipe is empty at the moment.
   virtual std::optional<size_t> Read(std::span<char> into) = 0;
   // For regular files, from any thread. Short only at the end of the file.
   virtual size_t ReadAt(uint64_t offset, std::span<char> into) const = 0;

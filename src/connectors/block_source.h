@@ -38,7 +38,7 @@ class BlockSource {
   BlockSource(FileList files, FileFormat format, Schema schema)
       : files_(std::move(files)), format_(std::move(format)), schema_(std::move(schema)) {}
 
-  // Nothing at the end, and when there is nothing for now.
+  // Nothing at the end, and when there is nothing yet.
   std::optional<BlockTicket> Next();
   bool Ended() const { return !stream_ && !files_.WaitDescriptor(); }
   std::optional<int> WaitDescriptor() const;

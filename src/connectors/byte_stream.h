@@ -9,7 +9,7 @@ namespace tailrace {
 // The content of one file or pipe from front to back, unpacked. It never waits.
 class ByteStream {
  public:
-  // With `follow`, the end of a plain file only means that there is nothing for now.
+  // With `follow`, the end of a plain file only means that there is nothing yet.
   ByteStream(std::string path, std::shared_ptr<InputFile> file, bool follow)
       : path_(std::move(path)), file_(std::move(file)), follow_(follow && file_->Status().regular) {}
 

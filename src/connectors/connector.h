@@ -53,7 +53,7 @@ inline size_t ChunksAhead(const WorkerPool& workers) { return 8 + 4 * workers.Th
 class Reader {
  public:
   virtual ~Reader() = default;
-  // Never waits for the outside world. Gives nothing at the end, and when there is nothing for now.
+  // Never waits for the outside world. Gives nothing at the end, and when there is nothing yet.
   virtual std::optional<Chunk> Next() = 0;
   // The next two are for after Next gave nothing.
   virtual bool Ended() const = 0;

@@ -17,7 +17,7 @@ class FileList {
   // `first` is the first file, if it is open already.
   FileList(FileSystem& files, std::string pattern, bool follow, std::unique_ptr<ByteStream> first);
 
-  // Null if there is none, or none for now.
+  // Null if there is none, or none yet.
   std::unique_ptr<ByteStream> OpenNext();
   // For a followed file that has been read to its end: whether the writer has moved on or started it afresh.
   bool IsSuperseded(const ByteStream& current);

@@ -54,7 +54,7 @@ class Feed {
   };
 
   void UpdateDemand();
-  // False at the end of the input, or of what there is for now.
+  // False at the end of the input, or of what has arrived.
   bool FetchChunk();
   size_t RowBudget() const;
   std::vector<ChunkCursor::Piece> Gather();

@@ -187,8 +187,8 @@ class ExprBinder::OverBinder {
   }
 
   void BindFrame(const ast::Frame& frame) {
-    call_.frame.unit = static_cast<Frame::Unit>(frame.unit);
-    call_.frame.exclude = static_cast<Frame::Exclude>(frame.exclude);
+    call_.frame.unit = frame.unit;
+    call_.frame.exclude = frame.exclude;
     if (frame.unit == ast::Frame::Unit::kGroups && node_.ordering.order.empty()) {
       throw Error(sqlstate::kWindowing, "GROUPS mode requires an ORDER BY clause");
     }
@@ -209,7 +209,7 @@ class ExprBinder::OverBinder {
   }
 
   Frame::Bound BindBound(const ast::Frame::Bound& written) {
-    Frame::Bound bound{static_cast<Frame::Edge>(written.edge)};
+    Frame::Bound bound{written.edge};
     if (!written.distance) return bound;
     const auto refuse = [&](std::string_view why) {
       return Error(sqlstate::kBadFrameOffset, "frame offset must {}", why).At(written.distance->offset);

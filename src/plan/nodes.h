@@ -11,6 +11,7 @@
 #include "functions/expr.h"
 #include "functions/table_function.h"
 #include "functions/window_grid.h"
+#include "sql/frame.h"
 
 // What the nodes of a plan say. A node that is `final` has append-only inputs and gives each row once, when that can no
 // longer change. Otherwise it reports every change.
@@ -156,9 +157,9 @@ struct TopNode {
 };
 
 struct Frame {
-  enum class Unit : uint8_t { kRows, kRange, kGroups };
-  enum class Edge : uint8_t { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
-  enum class Exclude : uint8_t { kNoOthers, kCurrentRow, kGroup, kTies };
+  using Unit = FrameWords::Unit;
+  using Edge = FrameWords::Edge;
+  using Exclude = FrameWords::Exclude;
   struct Bound {
     Edge edge = Edge::kCurrentRow;
     int64_t distance = 0;  // For ROWS and GROUPS.

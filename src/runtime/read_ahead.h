@@ -17,7 +17,7 @@ class ReadAhead {
     std::function<T()> work;
     bool more_follows;  // Worth waking the workers for.
   };
-  // Gives nothing when there is no work for now. After that it is called only by the taker, until it gives some.
+  // Gives nothing when there is no work yet. After that it is called only by the taker, until it gives some.
   using Claimer = std::function<std::optional<Claim>()>;
 
   ReadAhead(WorkerPool& pool, size_t capacity, Claimer claimer)

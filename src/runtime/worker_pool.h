@@ -14,7 +14,7 @@ namespace tailrace {
 class BackgroundWork {
  public:
   virtual ~BackgroundWork() = default;
-  // Does one small piece. False if there is none for now.
+  // Does one small piece. False if there is none to do.
   virtual bool TryWork() = 0;
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "data/type.h"
+#include "sql/frame.h"
 
 // The syntax tree. Every `offset` is a byte position in the script, for the caret of an error.
 namespace tailrace::ast {
@@ -99,9 +100,9 @@ struct OrderItem {
 
 // The parser refuses bounds that are in the wrong order. A frame with one bound ends at the current row.
 struct Frame {
-  enum class Unit : uint8_t { kRows, kRange, kGroups };
-  enum class Edge : uint8_t { kUnboundedPreceding, kPreceding, kCurrentRow, kFollowing, kUnboundedFollowing };
-  enum class Exclude : uint8_t { kNoOthers, kCurrentRow, kGroup, kTies };
+  using Unit = FrameWords::Unit;
+  using Edge = FrameWords::Edge;
+  using Exclude = FrameWords::Exclude;
   struct Bound {
     Edge edge = Edge::kCurrentRow;
     std::optional<Expr> distance;
