@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <numeric>
 
@@ -64,6 +65,22 @@ std::string ToUpper(std::string_view text) {
 
 bool EqualsIgnoringCase(std::string_view a, std::string_view b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](char x, char y) { return ToLower(x) == ToLower(y); });
+}
+
+std::string LooseName(std::string_view name) {
+  std::string loose = ToLower(name);
+  if (!IsAscii(name)) {
+    // Also composes accents, and turns no-break spaces and full-width forms into ASCII.
+    constexpr auto kFolding =
+        static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE);
+    utf8proc_uint8_t* folded = nullptr;
+    const ptrdiff_t size =
+        utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(name.data()), std::ssize(name), &folded, kFolding);
+    if (size >= 0) loose.assign(reinterpret_cast<const char*>(folded), size);
+    std::free(folded);
+  }
+  std::erase_if(loose, [](char c) { return static_cast<unsigned char>(c) < 0x80 && !IsLetter(c) && !IsDigit(c); });
+  return loose;
 }
 
 std::string_view Trim(std::string_view text) {

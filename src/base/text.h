@@ -24,6 +24,9 @@ std::string ToLower(std::string_view text);
 std::string ToUpper(std::string_view text);
 bool EqualsIgnoringCase(std::string_view a, std::string_view b);
 
+// What is left of a column's name without case, spaces and punctuation: "Trip ID", trip_id and tripId are all tripid.
+std::string LooseName(std::string_view name);
+
 std::string_view Trim(std::string_view text);
 std::vector<std::string_view> Split(std::string_view text, char separator);
 std::string Join(std::span<const std::string> parts, std::string_view separator);

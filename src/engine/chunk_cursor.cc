@@ -47,6 +47,14 @@ std::vector<Rejection> ChunkCursor::TakeBadRecords() {
   return rejections;
 }
 
+std::vector<Remark> ChunkCursor::TakeRemarks() {
+  std::vector<Remark> remarks = std::exchange(chunk_.decoded.remarks, {});
+  for (Remark& remark : remarks) {
+    remark.text = fmt::format("{} {}: {}", *chunk_.unit, chunk_.first + remark.line, remark.text);
+  }
+  return remarks;
+}
+
 Rejection ChunkCursor::RejectRow(size_t row, Rejection::Reason reason, const Error& error,
                                  std::span<const std::string> names) const {
   const Decoded& decoded = chunk_.decoded;

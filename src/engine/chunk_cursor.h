@@ -28,6 +28,8 @@ class ChunkCursor {
   Piece TakeRows(size_t count);
   // The bad records up to the next row.
   std::vector<Rejection> TakeBadRecords();
+  // With their positions in their texts.
+  std::vector<Remark> TakeRemarks();
 
   // For a row of the chunk. `names` are those of its columns.
   Rejection RejectRow(size_t row, Rejection::Reason reason, const Error& error,

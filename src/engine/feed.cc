@@ -147,6 +147,9 @@ std::vector<ChunkCursor::Piece> Feed::Gather() {
   size_t budget = RowBudget();
   for (size_t chunks = 0; chunks < kChunksPerStep && FetchChunk(); ++chunks) {
     cursor_->Meet(demand_);
+    for (const Remark& remark : cursor_->TakeRemarks()) {
+      if (remarked_.insert(remark.topic).second) runtime_.notice(remark.text);
+    }
     size_t rows = std::min(budget, cursor_->RowsLeft());
     if (const auto clean = stream_->on_error == OnError::kFail ? cursor_->RowsBeforeProblem(read_) : std::nullopt) {
       // The rows before it get a step of their own, so that the run gets equally far at any batch size.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "engine/chunk_cursor.h"
 #include "engine/pacing.h"
@@ -78,6 +79,7 @@ class Feed {
   std::unique_ptr<Reader> reader_;
   std::deque<Chunk> inserted_;
   std::optional<ChunkCursor> cursor_;
+  std::set<std::string> remarked_;  // Topics.
   bool started_ = false;
   bool quiet_ = false;  // The input had nothing when it was last asked.
   bool closed_ = false;

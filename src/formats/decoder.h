@@ -45,6 +45,13 @@ struct BadRecord {
   Error error;
 };
 
+// Something that the user should know of how the input was read. It is shown once for each topic and pass.
+struct Remark {
+  std::string topic;
+  int64_t line = 0;  // From 0 at the start of the block.
+  std::string text;  // The caller puts file and line before it.
+};
+
 struct Decoded {
   // A column for each field of the schema; those not wanted do not exist. `provenance.numbers` has the line on
   // which each row starts, from 0 at the start of the block.
@@ -53,6 +60,7 @@ struct Decoded {
   std::vector<BadRecord> bad_records;  // In order.
   // Where each row's record lies in the block, without its line end: row i is [spans[2i], spans[2i + 1]).
   std::vector<uint32_t> spans;
+  std::vector<Remark> remarks;
   size_t consumed = 0;    // The bytes after these are the start of a record that is not complete.
   int64_t lines = 0;      // Line ends among the consumed bytes.
   int bracket_depth = 0;  // JSON: top-level arrays opened less those closed. Zero over a whole file.
