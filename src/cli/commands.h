@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,12 @@ struct Script {
 
 enum class OutputFormat : uint8_t { kTable, kCsv, kJsonl, kNone };
 
-int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, OutputFormat format);
+struct OutputOptions {
+  std::optional<OutputFormat> format;  // If none is asked for: a table on a terminal, else CSV.
+  bool escape_formulas = false;
+};
+
+int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, const OutputOptions& output);
 int CheckCommand(const std::vector<Script>& scripts, EngineOptions options);
 int TestCommand(const std::vector<Script>& files, EngineOptions options);
 

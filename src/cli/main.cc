@@ -30,7 +30,8 @@ void HandleSignals() {
 struct Arguments {
   std::vector<std::string> paths;
   std::vector<std::string> commands;
-  std::string format = isatty(STDOUT_FILENO) != 0 ? "table" : "csv";
+  std::string format;
+  OutputOptions output;
   std::string on_error;
   EngineOptions engine{.threads = AvailableCores()};
 };
@@ -72,6 +73,8 @@ int Main(int argc, char** argv) {
   AddEngineOptions(run, arguments);
   run.add_option("--format", arguments.format, "Default: table on a terminal, else csv")
       ->check(CLI::IsMember({"table", "csv", "jsonl", "none"}));
+  run.add_flag("--escape-formulas", arguments.output.escape_formulas,
+               "In CSV, put ' before text that a spreadsheet would run as a formula");
 
   CLI::App& check = *app.add_subcommand("check", "Report the errors and notices of a script without running it");
   AddScriptOptions(check, arguments);
@@ -96,11 +99,12 @@ int Main(int argc, char** argv) {
   for (const std::string& sql : arguments.commands) scripts.push_back({"", sql});
   if (!arguments.on_error.empty())
     arguments.engine.on_error = arguments.on_error == "fail" ? OnError::kFail : OnError::kSkip;
+  if (!arguments.format.empty()) arguments.output.format = FormatNamed(arguments.format);
 
   HandleSignals();
   if (check.parsed()) return CheckCommand(scripts, arguments.engine);
   if (test.parsed()) return TestCommand(scripts, arguments.engine);
-  return RunCommand(scripts, arguments.engine, FormatNamed(arguments.format));
+  return RunCommand(scripts, arguments.engine, arguments.output);
 }
 
 }  // namespace
