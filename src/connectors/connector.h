@@ -77,6 +77,10 @@ class Connector {
   virtual bool Reads(const FileStatus& /*file*/) const { return false; }
   // For a stream that declares no columns. It may read the start of the input, and wait for that.
   virtual Schema InferColumns() = 0;
+  // Says where in a JSON record a declared field is. Throws if the path is malformed, or records have no such places.
+  virtual void SetPath(size_t /*field*/, const std::string& /*path*/) {
+    throw Error(sqlstate::kBadDefinition, "PATH needs a source of JSON");
+  }
   // Throws if it cannot deliver these.
   virtual void CheckColumns(const Schema& /*schema*/) const {}
   // Chunks are decoded for `demand` ahead of time. The engine decodes them again if it has changed.

@@ -41,7 +41,10 @@ std::optional<Chunk> FileReader::Next() {
     std::optional<Guess> guess = guesses_.Take();
     if (!guess) return grown && rest_.size() <= 4 * kBlockBytes ? std::optional(DecodeRest()) : std::nullopt;
     current_ = std::move(guess->ticket);
-    if (!std::exchange(open_, true)) line_ = 1 + current_.file->layout.preamble_lines;
+    if (!std::exchange(open_, true)) {
+      line_ = 1 + current_.file->layout.preamble_lines;
+      bracket_depth_ = current_.file->layout.bracket_depth;
+    }
 
     if (!rest_.empty() || skipping_line_) {
       AppendToRest(current_.load().bytes);

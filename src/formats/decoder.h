@@ -12,7 +12,7 @@
 // A format turns bytes into columns. It knows nothing of where the bytes come from.
 namespace tailrace {
 
-enum class Format : uint8_t { kCsv, kJson, kLines };
+enum class Format : uint8_t { kCsv, kJson, kLines, kRegex, kAccessLog, kLogfmt };
 
 struct FormatOptions {
   Format format = Format::kCsv;
@@ -21,6 +21,10 @@ struct FormatOptions {
   std::optional<std::string> null;
   TimeZone zone;          // Of a TIMESTAMPTZ that names none.
   bool inferred = false;  // Nobody asked for these types, so they must not cut anything off a value.
+  std::string pattern;    // Of the regex format.
+  // JSON: where in a record each column is, as its PATH clause says. Empty for one that is found by its name.
+  // Inference may settle these, and reading must then be given them.
+  std::vector<std::string> paths;
 };
 
 // Bytes of input. For the sake of SIMD, kPadding more may be read on either side.
@@ -80,6 +84,7 @@ struct FileLayout {
   std::shared_ptr<const Decoder> decoder;
   size_t preamble_bytes = 0;  // A byte order mark and a header.
   int64_t preamble_lines = 0;
+  int bracket_depth = 0;  // JSON: 1 if the preamble opens an array.
 };
 
 // Decides from the first bytes of a file (not padded), matching the schema to its header. Gives nothing if it has to

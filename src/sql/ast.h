@@ -249,6 +249,7 @@ struct ColumnDefinition {
   std::optional<Expr> computed;  // AS (expr), AS expr, or GENERATED ALWAYS AS (expr) [STORED]
   bool not_null = false;
   std::optional<Expr> default_value;
+  std::optional<Name> path;  // PATH '$.a.b[0]'
 };
 
 // Of a table. One that is written on a column names that column.
