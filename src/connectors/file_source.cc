@@ -11,6 +11,19 @@ constexpr size_t kSampleBytes = size_t{1} << 20;
 // How long inference waits for more of a pipe's rows once it has some.
 constexpr int64_t kSamplePatience = 20 * kMillisecond;
 
+std::optional<Format> NamedFormat(const Options& options) {
+  const auto name = options.OneOf("format", {"csv", "jsonl", "json", "lines", "regex", "access_log", "logfmt"});
+  if (options.Has("pattern")) {
+    if (name && name != "regex") throw options.Refuse("format", "'regex' when there is a pattern");
+    return Format::kRegex;
+  }
+  if (name == "regex") throw Error(sqlstate::kBadParameter, "the regex format needs the option \"pattern\"");
+  if (name == "access_log") return Format::kAccessLog;
+  if (name == "logfmt") return Format::kLogfmt;
+  if (name == "lines") return Format::kLines;
+  return name ? std::optional(name == "csv" ? Format::kCsv : Format::kJson) : std::nullopt;
+}
+
 class FileSource final : public Connector {
  public:
   FileSource(const Options& options, const World& world, const TimeZone& zone)
@@ -19,11 +32,10 @@ class FileSource final : public Connector {
     const std::optional<FileStatus> status = world_.files.Status(path_);
     is_pipe_ = path_ == "-" || (status && !status->regular);
     follow_ = options.Boolean("follow").value_or(false) && !is_pipe_;
-    if (const auto name = options.OneOf("format", {"csv", "jsonl", "json", "lines"})) {
-      format_.format = *name == "csv" ? Format::kCsv : *name == "lines" ? Format::kLines : Format::kJson;
-    }
+    format_.format = NamedFormat(options);
     format_.delimiter = options.Delimiter();
     format_.options = {.header = options.Boolean("header"), .null = options.Text("null"), .zone = zone};
+    format_.options.pattern = options.Text("pattern").value_or("");
   }
 
   Extent GetExtent() const override {
@@ -65,6 +77,19 @@ class FileSource final : public Connector {
     }
   }
 
+  void SetPath(size_t field, const std::string& path) override {
+    if (format_.format.value_or(Format::kJson) != Format::kJson) Connector::SetPath(field, path);
+    format_.format = Format::kJson;
+    format_.options.paths.resize(std::max(format_.options.paths.size(), field + 1));
+    format_.options.paths[field] = path;
+  }
+
+  void CheckColumns(const Schema& schema) const override {
+    // Only CSV needs its file to tell whether the columns fit.
+    if (format_.format.value_or(Format::kCsv) == Format::kCsv) return;
+    ReadLayout("", /*at_end=*/true, *format_.For(path_, "", /*at_end=*/true), schema);
+  }
+
   std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {
     BlockSource blocks(FileList(world_.files, path_, follow_, std::move(sampled_)), format_, schema);
     return std::make_unique<FileReader>(std::move(blocks), std::move(demand), world_.workers);
@@ -84,6 +109,7 @@ class FileSource final : public Connector {
       if (schema && (enough || world_.clock.Now() >= *deadline)) {
         format_.format = options->format;
         format_.options.header = options->header;
+        format_.options.paths = options->paths;
         format_.options.inferred = true;
         return *schema;
       }
@@ -112,7 +138,7 @@ class FileSource final : public Connector {
 
 ConnectorKind FileConnector() {
   return {"file",
-          {"path", "format", "header", "delimiter", "null", "follow"},
+          {"path", "format", "header", "delimiter", "null", "follow", "pattern"},
           [](const Options& options, const World& world, const TimeZone& zone) -> std::unique_ptr<Connector> {
             return std::make_unique<FileSource>(options, world, zone);
           }};

@@ -64,6 +64,7 @@ class StreamBinder {
       StreamDefinition::ColumnRule& rule = AddColumn({column.name.text, type}, !column.computed);
       rule.not_null = column.not_null;
       if (column.type) rule.max_length = column.type->max_length;
+      if (column.path) SetPath(*column.path);
       if (column.default_value) SetDefault(stream_.columns.size() - 1, *column.default_value);
     }
     for (size_t i = 0; i < definitions.size(); ++i) {
@@ -138,6 +139,16 @@ class StreamBinder {
 
  private:
   ExprBinder BinderFor(const Scope& scope, std::string_view clause) { return {scope, zone_, clause, &context_}; }
+
+  // Of the last field.
+  void SetPath(const ast::Name& path) {
+    try {
+      if (stream_.connector) return stream_.connector->SetPath(stream_.fields.size() - 1, path.text);
+      if (!options_.Has("path")) throw Error(sqlstate::kBadDefinition, "PATH needs a source of JSON");
+    } catch (const Error& error) {
+      throw error.At(path.offset);
+    }
+  }
 
   void SetDefault(size_t index, const ast::Expr& expr) {
     StreamDefinition::ColumnRule& rule = stream_.rules[index];

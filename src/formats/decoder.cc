@@ -4,7 +4,7 @@
 #include "formats/cells.h"
 #include "formats/csv_layout.h"
 #include "formats/json_decoder.h"
-#include "formats/lines_decoder.h"
+#include "formats/line_formats.h"
 
 namespace tailrace {
 namespace {
@@ -27,9 +27,10 @@ std::optional<FileLayout> ReadLayout(std::string_view head, bool at_end, const F
                                      const Schema& schema) {
   const std::optional<size_t> mark = MarkSize(head, at_end);
   if (!mark) return std::nullopt;
-  if (options.format == Format::kJson) return FileLayout{MakeJsonDecoder(schema, options), *mark};
-  if (options.format == Format::kLines) return FileLayout{MakeLinesDecoder(schema, options), *mark};
-  std::optional<FileLayout> layout = ReadCsvLayout(PaddedCopy(head.substr(*mark)), at_end, options, schema);
+  const Block block = PaddedCopy(head.substr(*mark));
+  std::optional<FileLayout> layout = IsLineFormat(options.format)      ? ReadLineLayout(block, at_end, options, schema)
+                                     : options.format == Format::kJson ? ReadJsonLayout(block, at_end, options, schema)
+                                                                       : ReadCsvLayout(block, at_end, options, schema);
   if (layout) layout->preamble_bytes += *mark;
   return layout;
 }
@@ -39,7 +40,9 @@ std::optional<Schema> InferSchema(std::string_view head, bool at_end, FormatOpti
   const std::optional<size_t> mark = MarkSize(head, at_end);
   if (!mark) return std::nullopt;
   const Block block = PaddedCopy(head.substr(*mark));
-  return options.format == Format::kJson ? InferJsonSchema(block, at_end) : InferCsvSchema(block, at_end, options);
+  if (IsLineFormat(options.format)) return InferLineSchema(block, at_end, options);
+  return options.format == Format::kJson ? InferJsonSchema(block, at_end, options)
+                                         : InferCsvSchema(block, at_end, options);
 }
 
 std::optional<Format> GuessFormat(std::string_view head, bool at_end) {
@@ -52,10 +55,11 @@ std::optional<Format> GuessFormat(std::string_view head, bool at_end) {
     rest = Trim(rest.substr(1));
     return true;
   };
+  if (accept('\x1E')) return Format::kJson;  // RFC 7464
   if (accept('[') && accept(']')) return Format::kJson;
   if (accept('{') && (accept('"') || accept('}'))) return Format::kJson;
   if (rest.empty() && !at_end) return std::nullopt;
-  return Format::kCsv;
+  return GuessLineFormat(head.substr(*mark), at_end);
 }
 
 }  // namespace tailrace

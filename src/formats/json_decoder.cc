@@ -7,6 +7,7 @@
 #include "formats/cells.h"
 #include "formats/inference.h"
 #include "formats/json_records.h"
+#include "formats/key_map.h"
 
 namespace tailrace {
 namespace {
@@ -18,73 +19,6 @@ std::string Unescaped(std::string_view inner) {
 }
 
 std::string_view Inner(std::string_view quoted) { return quoted.substr(1, quoted.size() - 2); }
-
-// Finds the column of a key: the one with just that name, or else one that differs only in case.
-class KeyMap {
- public:
-  static constexpr size_t kNone = SIZE_MAX;
-  struct Match {
-    size_t column = kNone;
-    bool exact = false;
-  };
-
-  void Add(const std::string& name, size_t column) {
-    exact_.emplace(name, column);
-    folded_.emplace(ToLower(name), column);
-  }
-
-  Match Find(const std::string& key) const {
-    if (const auto found = exact_.find(key); found != exact_.end()) return {found->second, true};
-    const auto found = folded_.find(ToLower(key));
-    return {found == folded_.end() ? kNone : found->second, false};
-  }
-
- private:
-  std::unordered_map<std::string, size_t> exact_;
-  std::unordered_map<std::string, size_t> folded_;
-};
-
-// Records nearly always repeat the keys of those before, so a key is first compared with those that have stood in its
-// place.
-class KeyPredictor {
- public:
-  explicit KeyPredictor(const KeyMap& map) : map_(map) {}
-
-  KeyMap::Match Find(std::string_view key, size_t place) {
-    if (place < places_.size() && SameKey(places_[place].key, key)) [[likely]] {
-      return places_[place].match;
-    }
-    return Learn(key, place);
-  }
-
- private:
-  // Twice as fast as memcmp on short keys, which have padding after them.
-  static bool SameKey(std::string_view a, std::string_view b) {
-    if (a.size() != b.size()) return false;
-    for (size_t at = 0; at < a.size(); at += 8) {
-      const uint64_t difference = LoadUnaligned<uint64_t>(&a[at]) ^ LoadUnaligned<uint64_t>(&b[at]);
-      if (difference != 0) return at + std::countr_zero(difference) / 8 >= a.size();
-    }
-    return true;
-  }
-
-  [[gnu::noinline]] KeyMap::Match Learn(std::string_view key, size_t place) {
-    const auto [known, is_new] = known_.try_emplace(key);
-    if (is_new) known->second = map_.Find(Unescaped(key));
-    if (place == places_.size()) places_.emplace_back();
-    places_[place] = {key, known->second};
-    return known->second;
-  }
-
-  struct Place {
-    std::string_view key;
-    KeyMap::Match match;
-  };
-
-  const KeyMap& map_;
-  std::vector<Place> places_;
-  std::unordered_map<std::string_view, KeyMap::Match> known_;
-};
 
 class JsonDecoder final : public Decoder {
  public:
@@ -102,7 +36,7 @@ class JsonDecoder final : public Decoder {
     }
     Decoded decoded;
     RowLocator rows(expected_rows);
-    KeyPredictor predictor(keys_);
+    KeyPredictor predictor(keys_, Unescaped);
     for (JsonRecords records(block.bytes, at_end, decoded); records.Next();) {
       rows.Add(records.Begin(), records.End(), records.Line());
       for (Values* values : in_use) values->cells.emplace_back();
@@ -111,8 +45,7 @@ class JsonDecoder final : public Decoder {
         const KeyMap::Match match = predictor.Find(member.key, place++);
         if (match.column == KeyMap::kNone || !columns[match.column].wanted) continue;
         Values& values = columns[match.column];
-        if (match.exact) values.last_exact_row = rows.Rows();
-        if (match.exact || values.last_exact_row != rows.Rows()) values.cells.back() = member.value;
+        if (values.claim.Take(rows.Rows(), match.fit)) values.cells.back() = member.value;
       }
     }
     rows.Finish(schema_.size(), decoded);
@@ -130,7 +63,7 @@ class JsonDecoder final : public Decoder {
  private:
   struct Values {
     bool wanted = false;
-    uint32_t last_exact_row = 0;  // From 1.
+    KeyClaim claim;
     std::vector<Cell> cells;
   };
 
@@ -167,11 +100,12 @@ void SeeValue(std::string_view value, TypeGuess& guess) {
 
 }  // namespace
 
-std::shared_ptr<const Decoder> MakeJsonDecoder(Schema schema, const FormatOptions& options) {
-  return std::make_shared<JsonDecoder>(std::move(schema), options);
+std::optional<FileLayout> ReadJsonLayout(const Block& /*head*/, bool /*at_end*/, const FormatOptions& options,
+                                         const Schema& schema) {
+  return FileLayout{std::make_shared<JsonDecoder>(schema, options)};
 }
 
-std::optional<Schema> InferJsonSchema(const Block& head, bool at_end) {
+std::optional<Schema> InferJsonSchema(const Block& head, bool at_end, FormatOptions& /*options*/) {
   // A name has to stay as it is for its key to be found, so keys that differ only in case each get a column.
   Schema schema;
   std::vector<TypeGuess> guesses;

@@ -4,8 +4,9 @@
 
 namespace tailrace {
 
-std::shared_ptr<const Decoder> MakeJsonDecoder(Schema schema, const FormatOptions& options);
+std::optional<FileLayout> ReadJsonLayout(const Block& head, bool at_end, const FormatOptions& options,
+                                         const Schema& schema);
 // A column for each key, in order of first appearance.
-std::optional<Schema> InferJsonSchema(const Block& head, bool at_end);
+std::optional<Schema> InferJsonSchema(const Block& head, bool at_end, FormatOptions& options);
 
 }  // namespace tailrace

@@ -64,8 +64,8 @@ ExprPtr ExprBinder::BindCall(const ast::Expr& call) {
 
 TableCall ExprBinder::BindTableCall(const ast::Expr& call) {
   if (!IsTableFunction(call.text)) {
-    static const std::string kCommonest[] = {"tumble",   "hop",       "cumulate", "session",
-                                             "read_csv", "read_json", "unnest",   "generate_series"};
+    static const std::string kCommonest[] = {"tumble",    "hop",       "cumulate", "session", "read_csv",
+                                             "read_json", "read_file", "read_log", "unnest",  "generate_series"};
     throw Error(sqlstate::kUndefinedFunction, "table function {} does not exist", call.text)
         .WithHint(DidYouMean(call.text, kCommonest));
   }

@@ -90,9 +90,10 @@ void AcceptSuffix(TokenCursor& tokens, ast::TableRef& out) {
   ParseExpression(tokens, out.as_of.emplace());
 }
 
-// Reads from after the opening parenthesis.
+// Reads from after the opening parenthesis. Without a `format`, that is left to the options or the file.
 [[gnu::noinline]] void ParseFileFunction(TokenCursor& tokens, std::string_view format, ast::TableRef& out) {
-  ast::FileTable file{tokens.ExpectString("a path"), {{"format", std::string(format), out.offset}}};
+  ast::FileTable file{tokens.ExpectString("a path"), {}};
+  if (!format.empty()) file.options.push_back({"format", std::string(format), out.offset});
   if (tokens.Accept(",")) ParseOptions(tokens, file.options);
   tokens.Expect(")");
   out.source = std::move(file);
@@ -101,6 +102,7 @@ void AcceptSuffix(TokenCursor& tokens, ast::TableRef& out) {
 [[gnu::noinline]] void ParseStoredTable(TokenCursor& tokens, ast::TableRef& out) {
   if (tokens.Accept("read_csv (")) return ParseFileFunction(tokens, "csv", out);
   if (tokens.Accept("read_json (")) return ParseFileFunction(tokens, "jsonl", out);
+  if (tokens.AcceptAny({"read_file (", "read_log ("})) return ParseFileFunction(tokens, "", out);
   if (tokens.At(Token::Kind::kString)) {
     out.source = ast::FileTable{tokens.Take().text};
     return;
@@ -114,7 +116,7 @@ void AcceptSuffix(TokenCursor& tokens, ast::TableRef& out) {
 }
 
 bool AtFunction(const TokenCursor& tokens) {
-  if (!tokens.AtName() || tokens.AtAny({"read_csv", "read_json"})) return false;
+  if (!tokens.AtName() || tokens.AtAny({"read_csv", "read_json", "read_file", "read_log"})) return false;
   return tokens.At("(", 1) || (tokens.At(".", 1) && tokens.At("(", 3));
 }
 

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <bit>
+#include <map>
+#include <set>
+#include <span>
+#include <unordered_map>
+
+#include "formats/decoder.h"
+#include "formats/fixed_layout.h"
+#include "formats/inference.h"
+
+// From keys to columns, for the formats whose records name their values.
+namespace tailrace {
+
+// How far into a file its first record is looked for.
+inline constexpr size_t kKeySampleBytes = 512 << 10;
+
+// The keys at the start of a file.
+struct KeySample {
+  void Add(std::string key, bool of_first_record) {
+    if (of_first_record) first_record.push_back(key);
+    all.insert(std::move(key));
+  }
+
+  std::vector<std::string> first_record;
+  std::set<std::string> all;
+};
+
+// Finds the column of a key: the one with just that name, or else one that differs in case, or else in spaces and
+// punctuation too.
+class KeyMap {
+ public:
+  static constexpr size_t kNone = SIZE_MAX;
+  enum class Fit : uint8_t { kNone, kLoose, kButForCase, kExact };
+  struct Match {
+    size_t column = kNone;
+    Fit fit = Fit::kNone;
+  };
+
+  void Add(const std::string& name, size_t column);
+  Match Find(const std::string& key) const;
+
+  // Given the keys of one record. Where _id stands beside id it is another thing, and must not fill in for it later.
+  void SetApart(std::span<const std::string> keys);
+  // For each column that none of the keys finds, though one nearly does.
+  std::vector<Remark> RemarkOnAbsentColumns(const std::set<std::string>& keys) const;
+
+ private:
+  std::map<size_t, std::string> names_;
+  std::unordered_map<std::string, size_t> exact_;
+  std::unordered_map<std::string, size_t> folded_;
+  std::unordered_map<std::string, size_t> loose_;
+};
+
+// Which key of a row fills a column: the one that fits best, and of those the last.
+class KeyClaim {
+ public:
+  // Rows count up from 1.
+  bool Take(uint32_t row, KeyMap::Fit fit) {
+    const uint64_t claim = uint64_t{row} << 8 | static_cast<uint8_t>(fit);
+    if (claim < best_) return false;
+    best_ = claim;
+    return true;
+  }
+
+ private:
+  uint64_t best_ = 0;
+};
+
+// Finds the keys of one block. Records nearly always repeat the keys of those before, so a key is first compared with
+// the one that last stood in its place.
+class KeyPredictor {
+ public:
+  // `name_of` turns a key as it is written into its name.
+  KeyPredictor(const KeyMap& map, std::string (*name_of)(std::string_view)) : map_(map), name_of_(name_of) {}
+
+  // The key lies in the block. Places count up from 0 in each record.
+  KeyMap::Match Find(std::string_view key, size_t place) {
+    if (place < places_.size() && SameKey(places_[place].key, key)) [[likely]] {
+      return places_[place].match;
+    }
+    return Learn(key, place);
+  }
+
+  // For columns that were inferred: on the keys so far that are not the name of one.
+  std::vector<Remark> RemarkOnNewKeys(std::string_view block, const Schema& schema) const;
+
+ private:
+  struct Place {
+    std::string_view key;
+    KeyMap::Match match;
+  };
+
+  // Twice as fast as memcmp on short keys, which have padding after them.
+  static bool SameKey(std::string_view a, std::string_view b) {
+    if (a.size() != b.size()) return false;
+    for (size_t at = 0; at < a.size(); at += 8) {
+      const uint64_t difference = LoadUnaligned<uint64_t>(&a[at]) ^ LoadUnaligned<uint64_t>(&b[at]);
+      if (difference != 0) return at + std::countr_zero(difference) / 8 >= a.size();
+    }
+    return true;
+  }
+
+  KeyMap::Match Learn(std::string_view key, size_t place);
+
+  const KeyMap& map_;
+  std::string (*name_of_)(std::string_view);
+  std::vector<Place> places_;
+  std::unordered_map<std::string_view, KeyMap::Match> known_;
+  std::vector<Place> strangers_;  // The first appearance of each key that is no column's name.
+};
+
+// A column for each key, in order of first appearance. Keys that differ only in case each get one.
+class KeyGuesses {
+ public:
+  TypeGuess& For(std::string key);
+  Schema Columns() const;
+
+ private:
+  std::unordered_map<std::string, size_t> places_;
+  std::vector<TypeGuess> guesses_;
+};
+
+}  // namespace tailrace
