@@ -47,6 +47,10 @@ class LocalInput final : public InputFile {
   explicit LocalInput(const std::string& path)
       : path_(path),
         file_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), "open", path) {
+    if (struct stat status{}; fstat(*file_, &status) == 0 && S_ISDIR(status.st_mode)) {
+      throw Error(sqlstate::kWrongObjectType, "\"{}\" is a folder", path)
+          .WithHint(fmt::format("To read the files in it, write '{}{}*'.", path, path.ends_with('/') ? "" : "/"));
+    }
     // A pipe holds 64 KiB by default, which makes for small blocks. For other files this fails and does no harm.
     fcntl(*file_, F_SETPIPE_SZ, 1 << 20);
   }

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "cli/commands.h"
+#include "connectors/text_converter.h"
 
 namespace tailrace {
 namespace {
@@ -89,7 +90,8 @@ int Main(int argc, char** argv) {
   try {
     app.parse(argc, argv);
     if (arguments.paths.empty() && arguments.commands.empty()) throw CLI::RequiredError("A script or -c 'SQL'");
-    for (const std::string& path : arguments.paths) scripts.push_back({path, ReadWholeFile(LocalFileSystem(), path)});
+    for (const std::string& path : arguments.paths)
+      scripts.push_back({path, ScriptText(ReadWholeFile(LocalFileSystem(), path))});
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kExitDone : kExitUsage;
   } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include "base/calendar.h"
 #include "cli/commands.h"
 #include "cli/slt_file.h"
+#include "connectors/text_converter.h"
 #include "data/time_text.h"
 #include "engine/engine.h"
 #include "sql/parser.h"
@@ -99,7 +100,7 @@ class SltRunner final : private Client {
   void Include(const std::string& name) {
     const std::string beside = path_.substr(0, path_.rfind('/') + 1) + name;
     const std::string path = LocalFileSystem().Status(beside) ? beside : name;
-    const std::string sql = ReadWholeFile(LocalFileSystem(), path);
+    const std::string sql = ScriptText(ReadWholeFile(LocalFileSystem(), path));
     engine_.SetConnecting(false);
     Execute(sql, path);
     engine_.SetConnecting(true);

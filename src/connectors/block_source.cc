@@ -80,9 +80,8 @@ bool BlockSource::ReadHeader() {
   stream_->Skip(layout->preamble_bytes);
   const FileStatus status = stream_->File()->Status();
   // Standard input need not start at the front of its file, and a file of /proc says that it is empty.
-  if (status.regular && stream_->IsPlain() && !files_.WaitDescriptor() && stream_->Path() != "-" &&
-      status.size >= stream_->FileBytesRead()) {
-    offset_ = layout->preamble_bytes;
+  if (status.regular && !files_.WaitDescriptor() && stream_->Path() != "-" && status.size >= stream_->FileBytesRead()) {
+    offset_ = stream_->OffsetInFile();
     size_ = status.size;
   }
   file_ = std::make_shared<FileInfo>(FileInfo{std::make_shared<std::string>(name + " line"), std::move(*layout)});

@@ -4,7 +4,7 @@ namespace tailrace {
 
 std::optional<size_t> ByteStream::ReadFile(std::span<char> into) {
   const std::optional<size_t> size = file_ended_ ? 0 : file_->Read(into);
-  if (size == 0 && follow_ && IsPlain()) return std::nullopt;
+  if (size == 0 && follow_ && !decompressor_) return std::nullopt;
   file_ended_ = size == 0;
   file_bytes_ += size.value_or(0);
   return size;
@@ -19,7 +19,7 @@ bool ByteStream::RefillRaw() {
   return raw_.size() > kept;
 }
 
-void ByteStream::Produce(std::span<char>& into) {
+void ByteStream::Unpack(std::span<char>& into) {
   while (!compression_) {
     if (!RefillRaw() && !file_ended_) return;
     compression_ = DetectCompression(raw_, file_ended_);
@@ -48,13 +48,47 @@ void ByteStream::Produce(std::span<char>& into) {
     if (!raw.empty()) raw_used_ += size;
     into = into.subspan(size);
   }
-  ended_ = damage_ || (file_ended_ && !into.empty());
+  unpacked_all_ = damage_ || (file_ended_ && !into.empty());
 }
 
 size_t ByteStream::Read(std::span<char> into) {
   const size_t room = into.size();
-  if (!ended_) Produce(into);
+  for (;;) {
+    const size_t size = text_.copy(into.data(), into.size(), text_used_);
+    text_used_ += size;
+    into = into.subspan(size);
+    if (into.empty() || unpacked_all_) break;
+    if (converter_.IsIdle()) {
+      Unpack(into);
+      break;
+    }
+    // The bytes pass through the room that their text will take.
+    std::span<char> rest = into;
+    Unpack(rest);
+    const std::string_view bytes(into.data(), into.size() - rest.size());
+    if (bytes.empty() && !unpacked_all_) break;
+    text_.erase(0, std::exchange(text_used_, 0));
+    try {
+      converter_.Convert(bytes, unpacked_all_, text_);
+    } catch (const Error& error) {
+      damage_ = error;
+      unpacked_all_ = true;
+    }
+  }
+  ended_ = unpacked_all_ && text_used_ == text_.size();
   return room - into.size();
+}
+
+void ByteStream::Skip(size_t size) {
+  buffer_.erase(0, size);
+  skipped_ += size;
+}
+
+std::optional<uint64_t> ByteStream::OffsetInFile() {
+  while (!decompressor_ && !converter_.IsSettled() && Fill(2 * buffer_.size() + 4096)) {
+  }
+  const std::optional<size_t> start = converter_.UnchangedFrom();
+  return start && !decompressor_ ? std::optional(*start + skipped_) : std::nullopt;
 }
 
 bool ByteStream::Fill(size_t size) {

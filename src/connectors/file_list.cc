@@ -58,8 +58,9 @@ Error NoFileMatches(const std::string& pattern) {
   return {sqlstate::kUndefinedFile, "file \"{}\" does not exist", pattern};
 }
 
-FileList::FileList(FileSystem& files, std::string pattern, bool follow, std::unique_ptr<ByteStream> first)
-    : files_(files), pattern_(std::move(pattern)), first_(std::move(first)) {
+FileList::FileList(FileSystem& files, std::string pattern, const TextOptions& text, bool follow,
+                   std::unique_ptr<ByteStream> first)
+    : files_(files), pattern_(std::move(pattern)), text_(text), first_(std::move(first)) {
   if (first_) return;
   if (follow) {
     watch_ = files_.Watch();
@@ -94,7 +95,7 @@ std::unique_ptr<ByteStream> FileList::OpenNext() {
     watch_->Add(FolderOf(path));
     watch_->Add(path);
   }
-  return std::make_unique<ByteStream>(path, files_.Open(path), watch_ != nullptr);
+  return std::make_unique<ByteStream>(path, files_.Open(path), text_, watch_ != nullptr);
 }
 
 bool FileList::IsSuperseded(const ByteStream& current) {

@@ -15,7 +15,8 @@ Error NoFileMatches(const std::string& pattern);
 class FileList {
  public:
   // `first` is the first file, if it is open already.
-  FileList(FileSystem& files, std::string pattern, bool follow, std::unique_ptr<ByteStream> first);
+  FileList(FileSystem& files, std::string pattern, const TextOptions& text, bool follow,
+           std::unique_ptr<ByteStream> first);
 
   // Null if there is none, or none yet.
   std::unique_ptr<ByteStream> OpenNext();
@@ -30,6 +31,7 @@ class FileList {
 
   FileSystem& files_;
   std::string pattern_;
+  TextOptions text_;
   std::unique_ptr<ByteStream> first_;
   std::unique_ptr<FileWatch> watch_;  // Null unless following.
   bool listed_ = false;

@@ -27,7 +27,7 @@ std::optional<Format> NamedFormat(const Options& options) {
 class FileSource final : public Connector {
  public:
   FileSource(const Options& options, const World& world, const TimeZone& zone)
-      : world_(world), path_(options.Text("path").value_or("")) {
+      : world_(world), path_(options.Text("path").value_or("")), text_(TextOptions::From(options)) {
     if (path_.empty()) throw Error(sqlstate::kBadParameter, "a file source needs the option \"path\"");
     const std::optional<FileStatus> status = world_.files.Status(path_);
     is_pipe_ = path_ == "-" || (status && !status->regular);
@@ -67,7 +67,7 @@ class FileSource final : public Connector {
     };
     const auto found = std::ranges::find_if(paths, has_content);
     const std::string& path = found == paths.end() ? paths[0] : *found;
-    auto stream = std::make_unique<ByteStream>(path, world_.files.Open(path), /*follow=*/false);
+    auto stream = std::make_unique<ByteStream>(path, world_.files.Open(path), text_);
     try {
       Schema schema = Sample(*stream);
       if (is_pipe_) sampled_ = std::move(stream);
@@ -91,7 +91,7 @@ class FileSource final : public Connector {
   }
 
   std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {
-    BlockSource blocks(FileList(world_.files, path_, follow_, std::move(sampled_)), format_, schema);
+    BlockSource blocks(FileList(world_.files, path_, text_, follow_, std::move(sampled_)), format_, schema);
     return std::make_unique<FileReader>(std::move(blocks), std::move(demand), world_.workers);
   }
 
@@ -128,6 +128,7 @@ class FileSource final : public Connector {
 
   World world_;
   std::string path_;
+  TextOptions text_;
   bool is_pipe_;
   bool follow_;
   FileFormat format_;
@@ -138,7 +139,7 @@ class FileSource final : public Connector {
 
 ConnectorKind FileConnector() {
   return {"file",
-          {"path", "format", "header", "delimiter", "null", "follow", "pattern"},
+          {"path", "format", "header", "delimiter", "null", "encoding", "line_end", "follow", "pattern"},
           [](const Options& options, const World& world, const TimeZone& zone) -> std::unique_ptr<Connector> {
             return std::make_unique<FileSource>(options, world, zone);
           }};

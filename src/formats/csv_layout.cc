@@ -14,20 +14,6 @@ namespace {
 
 constexpr size_t kMissing = SIZE_MAX;
 
-std::optional<FirstCsvRecord> ReadFirst(const Block& head, const FormatOptions& options, bool at_end) {
-  std::optional<FirstCsvRecord> first = ReadFirstCsvRecord(head, options.delimiter, at_end);
-  // Such a file would read as one long header and no rows.
-  if (first && first->lines == 0) {
-    const std::string_view text = first->text;
-    const size_t at = text.find('\r');
-    if (at != std::string_view::npos && std::ranges::count(text.substr(0, at), '"') % 2 == 0) {
-      throw Error(sqlstate::kBadRecord, "its lines end with CR alone")
-          .WithHint("Lines must end with LF or CR LF. Convert it with: tr '\\r' '\\n'");
-    }
-  }
-  return first;
-}
-
 [[noreturn]] void ThrowBrokenFirstLine(const FirstCsvRecord& first) {
   throw Error(sqlstate::kBadRecord, "a quote in the first line is not closed, or has text after it: {}",
               Excerpt(first.text));
@@ -96,7 +82,7 @@ bool LooksLikeData(const std::string& cell) {
 
 std::optional<FileLayout> ReadCsvLayout(const Block& head, bool at_end, const FormatOptions& options,
                                         const Schema& schema) {
-  const std::optional<FirstCsvRecord> first = ReadFirst(head, options, at_end);
+  const std::optional<FirstCsvRecord> first = ReadFirstCsvRecord(head, options.delimiter, at_end);
   if (!first) return std::nullopt;
   std::vector<size_t> fields = MatchNames(schema, *first);
   const size_t matches = schema.size() - std::ranges::count(fields, kMissing);
@@ -115,7 +101,7 @@ std::optional<FileLayout> ReadCsvLayout(const Block& head, bool at_end, const Fo
 }
 
 std::optional<Schema> InferCsvSchema(const Block& head, bool at_end, FormatOptions& options) {
-  const std::optional<FirstCsvRecord> first = ReadFirst(head, options, at_end);
+  const std::optional<FirstCsvRecord> first = ReadFirstCsvRecord(head, options.delimiter, at_end);
   if (!first) return std::nullopt;
   if (first->text.empty()) ThrowNoColumns();
   if (first->cells.empty()) ThrowBrokenFirstLine(*first);

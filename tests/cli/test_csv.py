@@ -196,8 +196,6 @@ def test_a_bad_cell_names_its_column_and_spares_queries_that_do_not_read_it(tail
         ("id,notes\n1,a\n", 'Did you mean "notes"'),
         ("key,text\n1,a\n", "header = true"),
         ("id;note\n1;a\n", "delimiter = ';'"),
-        ("id,note\r1,a\r", "CR"),
-        ("id,note\n1,a\n".encode("utf-16"), "UTF-16"),
     ],
 )
 def test_a_file_that_does_not_fit_gets_advice(tailrace, content, advice):

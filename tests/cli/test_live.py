@@ -1,5 +1,6 @@
 """Input that arrives over time, signals, and the exit status."""
 
+import codecs
 import os
 import select
 import signal
@@ -76,6 +77,19 @@ def test_a_record_may_arrive_byte_by_byte(start):
         process.stdin.write(bytes([byte]))
         time.sleep(0.002)
     expect(process, 'id,note\n12,"é""\n"\n'.encode())
+    assert finish(process) == (0, b"")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("line_end", ["\r", "\r\n"])
+def test_no_encoding_or_line_end_holds_a_row_back(start, encoding, line_end):
+    process = start(stream("line TEXT", "-", "format = 'lines'") + "SELECT * FROM s;")
+    encoder = codecs.getincrementalencoder(encoding)()
+    for text, out in [("é\r", "line\né\n"), (f"{line_end[1:]}😀{line_end}", "😀\n")]:
+        for byte in encoder.encode(text):
+            process.stdin.write(bytes([byte]))
+            time.sleep(0.002)
+        expect(process, out.encode())
     assert finish(process) == (0, b"")
 
 
