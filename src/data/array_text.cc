@@ -87,7 +87,7 @@ class ArrayLiteral {
 
 std::vector<ElementText> ReadJsonArray(std::string_view text, Type element) {
   std::string bytes;
-  ParseJsonb(text, bytes);
+  ParseJsonb(text, bytes, JsonDialect::kOfFiles);
   std::vector<ElementText> elements;
   for (JsonbCursor cursor(Jsonb{bytes}); !cursor.AtEnd();) {
     const Jsonb value = cursor.Next();

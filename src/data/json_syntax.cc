@@ -25,7 +25,7 @@ char Closer(char bracket) { return bracket == '{' ? '}' : ']'; }
 
 }  // namespace
 
-bool IsJsonAtom(std::string_view text) {
+bool IsJsonAtom(std::string_view text, JsonDialect dialect) {
   size_t at = 0;
   const auto accept = [&](char a, char b) {
     const bool found = at < text.size() && (text[at] == a || text[at] == b);
@@ -38,7 +38,10 @@ bool IsJsonAtom(std::string_view text) {
     return at > begin;
   };
   accept('-', '-');
-  if (!accept('0', '0') && !digits()) return text == "null" || text == "true" || text == "false";
+  if (!accept('0', '0') && !digits()) {
+    return text == "null" || text == "true" || text == "false" ||
+           (dialect == JsonDialect::kOfFiles && IsNotFinite(text));
+  }
   if (accept('.', '.') && !digits()) return false;
   if (accept('e', 'E')) {
     accept('+', '-');
@@ -160,7 +163,8 @@ JsonScanner::Outcome JsonScanner::ScanAtom() {
   const auto belongs = [](char c) { return IsDigit(c) || IsLetter(c) || c == '-' || c == '+' || c == '.'; };
   size_t end = at_;
   while (end < text_.size() && belongs(text_[end])) ++end;
-  if (!IsJsonAtom(text_.substr(at_, end - at_))) return end == text_.size() ? Outcome::kCutShort : Outcome::kMalformed;
+  if (!IsJsonAtom(text_.substr(at_, end - at_), dialect_))
+    return end == text_.size() ? Outcome::kCutShort : Outcome::kMalformed;
   at_ = end;
   return Outcome::kWhole;
 }

@@ -34,6 +34,7 @@ class Transcoder {
     const auto ends = [](char c) { return c == ',' || c == ']' || c == '}' || IsJsonSpace(c); };
     const std::string_view atom(rest_.begin(), std::ranges::find_if(rest_, ends));
     rest_.remove_prefix(atom.size());
+    if (IsNotFinite(atom)) return AppendJsonbString(out, atom);
     if (!IsLetter(first)) return AppendJsonbNumber(out, atom);
     out.push_back(first == 'n' ? Jsonb::kNull : first == 't' ? Jsonb::kTrue : Jsonb::kFalse);
   }
@@ -144,8 +145,10 @@ class Printer {
 
 }  // namespace
 
-void ParseJsonb(std::string_view text, std::string& out) {
-  thread_local JsonScanner scanner;
+void ParseJsonb(std::string_view text, std::string& out, JsonDialect dialect) {
+  thread_local JsonScanner strict(JsonDialect::kStrict);
+  thread_local JsonScanner of_files(JsonDialect::kOfFiles);
+  JsonScanner& scanner = dialect == JsonDialect::kStrict ? strict : of_files;
   const JsonScanner::Outcome outcome = scanner.Scan(text, 0);
   if (outcome == JsonScanner::Outcome::kTooDeep) ThrowJsonTooDeep();
   const std::string_view rest = text.substr(scanner.Position());

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "data/json_syntax.h"
 #include "data/jsonb.h"
 
 // JSONB from JSON and back.
@@ -14,8 +15,9 @@ enum class JsonStyle : uint8_t {
   kIndented,  // A line for each value.
 };
 
-// Appends the value that the text spells. Throws if it spells none.
-void ParseJsonb(std::string_view text, std::string& out);
+// Appends the value that the text spells. Throws if it spells none. JSONB has no NaN or infinity, so where the
+// dialect allows them they become strings, as in to_jsonb.
+void ParseJsonb(std::string_view text, std::string& out, JsonDialect dialect = JsonDialect::kStrict);
 // Throws if the text would be too long: a number with an exponent is written out.
 void AppendJsonbText(std::string& out, Jsonb value, JsonStyle style = JsonStyle::kSpaced);
 

@@ -136,7 +136,7 @@ void ParseValue(std::string_view text, const ParseRules& rules, Column& column, 
     case TypeId::kJsonb: {
       std::string value;
       value.reserve(2 * text.size());
-      ParseJsonb(text, value);
+      ParseJsonb(text, value, rules.json_arrays ? JsonDialect::kOfFiles : JsonDialect::kStrict);
       return column.Set(row, value);
     }
     case TypeId::kArray:

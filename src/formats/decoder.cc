@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "formats/cells.h"
 #include "formats/csv_layout.h"
-#include "formats/json_decoder.h"
+#include "formats/json_layout.h"
 #include "formats/line_formats.h"
 
 namespace tailrace {

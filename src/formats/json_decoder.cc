@@ -1,30 +1,19 @@
 #include "formats/json_decoder.h"
 
-#include <bit>
-#include <unordered_map>
-
 #include "base/text.h"
 #include "formats/cells.h"
-#include "formats/inference.h"
-#include "formats/json_records.h"
-#include "formats/key_map.h"
 
 namespace tailrace {
 namespace {
 
-std::string Unescaped(std::string_view inner) {
-  std::string text(inner.size(), '\0');
-  text.resize(UnescapeJson(inner, text.data()).size());
-  return text;
-}
-
-std::string_view Inner(std::string_view quoted) { return quoted.substr(1, quoted.size() - 2); }
-
 class JsonDecoder final : public Decoder {
  public:
-  JsonDecoder(Schema schema, FormatOptions options) : schema_(std::move(schema)), options_(std::move(options)) {
-    for (size_t i = 0; i < schema_.size(); ++i) keys_.Add(schema_[i].name, i);
-  }
+  JsonDecoder(Schema schema, FormatOptions options, JsonColumns columns, JsonShape shape, std::vector<Remark> remarks)
+      : schema_(std::move(schema)),
+        options_(std::move(options)),
+        columns_(std::move(columns)),
+        shape_(shape),
+        remarks_(std::move(remarks)) {}
 
   Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const override {
     std::vector<Values> columns(schema_.size());
@@ -34,24 +23,38 @@ class JsonDecoder final : public Decoder {
       columns[i].wanted = wanted[i];
       if (wanted[i]) in_use.emplace_back(&columns[i])->cells.reserve(expected_rows);
     }
+    std::vector<const JsonColumns::Nested*> nested_in_use;
+    for (const JsonColumns::Nested& nested : columns_.nested) {
+      if (wanted[nested.column]) nested_in_use.push_back(&nested);
+    }
+
     Decoded decoded;
     RowLocator rows(expected_rows);
-    KeyPredictor predictor(keys_, Unescaped);
-    for (JsonRecords records(block.bytes, at_end, decoded); records.Next();) {
+    KeyPredictor predictor(columns_.keys, JsonKeyName);
+    for (JsonRecords records(block.bytes, at_end, shape_, decoded); records.Next();) {
       rows.Add(records.Begin(), records.End(), records.Line());
+      const uint32_t row = rows.Rows();
       for (Values* values : in_use) values->cells.emplace_back();
       size_t place = 0;
       for (const JsonMember& member : records.Members()) {
         const KeyMap::Match match = predictor.Find(member.key, place++);
-        if (match.column == KeyMap::kNone || !columns[match.column].wanted) continue;
+        if (match.column == KeyMap::kNone) continue;
         Values& values = columns[match.column];
-        if (values.claim.Take(rows.Rows(), match.fit)) values.cells.back() = member.value;
+        if (values.wanted && values.claim.Take(row, match.fit)) values.cells.back() = member.value;
+      }
+      for (const JsonColumns::Nested* nested : nested_in_use) {
+        // For "a.b", a nested value comes after the key a.b and before the key a_b.
+        Values& values = columns[nested->column];
+        const Cell value = nested->path.Find(records.Text(), records.Members());
+        if (!value.empty() && values.claim.Take(row, KeyMap::Fit::kLoose)) values.cells.back() = value;
       }
     }
     rows.Finish(schema_.size(), decoded);
+    const bool keys_were_inferred = options_.inferred && columns_.need_objects;
+    decoded.remarks = keys_were_inferred ? predictor.RemarkOnNewKeys(block.bytes, schema_) : remarks_;
 
     CellParser parser(block, options_);
-    const bool has_escapes = block.bytes.find('\\') != std::string_view::npos;
+    const bool has_escapes = !in_use.empty() && block.bytes.find('\\') != std::string_view::npos;
     for (size_t i = 0; i < schema_.size(); ++i) {
       if (!wanted[i]) continue;
       parser.AssumeValidUtf8(Unquote(columns[i].cells, schema_[i].type, has_escapes, parser));
@@ -74,7 +77,7 @@ class JsonDecoder final : public Decoder {
       if (cell.starts_with('n')) {
         cell = Cell();
       } else if (cell.starts_with('"') && type.id != TypeId::kJsonb) {
-        cell = Inner(cell);
+        cell = cell.substr(1, cell.size() - 2);
         if (!has_escapes || cell.find('\\') == Cell::npos) continue;
         cell = UnescapeJson(cell, parser.Rewrite(cell));
         valid = valid && IsValidUtf8(cell);
@@ -85,49 +88,33 @@ class JsonDecoder final : public Decoder {
 
   Schema schema_;
   FormatOptions options_;
-  KeyMap keys_;
+  JsonColumns columns_;
+  JsonShape shape_;
+  std::vector<Remark> remarks_;
 };
-
-void SeeValue(std::string_view value, TypeGuess& guess) {
-  if (value[0] == '"') {
-    guess.SeeString(Unescaped(Inner(value)));
-  } else if (value[0] == '{' || value[0] == '[') {
-    guess.SeeNested();
-  } else if (value != "null") {
-    guess.SeeCell(value);
-  }
-}
 
 }  // namespace
 
-std::optional<FileLayout> ReadJsonLayout(const Block& /*head*/, bool /*at_end*/, const FormatOptions& options,
-                                         const Schema& schema) {
-  return FileLayout{std::make_shared<JsonDecoder>(schema, options)};
+std::string JsonKeyName(std::string_view key) { return EscapeInvalidUtf8(UnescapedJson(key)); }
+
+JsonColumns::JsonColumns(const Schema& schema, const FormatOptions& options) {
+  for (size_t column = 0; column < schema.size(); ++column) {
+    if (column < options.paths.size() && !options.paths[column].empty()) {
+      nested.push_back({column, JsonPath::Parse(options.paths[column])});
+      need_objects = need_objects || nested.back().path.NeedsObject();
+      if (options.inferred) keys.Ignore(nested.back().path.FirstKey());
+      continue;
+    }
+    need_objects = true;
+    keys.Add(schema[column].name, column);
+    const std::optional<JsonPath> path = JsonPath::OfDottedName(schema[column].name);
+    if (path && !options.inferred) nested.push_back({column, *path});
+  }
 }
 
-std::optional<Schema> InferJsonSchema(const Block& head, bool at_end, FormatOptions& /*options*/) {
-  // A name has to stay as it is for its key to be found, so keys that differ only in case each get a column.
-  Schema schema;
-  std::vector<TypeGuess> guesses;
-  std::unordered_map<std::string, size_t> columns;
-  Decoded decoded;
-  for (JsonRecords records(head.bytes, at_end, decoded); records.Next();) {
-    for (const JsonMember& member : records.Members()) {
-      const auto [column, is_new] = columns.try_emplace(Unescaped(member.key), schema.size());
-      if (is_new) {
-        schema.push_back({column->first, TypeId::kText});
-        guesses.emplace_back();
-      }
-      SeeValue(member.value, guesses[column->second]);
-    }
-  }
-  if (schema.empty()) {
-    if (!at_end) return std::nullopt;
-    if (decoded.bad_records.empty()) ThrowNoColumns();
-    throw decoded.bad_records[0].error.In(fmt::format("line {}", decoded.bad_records[0].line + 1));
-  }
-  for (size_t i = 0; i < schema.size(); ++i) schema[i].type = guesses[i].Result();
-  return schema;
+std::shared_ptr<const Decoder> MakeJsonDecoder(Schema schema, const FormatOptions& options, JsonColumns columns,
+                                               JsonShape shape, std::vector<Remark> remarks) {
+  return std::make_shared<JsonDecoder>(std::move(schema), options, std::move(columns), shape, std::move(remarks));
 }
 
 }  // namespace tailrace

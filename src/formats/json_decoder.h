@@ -1,12 +1,30 @@
 #pragma once
 
-#include "formats/decoder.h"
+#include "formats/json_path.h"
+#include "formats/json_records.h"
+#include "formats/key_map.h"
 
 namespace tailrace {
 
-std::optional<FileLayout> ReadJsonLayout(const Block& head, bool at_end, const FormatOptions& options,
-                                         const Schema& schema);
-// A column for each key, in order of first appearance.
-std::optional<Schema> InferJsonSchema(const Block& head, bool at_end, FormatOptions& options);
+// The name of the column for a key as it is written.
+std::string JsonKeyName(std::string_view key);
+
+// Where in a record each column is.
+struct JsonColumns {
+  // Throws for a malformed path.
+  JsonColumns(const Schema& schema, const FormatOptions& options);
+
+  struct Nested {
+    size_t column;
+    JsonPath path;
+  };
+
+  KeyMap keys;                 // Those without a PATH.
+  std::vector<Nested> nested;  // Those with one, and those with a dot in their name, which may be found either way.
+  bool need_objects = false;
+};
+
+std::shared_ptr<const Decoder> MakeJsonDecoder(Schema schema, const FormatOptions& options, JsonColumns columns,
+                                               JsonShape shape, std::vector<Remark> remarks);
 
 }  // namespace tailrace

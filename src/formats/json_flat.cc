@@ -13,7 +13,7 @@ constexpr size_t kMaxBlockBytes = size_t{1} << 20;
 
 [[gnu::always_inline]] inline bool IsAtom(std::string_view text) {
   uint64_t ignored = 0;
-  return (text[0] != '0' && ReadDigits(text, ignored)) || IsJsonAtom(text);
+  return (text[0] != '0' && ReadDigits(text, ignored)) || IsJsonAtom(text, JsonDialect::kOfFiles);
 }
 
 bool EndsLine(char c) { return c == '\n' || c == '\r'; }

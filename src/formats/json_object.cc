@@ -21,7 +21,7 @@ static_assert(Block::kPadding >= simdjson::SIMDJSON_PADDING);
   text = value.raw_json_token();
   if (text.empty()) return false;
   if (text[0] == '{' || text[0] == '[') {
-    thread_local JsonScanner scanner;
+    thread_local JsonScanner scanner(JsonDialect::kOfFiles);
     const size_t begin = text.data() - object.data();
     if (scanner.Scan(object, begin, /*depth=*/1) != JsonScanner::Outcome::kWhole) return false;
     text = object.substr(begin, scanner.Position() - begin);
@@ -31,7 +31,7 @@ static_assert(Block::kPadding >= simdjson::SIMDJSON_PADDING);
   // A string that is left unread would be skipped as a key if a colon followed it.
   if (text[0] == '"') return value.get_raw_json_string().error() == simdjson::SUCCESS;
   uint64_t ignored = 0;
-  return (text[0] != '0' && ReadDigits(text, ignored)) || IsJsonAtom(text);
+  return (text[0] != '0' && ReadDigits(text, ignored)) || IsJsonAtom(text, JsonDialect::kOfFiles);
 }
 
 // The key that starts at `begin` and belongs to the value at `value`.

@@ -8,43 +8,55 @@ namespace tailrace {
 
 using Outcome = JsonScanner::Outcome;
 
+namespace {
+
+constexpr char kRecordSeparator = '\x1E';  // Of RFC 7464.
+
+}  // namespace
+
 bool JsonRecords::Next() {
   while (SkipSeparators()) {
     begin_ = at_;
     first_line_ = decoded_.lines;
-    const Found found = TakeWholeLine() ? Found::kObject : TakeValue();
-    if (found == Found::kTooLittle) return false;
-    Commit();
-    if (found == Found::kObject) {
-      ++objects_;
+    const Found found = TakeWholeLine() ? Found::kRecord : TakeValue();
+    if (found == Found::kTooLittle) break;
+    if (found == Found::kRecord) {
+      decoded_.consumed = at_;
+      ++records_;
       return true;
     }
   }
-  if (at_end_) Commit();
-  return false;
-}
-
-void JsonRecords::Commit() {
   decoded_.consumed = at_;
-  decoded_.bracket_depth += std::exchange(opened_, 0);
+  return false;
 }
 
 bool JsonRecords::SkipSeparators() {
-  for (; at_ < bytes_.size();) {
+  for (; at_ < bytes_.size(); ++at_) {
     const char c = bytes_[at_];
-    if (c == '[' && decoded_.bracket_depth + opened_ < static_cast<int>(kMaxJsonDepth)) {
-      ++opened_;
-    } else if (c == ']') {
-      --opened_;
-    } else if (c == '\n') {
+    if (c == '{') return true;
+    if (c == '\n') {
       ++decoded_.lines;
-    } else if (c != ',' && !IsJsonSpace(c)) {
+    } else if (c == ']' && shape_.in_array) {
+      if (!CloseArray()) return false;
+    } else if (c != ',' && c != kRecordSeparator && !IsJsonSpace(c)) {
       return true;
     }
-    ++at_;
-    if (opened_ <= 0 || c == '\n') Commit();
   }
   return false;
+}
+
+// A [ opens another array of records only right after a ], and is a record anywhere else. So the ] is not consumed
+// until what follows it is there.
+bool JsonRecords::CloseArray() {
+  const size_t next = bytes_.find_first_not_of(" \t\r\n", at_ + 1);
+  if (next == std::string_view::npos && !at_end_) return false;
+  if (next != std::string_view::npos && bytes_[next] == '[') {
+    decoded_.lines += std::ranges::count(bytes_.substr(at_, next - at_), '\n');
+    at_ = next;
+  } else {
+    --decoded_.bracket_depth;
+  }
+  return true;
 }
 
 size_t JsonRecords::LineEnd() {
@@ -67,7 +79,6 @@ bool JsonRecords::TakeWholeLine() {
 }
 
 JsonRecords::Found JsonRecords::TakeValue() {
-  if (bytes_[at_] == '[') return TakeBadLine(Diagnose(Outcome::kTooDeep, at_));
   if (doom_ && std::ranges::binary_search(doomed_, at_)) return TakeBadLine(*doom_);
   const Outcome outcome = scanner_.Scan(bytes_, at_);
   const size_t end = scanner_.Position();
@@ -82,32 +93,41 @@ JsonRecords::Found JsonRecords::TakeValue() {
     }
     return TakeBadLine(error);
   }
-  const std::string_view text = bytes_.substr(at_, end - at_);
-  if (text[0] == '{') {
-    decoded_.lines += end > LineEnd() ? std::ranges::count(text, '\n') : 0;
-    at_ = end;
-    if (SplitJsonObject(text, members_)) return Found::kObject;
-    const std::string_view invalid = text.substr(ValidUtf8Prefix(text));
-    return Reject(begin_, end, Error(sqlstate::kBadEncoding, "invalid UTF-8 at {}", Excerpt(invalid, 20)));
-  }
-  // An element of an array, or just the start of a line that is no JSON?
+  if (bytes_[at_] == '{' || (bytes_[at_] == '[' && !shape_.only_objects)) return TakeWholeValue(end);
+  // A value, or just the start of a line that is no JSON?
   const size_t next = std::min(bytes_.find_first_not_of(" \t\r", end), bytes_.size());
-  if (next == bytes_.size() && !at_end_) return Found::kTooLittle;
-  if (next < bytes_.size() && bytes_[next] != ',' && bytes_[next] != ']' && bytes_[next] != '\n') {
-    return TakeBadLine(Diagnose(Outcome::kMalformed, next));
+  if (next == bytes_.size()) return at_end_ ? TakeWholeValue(end) : Found::kTooLittle;
+  const char c = bytes_[next];
+  if (c == '\n' || c == kRecordSeparator || (shape_.in_array && (c == ',' || c == ']'))) return TakeWholeValue(end);
+  if (!at_end_ && bytes_.find('\n', next) == std::string_view::npos) return Found::kTooLittle;
+  return TakeBadLine(Diagnose(Outcome::kMalformed, next));
+}
+
+// Its grammar has been checked.
+JsonRecords::Found JsonRecords::TakeWholeValue(size_t end) {
+  const std::string_view text = bytes_.substr(at_, end - at_);
+  decoded_.lines += end > LineEnd() ? std::ranges::count(text, '\n') : 0;
+  if (text[0] != '{' && shape_.only_objects) {
+    return Reject(end, Error(sqlstate::kBadRecord, "expected a JSON object but found {}", Excerpt(text))
+                           .WithHint("To read values of any kind, declare only: (json JSONB PATH '$')."));
   }
-  return Reject(at_, end, Error(sqlstate::kBadRecord, "expected a JSON object but found {}", Excerpt(text)));
+  members_.clear();
+  if (text[0] == '{' ? !SplitJsonObject(text, members_) : !IsValidUtf8(text)) {
+    const std::string_view invalid = text.substr(ValidUtf8Prefix(text));
+    return Reject(end, Error(sqlstate::kBadEncoding, "invalid UTF-8 at {}", Excerpt(invalid, 20)));
+  }
+  at_ = end;
+  return Found::kRecord;
 }
 
 JsonRecords::Found JsonRecords::TakeBadLine(const Error& error) {
-  const size_t end = LineEnd();
-  if (end == bytes_.size() && !at_end_) return Found::kTooLittle;
-  opened_ = 0;
-  return Reject(decoded_.consumed, bytes_[end - 1] == '\r' ? end - 1 : end, error);
+  if (LineEnd() == bytes_.size() && !at_end_) return Found::kTooLittle;
+  const size_t end = std::min(LineEnd(), bytes_.substr(0, LineEnd()).find(kRecordSeparator, at_));
+  return Reject(bytes_[end - 1] == '\r' ? end - 1 : end, error);
 }
 
-JsonRecords::Found JsonRecords::Reject(size_t begin, size_t end, const Error& error) {
-  decoded_.bad_records.push_back({objects_, first_line_, std::string(bytes_.substr(begin, end - begin)), error});
+JsonRecords::Found JsonRecords::Reject(size_t end, const Error& error) {
+  decoded_.bad_records.push_back({records_, first_line_, std::string(bytes_.substr(at_, end - at_)), error});
   at_ = end;
   return Found::kBadRecord;
 }

@@ -14,9 +14,8 @@ void KeyMap::Add(const std::string& name, size_t column) {
 }
 
 KeyMap::Match KeyMap::Find(const std::string& key) const {
-  if (const auto found = exact_.find(key); found != exact_.end()) {
-    return found->second == kNone ? Match() : Match{found->second, Fit::kExact};
-  }
+  if (const auto found = exact_.find(key); found != exact_.end()) return {found->second, Fit::kExact};
+  if (apart_.contains(key)) return {};
   if (const auto found = folded_.find(ToLower(key)); found != folded_.end()) return {found->second, Fit::kButForCase};
   if (const auto found = loose_.find(LooseName(key)); found != loose_.end()) return {found->second, Fit::kLoose};
   return {};
@@ -29,7 +28,7 @@ void KeyMap::SetApart(std::span<const std::string> keys) {
     best[match.column] = std::max(best[match.column], match.fit);
   }
   for (const std::string& key : keys) {
-    if (const Match match = Find(key); match.fit < best[match.column]) exact_.emplace(key, kNone);
+    if (const Match match = Find(key); match.fit < best[match.column]) apart_.insert(key);
   }
 }
 

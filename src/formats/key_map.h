@@ -39,6 +39,8 @@ class KeyMap {
   };
 
   void Add(const std::string& name, size_t column);
+  // For a key that is known, though it fills no column by its name.
+  void Ignore(const std::string& key) { exact_.emplace(key, kNone); }
   Match Find(const std::string& key) const;
 
   // Given the keys of one record. Where _id stands beside id it is another thing, and must not fill in for it later.
@@ -51,6 +53,7 @@ class KeyMap {
   std::unordered_map<std::string, size_t> exact_;
   std::unordered_map<std::string, size_t> folded_;
   std::unordered_map<std::string, size_t> loose_;
+  std::set<std::string> apart_;
 };
 
 // Which key of a row fills a column: the one that fits best, and of those the last.

@@ -93,11 +93,17 @@ void ParseColumn(TokenCursor& tokens, ast::Create& create) {
       refuse(column.computed.has_value(), "multiple generation clauses specified");
       column.computed = ParseExpression(tokens);
       tokens.Accept("stored");
+    } else if (tokens.Accept("path")) {
+      refuse(column.path.has_value(), "multiple paths specified");
+      const size_t path_offset = tokens.Offset();
+      column.path = {tokens.ExpectString("a path such as '$.a.b[0]'"), /*quoted=*/true, path_offset};
+      if (column.path->text.empty()) throw Error(sqlstate::kSyntax, "a path cannot be empty").At(path_offset);
     } else if (!AcceptConstraint(tokens, name, &column.name, create)) {
       if (name) tokens.Fail("a constraint");
       break;
     }
     refuse(nullable && column.not_null, "conflicting NULL/NOT NULL declarations");
+    refuse(column.path && column.computed, "both path and generation expression specified");
     refuse(column.default_value && column.computed, "both default and generation expression specified");
   }
   create.columns.push_back(std::move(column));

@@ -22,6 +22,8 @@ const Pieces kTidyCsv = {"a,", "\"a\"\"\n,\",", "\"xxxxxxxxxxx\"\r\n", "\"\"\n",
 const Pieces kAnyJson = {"{\"a\":", "{\"a\":1}", "{",  "}",    "}\n",  "[", "]", ",", "\n", "1",  "\"x\"",
                          "\"",      ",\"b\":",   "\\", "null", "\r\n", ":", " ", "e", "0",  "\f", "-"};
 
+const Pieces kAnyLogfmt = {"a=", "b=", "a", " ", "\"", "\\", "\\x4", "\\u00e9", "1", "\n", "\r\n", "\xff"};
+
 class FormatsTest : public testing::Test {
  protected:
   std::string Draw(const Pieces& pieces, size_t limit) {
@@ -88,8 +90,10 @@ TEST_F(FormatsTest, EveryInstructionSetIndexesCsvAlike) {
 
 TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatter) {
   const Schema schema = {{"a", TypeId::kText}, {"b", TypeId::kText}};
-  for (const auto& [format, pieces] :
-       {std::pair(Format::kCsv, kAnyCsv), {Format::kCsv, kTidyCsv}, {Format::kJson, kAnyJson}}) {
+  for (const auto& [format, pieces] : {std::pair(Format::kCsv, kAnyCsv),
+                                       {Format::kCsv, kTidyCsv},
+                                       {Format::kJson, kAnyJson},
+                                       {Format::kLogfmt, kAnyLogfmt}}) {
     const auto decoder = ReadLayout("", /*at_end=*/true, {.format = format}, schema)->decoder;
     for (int i = 0; i < 3000; ++i) {
       const std::string text = Draw(pieces, 30);
@@ -98,8 +102,25 @@ TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatter) {
   }
 }
 
+TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatterInAnyShapeOfJson) {
+  const Schema schema = {{"a", TypeId::kText}, {"b", TypeId::kText}};
+  Pieces pieces = kAnyJson;
+  pieces.insert(pieces.end(), {"\x1E", "[1,2]", "]\n[", "NaN"});
+  for (const char* head : {"", "["}) {
+    for (const char* path : {"$.a.a", "$[1]"}) {
+      FormatOptions options{.format = Format::kJson};
+      options.paths = {"$", path};
+      const auto decoder = ReadLayout(head, /*at_end=*/true, options, schema)->decoder;
+      for (int i = 0; i < 3000; ++i) {
+        const std::string text = Draw(pieces, 30);
+        ASSERT_EQ(Read(*decoder, text, SIZE_MAX), Read(*decoder, text, 7)) << head << Printable(text);
+      }
+    }
+  }
+}
+
 TEST_F(FormatsTest, SplittingAnObjectAcceptsJustTheGrammar) {
-  JsonScanner scanner;
+  JsonScanner scanner(JsonDialect::kOfFiles);
   std::vector<JsonMember> members;
   for (int i = 0; i < 100'000; ++i) {
     const std::string text = "{\"a\":" + Draw(kAnyJson, 8) + "}";
