@@ -41,6 +41,7 @@ std::optional<BlockTicket> BlockSource::Next() {
     if (!stream_) stream_ = files_.OpenNext();
     if (stream_) {
       if (std::optional<BlockTicket> ticket = NextOfFile()) {
+        ticket->stored_end = offset_.value_or(stream_->FileBytesRead());
         if (ticket->last) std::tie(stream_, file_, offset_) = std::tuple(nullptr, nullptr, std::nullopt);
         return ticket;
       }

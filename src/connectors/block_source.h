@@ -19,6 +19,7 @@ struct BlockTicket {
   size_t size = 0;
   bool last = false;
   std::optional<Error> damage;  // Why the file ended too early.
+  uint64_t stored_end = 0;      // How many of the file's own bytes it took to get this far.
 };
 
 // The format of a file, by the option, by its name, or else by its content.

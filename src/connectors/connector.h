@@ -49,6 +49,12 @@ inline constexpr size_t kChunksPerStep = 32;
 // Enough to keep the workers busy while a step is in a phase that they cannot share.
 inline size_t ChunksAhead(const WorkerPool& workers) { return 8 + 4 * workers.Threads(); }
 
+// How far a pass has come, by the chunks that it has handed out.
+struct ReadPosition {
+  std::optional<uint64_t> bytes;  // As they are stored, so of a packed file the packed ones.
+  std::optional<double> share;    // Of the whole, for an input that has no bytes.
+};
+
 // One pass over the input.
 class Reader {
  public:
@@ -58,6 +64,7 @@ class Reader {
   // The next two are for after Next gave nothing.
   virtual bool Ended() const = 0;
   virtual std::optional<int> WaitDescriptor() const { return std::nullopt; }
+  virtual ReadPosition Position() const { return {}; }
 };
 
 enum class Extent : uint8_t {
@@ -72,6 +79,10 @@ class Connector {
   virtual Extent GetExtent() const = 0;
   // Whether a second pass would see the same rows.
   virtual bool CanReread() const { return true; }
+  // What its one partition is called in messages, such as a path. May be empty.
+  virtual std::string PartitionName() const { return {}; }
+  // Whether it waits for an input that does not exist yet.
+  virtual bool IsAbsent() const { return false; }
   // Of all the input, if that is known.
   virtual std::optional<uint64_t> Bytes() const { return std::nullopt; }
   virtual bool Reads(const FileStatus& /*file*/) const { return false; }

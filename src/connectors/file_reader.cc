@@ -40,6 +40,7 @@ std::optional<Chunk> FileReader::Next() {
     }
     std::optional<Guess> guess = guesses_.Take();
     if (!guess) return grown && rest_.size() <= 4 * kBlockBytes ? std::optional(DecodeRest()) : std::nullopt;
+    if (current_.last) earlier_bytes_ += current_.stored_end;
     current_ = std::move(guess->ticket);
     if (!std::exchange(open_, true)) {
       line_ = 1 + current_.file->layout.preamble_lines;

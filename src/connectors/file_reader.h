@@ -16,6 +16,7 @@ class FileReader final : public Reader {
   std::optional<Chunk> Next() override;
   bool Ended() const override { return blocks_.Ended(); }
   std::optional<int> WaitDescriptor() const override { return blocks_.WaitDescriptor(); }
+  ReadPosition Position() const override { return {earlier_bytes_ + current_.stored_end}; }
 
  private:
   struct Guess {
@@ -31,8 +32,9 @@ class FileReader final : public Reader {
   BlockSource blocks_;
   DemandPtr demand_;
 
-  BlockTicket current_;  // The latest block, whose file is being read.
-  bool open_ = false;    // The end of that file is still to be reported.
+  BlockTicket current_;         // The latest block, whose file is being read.
+  bool open_ = false;           // The end of that file is still to be reported.
+  uint64_t earlier_bytes_ = 0;  // Of the files before it.
   int64_t line_ = 1;
   int bracket_depth_ = 0;
   std::string rest_;       // Bytes from the start of a record that was not complete.

@@ -44,6 +44,8 @@ class FileSource final : public Connector {
     return is_pipe_ && !(status && status->regular) ? Extent::kPipe : Extent::kBounded;
   }
   bool CanReread() const override { return !is_pipe_; }
+  std::string PartitionName() const override { return path_ == "-" ? "stdin" : path_; }
+  bool IsAbsent() const override { return follow_ && world_.files.Match(path_).empty(); }
 
   std::optional<uint64_t> Bytes() const override {
     if (is_pipe_ || follow_) return std::nullopt;

@@ -41,9 +41,14 @@ class NexmarkReader final : public Reader {
   std::optional<Chunk> Next() override {
     std::optional<Chunk> chunk = chunks_.Take();
     if (chunk) chunk->first = std::exchange(next_row_, next_row_ + static_cast<int64_t>(chunk->decoded.batch.rows));
+    if (chunk) ++taken_;
     return chunk;
   }
   bool Ended() const override { return true; }
+  ReadPosition Position() const override {
+    if (events_ == INT64_MAX || events_ == 0) return {};
+    return {.share = std::min(1.0, static_cast<double>(taken_ * kEventsPerChunk) / static_cast<double>(events_))};
+  }
 
  private:
   std::optional<ReadAhead<Chunk>::Claim> Claim() {
@@ -73,6 +78,7 @@ class NexmarkReader final : public Reader {
   std::shared_ptr<const std::string> unit_ = std::make_shared<std::string>("nexmark row");
   int64_t next_event_ = 0;
   int64_t next_row_ = 1;
+  int64_t taken_ = 0;  // Chunks.
   ReadAhead<Chunk> chunks_;
 };
 

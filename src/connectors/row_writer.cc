@@ -88,7 +88,7 @@ std::unique_ptr<RowWriter> MakeEncodingWriter(std::unique_ptr<Encoder> encoder, 
 }
 
 std::vector<std::string> FileSink::OptionNames() {
-  return {"connector", "path", "format", "header", "delimiter", "null"};
+  return {"connector", "path", "format", "header", "delimiter", "null", "escape_formulas"};
 }
 
 FileSink::FileSink(const Options& options, const TimeZone& zone) : path(options.Text("path").value_or("")) {
@@ -101,12 +101,14 @@ FileSink::FileSink(const Options& options, const TimeZone& zone) : path(options.
   json = format ? format != "csv" : name.ends_with(".jsonl") || name.ends_with(".json") || name.ends_with(".ndjson");
   encoding = {options.Boolean("header").value_or(true),
               options.Delimiter().value_or(name.ends_with(".tsv") ? '\t' : ','), options.Text("null").value_or(""),
-              zone};
+              zone, options.Boolean("escape_formulas").value_or(false)};
+  if (json && encoding.escape_formulas) throw options.Refuse("escape_formulas", "false, since only CSV has formulas");
 }
 
-std::unique_ptr<RowWriter> FileSink::Open(const Schema& schema, FileSystem& files, Parallel& workers) const {
+std::unique_ptr<RowWriter> FileSink::Open(const Schema& schema, std::unique_ptr<OutputFile> file,
+                                          Parallel& workers) const {
   return MakeEncodingWriter(json ? MakeJsonEncoder(schema, encoding) : MakeCsvEncoder(schema, encoding),
-                            files.Create(path), compression, workers);
+                            std::move(file), compression, workers);
 }
 
 }  // namespace tailrace

@@ -29,7 +29,7 @@ std::unique_ptr<RowWriter> MakeEncodingWriter(std::unique_ptr<Encoder> encoder, 
 struct FileSink {
   static std::vector<std::string> OptionNames();
   FileSink(const Options& options, const TimeZone& zone);
-  std::unique_ptr<RowWriter> Open(const Schema& schema, FileSystem& files, Parallel& workers) const;
+  std::unique_ptr<RowWriter> Open(const Schema& schema, std::unique_ptr<OutputFile> file, Parallel& workers) const;
 
   std::string path;
   bool json;

@@ -31,7 +31,7 @@ void CopyFrom(const ast::Copy& copy, Session& session) {
 }
 
 void CopyTo(const ast::Copy& copy, Session& session) {
-  Options(copy.options).Allow({"format", "header", "delimiter", "null"});
+  Options(copy.options).Allow({"format", "header", "delimiter", "null", "escape_formulas"});
   std::vector<ast::Option> options = copy.options;
   options.push_back({"path", copy.path});
   AddIfAbsent(options, "header", "false");
@@ -41,8 +41,9 @@ void CopyTo(const ast::Copy& copy, Session& session) {
   CheckNotInUse(file.path, *plan, "COPY", "", session);
   if (session.OnlyChecks()) return;
   const Schema schema = SchemaOf(plan->columns);
-  auto writer = copy.path == "-" && session.IsTest() ? session.client.OpenResult(schema, session.zone, session.workers)
-                                                     : file.Open(schema, session.runtime.world.files, session.workers);
+  auto writer = copy.path == "-" && session.IsTest()
+                    ? session.client.OpenResult(schema, session.zone, session.workers)
+                    : file.Open(schema, session.CreateFile(file.path), session.workers);
   CheckNotInUse(file.path, *plan, "COPY", "", session);  // A glob can match the file only now that it exists.
   RunQuery(plan, std::move(writer), session, /*as_a_whole=*/true);
 }

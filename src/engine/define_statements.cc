@@ -77,7 +77,7 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     if (session.OnlyChecks()) return;
     const CatalogEntry* old = session.catalog.Find(create.name);
     if (old != nullptr && !old->dataflow->Finished()) old->dataflow->GetOutput().Release();
-    writer = sink.Open(EnvelopeSchema(*entry.running_plan, envelope), session.runtime.world.files, session.workers);
+    writer = sink.Open(EnvelopeSchema(*entry.running_plan, envelope), session.CreateFile(sink.path), session.workers);
     // A glob can match the file only now that it exists.
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
   }

@@ -3,21 +3,11 @@
 #include <functional>
 #include <memory>
 
-#include "connectors/row_writer.h"
+#include "engine/client.h"
 #include "engine/runtime.h"
 #include "sql/ast.h"
 
 namespace tailrace {
-
-// Whoever the results and the notices are for.
-class Client {
- public:
-  virtual ~Client() = default;
-  virtual std::unique_ptr<RowWriter> OpenResult(const Schema& schema, const TimeZone& zone, Parallel& workers) = 0;
-  // For a result that is meant to be copied, such as a statement. False if it has to come as a row after all.
-  virtual bool ShowVerbatim(const std::string& /*text*/) { return false; }
-  virtual void Notice(const std::string& text) = 0;
-};
 
 struct Session;
 

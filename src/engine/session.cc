@@ -29,6 +29,11 @@ void Session::CheckNoTransaction(std::string_view statement) const {
       .WithHint("Put it before BEGIN or after COMMIT.");
 }
 
+std::unique_ptr<OutputFile> Session::CreateFile(const std::string& path) {
+  std::unique_ptr<OutputFile> shared = path == "-" ? client.OpenStandardOutput() : nullptr;
+  return shared ? std::move(shared) : runtime.world.files.Create(path);
+}
+
 ast::Name Resolver::Provide(const std::shared_ptr<Source>& relation) {
   provided_.push_back(relation);
   return {relation->name, /*quoted=*/true};

@@ -21,6 +21,8 @@ struct Session {
   bool IsTest() const { return runtime.options.mode == EngineOptions::Mode::kTest; }
   // For what cannot be taken back.
   void CheckNoTransaction(std::string_view statement) const;
+  // For a sink or a COPY.
+  std::unique_ptr<OutputFile> CreateFile(const std::string& path);
 
   Client& client;
   WorkerPool workers;

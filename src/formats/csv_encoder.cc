@@ -14,10 +14,11 @@ class CsvEncoder final : public Encoder {
 
   void Begin(std::string& out) override {
     if (!options_.header) return;
+    std::string scratch;
     Appender appender(out);
     for (size_t i = 0; i < schema_.size(); ++i) {
       if (i > 0) appender.Append(options_.delimiter);
-      WriteText(schema_[i].name, appender);
+      WriteText(Defused(schema_[i].name, scratch), appender);
     }
     appender.Append('\n');
   }
@@ -26,12 +27,15 @@ class CsvEncoder final : public Encoder {
     std::vector<ValueWriter> writers;
     writers.reserve(schema_.size());
     for (size_t i = 0; i < schema_.size(); ++i) writers.emplace_back(batch.columns[i], options_.zone);
+    std::string scratch;
     Appender appender(out);
     for (size_t row = 0; row < batch.rows; ++row) {
       for (size_t i = 0; i < writers.size(); ++i) {
         if (i > 0) appender.Append(options_.delimiter);
         if (writers[i].IsNull(row)) {
           appender.Append(options_.null);
+        } else if (options_.escape_formulas && schema_[i].type.GetStorage() == Storage::kText) {
+          WriteText(Defused(writers[i].Text(row), scratch), appender);
         } else if (may_need_quotes_[i]) {
           WriteText(writers[i].Text(row), appender);
         } else {
@@ -43,6 +47,12 @@ class CsvEncoder final : public Encoder {
   }
 
  private:
+  // A spreadsheet takes a cell that starts with an apostrophe for text.
+  std::string_view Defused(std::string_view text, std::string& scratch) const {
+    if (!options_.escape_formulas || text.substr(0, 1).find_first_of("=+-@\t\r") != 0) return text;
+    return scratch.assign("'").append(text);
+  }
+
   void WriteText(std::string_view text, Appender& out) const {
     const auto delimiter = static_cast<unsigned char>(options_.delimiter);
     const auto special = [delimiter](auto c) { return (c == delimiter) | (c == '"') | (c == '\n') | (c == '\r'); };

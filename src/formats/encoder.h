@@ -14,6 +14,7 @@ struct EncoderOptions {
   char delimiter = ',';
   std::string null;  // CSV: how NULL is written. Text that reads the same is quoted.
   TimeZone zone;
+  bool escape_formulas = false;  // CSV: an apostrophe goes before text that a spreadsheet would run.
 };
 
 class Encoder {

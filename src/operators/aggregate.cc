@@ -50,6 +50,7 @@ class Aggregate final : public GroupedOperator {
     Start();
     if (grid_ == nullptr) {
       Close(progress.Of(closing_));
+      if (closing_) NoteWait(state_.FirstPane());
       Progress out = progress;
       out.watermarks.resize(node_.keys + node_.calls.size());
       return PassOn(out);

@@ -26,6 +26,7 @@ class Finalize final : public Operator {
     for (Batch final; (final = rows_.TakeBefore(progress.Of(closing_))).rows > 0;) {
       Emit(ExpandWeights(Sorted(final, order_)));
     }
+    if (closing_) NoteWait(rows_.FirstPane());
     next_.Advance(progress);
   }
 

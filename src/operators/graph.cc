@@ -29,13 +29,21 @@ class Tee final : public Consumer {
 
 }  // namespace
 
+void Graph::Meter::Consume(Wave wave) {
+  rows += CountRows(wave);
+  next.Consume(std::move(wave));
+}
+
 Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
   std::unordered_map<const Plan*, std::vector<Consumer*>> readers = {{&plan, {&output}}};
   const std::vector<const Plan*> nodes = NodesOf(plan);
+  meters_.reserve(nodes.size());  // They must not move.
   for (const Plan* node : std::vector(nodes.rbegin(), nodes.rend())) {
     std::vector<Consumer*>& all = readers.at(node);
     std::ranges::reverse(all);  // Right sides first.
-    Consumer& next = all.size() == 1 ? *all[0] : *operators_.emplace_back(std::make_unique<Tee>(all));
+    Meter& next =
+        meters_.emplace_back(*node, all.size() == 1 ? *all[0] : *operators_.emplace_back(std::make_unique<Tee>(all)));
+    next.first_container = context.State().Containers().size();
     const Wiring wiring{*node, context, next};
     if (node->inputs.empty()) {
       entries_.push_back({node, &next});
@@ -45,6 +53,7 @@ Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
       Junction& junction = *junctions_.emplace_back(MakeJunction(wiring));
       for (size_t i = 0; i < node->inputs.size(); ++i) readers[node->inputs[i].get()].push_back(&junction.Input(i));
     }
+    next.end_container = context.State().Containers().size();
   }
   std::ranges::reverse(entries_);
 }

@@ -17,15 +17,33 @@ class Graph {
     Consumer* consumer;
   };
 
+  // Counts the rows that a node gives, on their way to those that read it.
+  struct Meter final : Consumer {
+    Meter(const Plan& plan, Consumer& readers) : node(plan), next(readers) {}
+    void Consume(Wave wave) override;
+    void Advance(const Progress& progress) override { next.Advance(progress); }
+    bool Satisfied() const override { return next.Satisfied(); }
+
+    const Plan& node;
+    Consumer& next;
+    size_t rows = 0;
+    // Which containers of the StateStore are the node's.
+    size_t first_container = 0;
+    size_t end_container = 0;
+  };
+
   Graph(const Plan& plan, OperatorContext& context, Consumer& output);
 
   // In the order in which stored rows are best loaded.
   const std::vector<Entry>& Entries() const { return entries_; }
+  // One for each node, from the result down.
+  const std::vector<Meter>& Meters() const { return meters_; }
 
  private:
   std::vector<std::unique_ptr<Consumer>> operators_;
   std::vector<std::unique_ptr<Junction>> junctions_;
   std::vector<Entry> entries_;
+  std::vector<Meter> meters_;
 };
 
 }  // namespace tailrace

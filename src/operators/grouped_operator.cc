@@ -146,6 +146,7 @@ Progress GroupedOperator::WindowProgress(const Progress& progress, int64_t end, 
 }
 
 void GroupedOperator::WakeAt(int64_t time) {
+  NoteWait(time);
   if (input_[node_.window->time].time.wall_clock) context_.WakeAt(time);
 }
 

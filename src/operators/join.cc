@@ -244,6 +244,7 @@ class Join final : public Junction {
   void Advance() override {
     Progress out{.ended = AllEnded() || (node_.lookup && ProgressOf(kLeftSide).ended)};
     for (const size_t side : {kLeftSide, kRightSide}) {
+      if (Holds(side)) NoteWait(sides_[side].NextExpiry(), 1 - side);
       for (size_t i = 0; i < plan_.inputs[side]->columns.size(); ++i) {
         out.watermarks.push_back(std::min(ProgressOf(side).Of(i), sides_[side].LeastStored(i)));
       }

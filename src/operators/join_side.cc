@@ -132,6 +132,15 @@ void JoinSide::FreeBefore(int64_t horizon, const RecordReader& unmatched) {
   rows_.Reclaim();
 }
 
+int64_t JoinSide::NextExpiry() const {
+  int64_t next = kNever;
+  for (const JoinBound& bound : join_.bounds) {
+    if (bound.side == side_ || bound.other != expiry_ || !other_columns_[bound.column].time.IsBounded()) continue;
+    next = std::min(next, ShiftWatermark(rows_.FirstTimer(), bound.slack));
+  }
+  return next;
+}
+
 int64_t JoinSide::LeastStored(size_t column) const {
   if (horizon_.value == kNever) return kNever;
   const std::optional<int64_t> lead = expiry_ ? LeadOverExpiry(columns_, *expiry_, column) : std::nullopt;

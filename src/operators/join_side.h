@@ -40,6 +40,8 @@ class JoinSide {
   bool Keeps(bool is_past) const { return !is_past || (horizon_.value != kNever && !context_.FreesState()); }
   // No row that is still of use has less than this in the column.
   int64_t LeastStored(size_t column) const;
+  // What the other side's watermark has to pass, at least, before a row is freed. kNever if none can be.
+  int64_t NextExpiry() const;
 
  private:
   int64_t HorizonAt(const Progress& other) const;

@@ -36,7 +36,7 @@ void ConsumeCopies(const Wave& wave, Consumer& consumer) {
 void Emitter::Emit(Wave wave) {
   std::erase_if(wave, [](const Batch& batch) { return batch.rows == 0; });
   ThrowIfInterrupted();
-  if (append_only_ && std::ranges::any_of(wave, &Batch::Weights)) return ConsumeCopies(wave, next_);
+  if (own_node_.append_only && std::ranges::any_of(wave, &Batch::Weights)) return ConsumeCopies(wave, next_);
   if (!wave.empty()) next_.Consume(std::move(wave));
 }
 

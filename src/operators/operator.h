@@ -54,6 +54,13 @@ struct RecursionLimits {
   int64_t megabytes = 1024;
 };
 
+// A node holds rows back until the watermark of one of its inputs has got to a time.
+struct WatermarkWait {
+  const Plan* node;
+  size_t input;
+  int64_t time;
+};
+
 class RowSet;
 
 // What an operator may ask of the dataflow that it is part of.
@@ -81,6 +88,8 @@ class OperatorContext {
   virtual void ShowProvisional(RowSet& errors) = 0;
   // Asks for a step when the wall clock reaches `time`. To be repeated in every step.
   virtual void WakeAt(int64_t time) = 0;
+  // Only so that a person can be told why nothing comes out. Likewise to be repeated.
+  virtual void NoteWait(const WatermarkWait& /*wait*/) {}
 };
 
 // Where an operator stands.
@@ -95,20 +104,23 @@ struct Wiring {
 // The output side of an operator.
 class Emitter {
  protected:
-  explicit Emitter(const Wiring& wiring)
-      : context_(wiring.context), next_(wiring.next), append_only_(wiring.plan.append_only) {}
+  explicit Emitter(const Wiring& wiring) : context_(wiring.context), next_(wiring.next), own_node_(wiring.plan) {}
 
   // Leaves out empty batches. If the output is append-only, weights become copies.
   void Emit(Wave wave);
   // These two take batches of any size.
   void Emit(const Batch& batch) { EmitPieces({&batch, 1}); }
   void EmitPieces(std::span<const Batch> batches);
+  // The next final rows are those of `time`. kNever if none are held.
+  void NoteWait(int64_t time, size_t input = 0) {
+    if (time != kNever && own_node_.append_only) context_.NoteWait({&own_node_, input, time});
+  }
 
   OperatorContext& context_;
   Consumer& next_;
 
  private:
-  bool append_only_;
+  const Plan& own_node_;
 };
 
 class Operator : public Consumer, protected Emitter {

@@ -54,6 +54,7 @@ class SortByTime final : public Operator {
 
   void Advance(const Progress& progress) override {
     Emit(rows_.TakeBefore(progress.Of(time_)));
+    NoteWait(rows_.FirstTime());
     if (wall_clock_ && rows_.FirstTime() != kNever) context_.WakeAt(rows_.FirstTime() + 1);
     next_.Advance(progress);
   }

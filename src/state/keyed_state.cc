@@ -45,6 +45,14 @@ KeyedState::Portion KeyedState::NextPortion(int64_t limit) const {
   return {limit, total};
 }
 
+size_t KeyedState::CountEntries() const {
+  size_t entries = 0;
+  for (const Panes& panes : shards_) {
+    for (const auto& [pane, table] : panes) entries += table.Size();
+  }
+  return entries;
+}
+
 void KeyedState::Save(ByteWriter& out) const {
   for (const Panes& panes : shards_) {
     for (const auto& [pane, table] : panes) {

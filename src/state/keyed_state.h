@@ -36,6 +36,7 @@ class KeyedState final : public Container {
   };
   Portion NextPortion(int64_t limit) const;
 
+  size_t CountEntries() const override;
   // Entries are saved one by one with their hash, so any number of shards can restore them.
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;

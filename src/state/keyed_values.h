@@ -56,6 +56,7 @@ class KeyedValues final : public Container {
   int64_t FirstTimer() const;
   int64_t FirstHold() const;
 
+  size_t CountEntries() const override { return Size(); }
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
 

@@ -16,6 +16,7 @@ class RowBuffer final : public Container {
   // Likewise as they are stored. There may be none.
   Wave TakeBatches();
 
+  size_t CountEntries() const override { return rows_; }
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
 

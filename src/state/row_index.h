@@ -76,6 +76,7 @@ class RowIndex final : public Container {
   void Reclaim(const KeyRange& range = {0, 0, kKeyGroups});
   void Clear();
 
+  size_t CountEntries() const override { return Size(); }
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
 

@@ -15,11 +15,13 @@ class RowSet final : public Container {
 
   void Apply(const Batch& changes);
   bool Empty() const { return state_.FirstPane() == kNever; }
+  int64_t FirstPane() const { return state_.FirstPane(); }
   // With weights, by pane and then in the order in which they came.
   Batch Rows();
   // Removes and gives the first rows whose pane is before `limit`: whole panes, about a wave's worth. Empty at last.
   Batch TakeBefore(int64_t limit);
 
+  size_t CountEntries() const override { return state_.CountEntries(); }
   void Save(ByteWriter& out) const override { state_.Save(out); }
   void Restore(ByteReader& in) override { state_.Restore(in); }
 

@@ -47,6 +47,7 @@ class RowStore final : public Container {
   // No pointer to a record survives this. False if there was no need.
   bool Compact();
 
+  size_t CountEntries() const override { return Size(); }
   void Save(ByteWriter& out) const override { rows_.Save(out); }
   void Restore(ByteReader& in) override;
 

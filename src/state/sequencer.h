@@ -24,6 +24,7 @@ class Sequencer final : public Container {
   // kNever if there are no rows.
   int64_t FirstTime() const;
 
+  size_t CountEntries() const override { return Rows(); }
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
 

@@ -15,6 +15,8 @@ class Container {
   virtual void Save(ByteWriter& out) const = 0;
   // Into a container that is new.
   virtual void Restore(ByteReader& in) = 0;
+  // Rows, groups or keys, whichever it holds.
+  virtual size_t CountEntries() const { return 0; }
 };
 
 // One number, such as a count or a position in time.
@@ -34,6 +36,9 @@ class StateStore {
   T& Create(Args&&... args) {
     return static_cast<T&>(*containers_.emplace_back(std::make_unique<T>(std::forward<Args>(args)...)));
   }
+
+  // In the order of their creation.
+  const std::vector<std::unique_ptr<Container>>& Containers() const { return containers_; }
 
   std::string Save() const {
     ByteWriter out;

@@ -78,6 +78,7 @@ class FinalAsOf final : public AsOfJunction {
       out.watermarks[node_.times[kLeftSide]] = watermark;
     }
     const int64_t next = std::min(held_.FirstTime(), early_.FirstTime());
+    if (release_) NoteWait(next, kRightSide);
     if (release_ && next != kNever && plan_.inputs[kRightSide]->columns[*release_].time.wall_clock)
       context_.WakeAt(next + 1);
     if (out.ended) End();

@@ -43,6 +43,7 @@ class OverBulk final : public Operator {
   void Advance(const Progress& progress) override {
     if (closing_) {
       Compute(closing_rows_->TakeBefore(progress.Of(closing_)));
+      NoteWait(closing_rows_->FirstTime());
       if (wall_clock_ && closing_rows_->FirstTime() != kNever) context_.WakeAt(closing_rows_->FirstTime() + 1);
     } else if (progress.ended && all_rows_->Rows() > 0) {
       Batch rows = all_rows_->TakeAll();

@@ -75,6 +75,7 @@ class OverStream final : public Operator {
     }
     if (rows.rows > 0 || progress.ended || scans_.FirstTimer() < watermark) Release(rows, {progress.ended, watermark});
 
+    NoteWait(std::min(early_rows_.FirstTime(), scans_.FirstHold()));
     if (plan_.columns[time_].time.wall_clock) {
       const int64_t due = std::min(early_rows_.FirstTime(), scans_.FirstTimer());
       if (due != kNever) context_.WakeAt(due + 1);

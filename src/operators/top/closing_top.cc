@@ -56,6 +56,7 @@ class ClosingTop final : public TopOperator {
       }
       Free(left);
     }
+    if (closing_) NoteWait(rows_.FirstTimer());
     if (closing_) WakeForTimers(context_, rows_, input_[*closing_]);
     PassOn(progress);
   }

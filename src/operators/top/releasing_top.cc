@@ -54,6 +54,7 @@ class ReleasingTop final : public TopOperator {
   void Advance(const Progress& progress) override {
     if (const int64_t limit = progress.Of(release_); rows_.FirstTimer() < limit) Release(limit);
     if (progress.ended && context_.FreesState()) taken_.Clear();
+    NoteWait(rows_.FirstTimer());
     WakeForTimers(context_, rows_, input_[release_]);
     PassOn(progress);
   }
