@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 namespace tailrace {
 namespace {
@@ -17,6 +18,11 @@ ptrdiff_t Decode(std::string_view text, utf8proc_int32_t& code_point) {
   return utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code_point);
 }
 
+// These reorder the text around them, or break its line.
+bool DisturbsLayout(utf8proc_int32_t c) {
+  return c == 0x061C || c == 0x200E || c == 0x200F || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
 std::string Escape(std::string_view text, bool controls) {
   std::string out;
   while (!text.empty()) {
@@ -24,7 +30,9 @@ std::string Escape(std::string_view text, bool controls) {
     const ptrdiff_t decoded = Decode(text, c);
     const std::string_view character = text.substr(0, std::max<ptrdiff_t>(decoded, 1));
     text.remove_prefix(character.size());
-    if (decoded > 0 && !(controls && (c < 0x20 || (c >= 0x7F && c < 0xA0)))) {
+    if (decoded > 0 && controls && DisturbsLayout(c)) {
+      out += fmt::format("\\u{:04x}", c);
+    } else if (decoded > 0 && !(controls && (c < 0x20 || (c >= 0x7F && c < 0xA0)))) {
       out += character;
     } else if (character == "\n" || character == "\r" || character == "\t") {
       out += character == "\n" ? "\\n" : character == "\r" ? "\\r" : "\\t";
@@ -171,8 +179,24 @@ char32_t TakeCodePoint(std::string_view& text) {
 
 size_t DisplayWidth(std::string_view text) {
   size_t width = 0;
-  while (!text.empty()) width += utf8proc_charwidth(static_cast<utf8proc_int32_t>(TakeCodePoint(text)));
-  return width;
+  size_t cluster = 0;  // The width so far of what reads as one character.
+  bool is_picture = false;
+  for (utf8proc_int32_t before = 0, state = 0; !text.empty();) {
+    const auto c = static_cast<utf8proc_int32_t>(TakeCodePoint(text));
+    const utf8proc_property_t& property = *utf8proc_get_property(c);
+    const int kind = property.boundclass;
+    if (utf8proc_grapheme_break_stateful(std::exchange(before, c), c, &state)) {
+      is_picture = kind == UTF8PROC_BOUNDCLASS_EXTENDED_PICTOGRAPHIC || kind == UTF8PROC_BOUNDCLASS_REGIONAL_INDICATOR;
+      width += std::exchange(cluster, kind == UTF8PROC_BOUNDCLASS_REGIONAL_INDICATOR ? 2 : property.charwidth);
+    } else if (c == U'\uFE0F' ? is_picture || cluster == 1 : is_picture && property.charwidth > 0) {
+      cluster = 2;  // One emoji, however many are joined in it.
+    } else if (property.category == UTF8PROC_CATEGORY_MC) {
+      ++cluster;
+    } else if (kind != UTF8PROC_BOUNDCLASS_V && kind != UTF8PROC_BOUNDCLASS_T) {  // Those join a Korean syllable.
+      cluster += property.charwidth;
+    }
+  }
+  return width + cluster;
 }
 
 std::string EscapeInvalidUtf8(std::string_view text) {

@@ -45,7 +45,8 @@ class Client {
   // Whether results are laid out to be read, and not to be parsed.
   virtual bool ShowsTables() const { return false; }
   // Null if it cannot redraw a result.
-  virtual std::unique_ptr<LiveWriter> OpenLiveResult(const Schema& /*schema*/, const TimeZone& /*zone*/) {
+  virtual std::unique_ptr<LiveWriter> OpenLiveResult(const Schema& /*schema*/, const TimeZone& /*zone*/,
+                                                     Parallel& /*workers*/) {
     return nullptr;
   }
   // For a sink or a COPY. Null if the client does not mind who else writes there.

@@ -110,6 +110,7 @@ void Dataflow::CheckNotSetAside() const {
 void Dataflow::AdvanceInlets() {
   awake_ = false;
   wake_time_ = kNever;
+  first_wait_.reset();
   for (Inlet& inlet : inlets_) inlet.Advance();
   if (finished_) std::ranges::for_each(inlets_, &Inlet::Detach);
   const int64_t timer = finished_ ? kNever : wake_time_;
@@ -117,6 +118,7 @@ void Dataflow::AdvanceInlets() {
 }
 
 void Dataflow::Consume(Wave wave) {
+  last_output_at_ = runtime_.now;
   if (!finished_) output_->Consume(std::move(wave));
 }
 

@@ -18,6 +18,7 @@ class Output : public Consumer {
   virtual void Release() {}
   // The dataflow has been set aside, and nothing more will come.
   virtual void Fail(const Error& /*error*/) {}
+  virtual size_t RowsWritten() const { return 0; }
 };
 
 // A running query: the operators of one plan, their state, and an inlet for each leaf.
@@ -51,6 +52,13 @@ class Dataflow final : private OperatorContext, private Consumer {
   bool Finished() const override { return finished_; }
   std::vector<Rejection> ProvisionalErrors() const;
 
+  // For those who watch.
+  int64_t LastOutputAt() const { return last_output_at_; }
+  // That of the operator nearest to the sources.
+  const std::optional<WatermarkWait>& FirstWait() const { return first_wait_; }
+  const std::vector<Graph::Meter>& Meters() const { return graph_->Meters(); }
+  const StateStore& GetState() const { return *state_; }
+
  private:
   void Build();
   void AdvanceInlets();
@@ -69,6 +77,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   void Reject(const Rejection& rejection) override;
   void ShowProvisional(RowSet& errors) override { provisional_.push_back(&errors); }
   void WakeAt(int64_t time) override { wake_time_ = std::min(wake_time_, time); }
+  void NoteWait(const WatermarkWait& wait) override { first_wait_ = first_wait_.value_or(wait); }
 
   std::string name_;
   PlanPtr plan_;
@@ -86,6 +95,8 @@ class Dataflow final : private OperatorContext, private Consumer {
   int64_t newest_ = kDawn;
   int64_t wake_time_ = kNever;  // As the operators ask for it.
   int64_t timer_ = kNever;      // As the agenda has it.
+  int64_t last_output_at_ = started_at_;
+  std::optional<WatermarkWait> first_wait_;
 
   std::unique_ptr<StateStore> state_;
   std::vector<RowSet*> provisional_;

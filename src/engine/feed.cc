@@ -37,7 +37,8 @@ Feed::Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime)
       runtime_(runtime),
       names_(NamesOf(SchemaOf(stream_->columns))),
       started_(!stream_->connector),
-      watermark_(stream_->delay, stream_->max_skew) {
+      watermark_(stream_->delay, stream_->max_skew),
+      last_row_at_(runtime.now) {
   UpdateDemand();
 }
 
@@ -123,6 +124,7 @@ bool Feed::FetchChunk() {
   if (stream_->connector) {
     if (!reader_) reader_ = stream_->connector->Open(stream_->fields, demand_);
     chunk = reader_->Next();
+    position_ = reader_->Position();
     if (!chunk) ended_ = reader_->Ended();
   } else if (inserted_.empty()) {
     ended_ = closed_;
@@ -224,11 +226,30 @@ void Feed::Reject(const Rejection& rejection) {
 
 void Feed::FollowIdleness(bool got_rows) {
   if (got_rows || !quiet_) {
+    if (watermark_at_last_row_ != kDawn) longest_pause_ = std::max(longest_pause_, runtime_.now - last_row_at_);
     last_row_at_ = runtime_.now;
     watermark_at_last_row_ = watermark_.Watermark();
-  } else if (watermark_at_last_row_ != kDawn && runtime_.now - last_row_at_ >= *stream_->idle_timeout) {
-    watermark_.AdvanceTo(watermark_at_last_row_ + (runtime_.now - last_row_at_));
   }
+  const int64_t pause = runtime_.now - last_row_at_;
+  idle_ = !got_rows && quiet_ && stream_->idle_timeout && pause >= *stream_->idle_timeout;
+  if (idle_ && watermark_at_last_row_ != kDawn) watermark_.AdvanceTo(watermark_at_last_row_ + pause);
+}
+
+void Feed::KeepUpWith(int64_t watermark, bool active) {
+  if (watermark == kDawn) return;
+  if (!active) watermark_at_last_row_ = std::max(watermark_at_last_row_, watermark - (runtime_.now - last_row_at_));
+  if (watermark <= watermark_.Watermark()) return;
+  watermark_.AdvanceTo(announced_ = watermark);
+  for (const Subscriber& reader : readers_) reader.inlet->Announce(CurrentProgress());
+}
+
+FeedStatus Feed::Status() {
+  if (!total_bytes_ && stream_->connector) total_bytes_ = stream_->connector->Bytes();
+  std::optional<double> share = position_.share;
+  if (total_bytes_ > 0)
+    share = std::min(1.0, static_cast<double>(position_.bytes.value_or(0)) / static_cast<double>(*total_bytes_));
+  return {rows_,  position_.bytes, total_bytes_, share,         watermark_.Newest(),
+          quiet_, first_step_at_,  last_row_at_, longest_pause_};
 }
 
 Progress Feed::CurrentProgress() const {
@@ -238,9 +259,10 @@ Progress Feed::CurrentProgress() const {
 }
 
 bool Feed::Step(bool tick) {
+  if (!first_step_at_ && stream_->connector) last_row_at_ = runtime_.now;
   if (!first_step_at_) first_step_at_ = runtime_.now;
   std::vector<ChunkCursor::Piece> pieces = Gather();
-  if (stream_->idle_timeout) FollowIdleness(!pieces.empty());
+  FollowIdleness(!pieces.empty());
   if (pieces.empty() && !ended_ && !tick && watermark_.Watermark() == announced_) return false;
 
   announced_ = watermark_.Watermark();
@@ -264,7 +286,7 @@ int64_t Feed::WakeTime() const {
     const double due = std::ceil(static_cast<double>(rows_) / *stream_->rate * kSecond);
     return first_step_at_.value_or(runtime_.now) + static_cast<int64_t>(std::min<double>(due, kMaxTime));
   }
-  if (!stream_->idle_timeout || watermark_at_last_row_ == kDawn) return kNever;
+  if (!stream_->idle_timeout || (idle_ && watermark_at_last_row_ == kDawn)) return kNever;
   return std::max(last_row_at_ + *stream_->idle_timeout, runtime_.now + kIdleTick);
 }
 

@@ -6,9 +6,23 @@
 #include "engine/chunk_cursor.h"
 #include "engine/pacing.h"
 #include "engine/stream_definition.h"
+#include "engine/wait_notices.h"
 #include "engine/watermark.h"
 
 namespace tailrace {
+
+// For those who watch. Times are by the wall clock, but for `newest`.
+struct FeedStatus {
+  int64_t rows;
+  std::optional<uint64_t> bytes;
+  std::optional<uint64_t> total_bytes;
+  std::optional<double> share;  // How much of it has been read, from 0 to 1.
+  int64_t newest;
+  bool caught_up;  // The input had nothing when it was last asked.
+  std::optional<int64_t> first_asked_at;
+  int64_t last_row_at;    // Without rows, when it started.
+  int64_t longest_pause;  // Between rows.
+};
 
 // One pass over a stream, shared by the dataflows that were there when it started. It is the ordered stage after
 // parallel decoding: it cuts chunks into steps, decides which rows are late, and sets bad ones aside.
@@ -29,6 +43,12 @@ class Feed {
   bool TracksTime() const { return tracks_time_; }
   int64_t Watermark() const { return watermark_.Watermark(); }
   bool HasWork() const { return started_ && !ended_ && (!readers_.empty() || !stream_->connector); }
+  FeedStatus Status();
+  // It has been quiet for its idle_timeout, and so must hold no other back.
+  bool IsIdle() const { return idle_ && !ended_; }
+  // Moves the watermark of an idle feed up to another's, within a step. If no other is `active`, it goes on from there
+  // with the clock.
+  void KeepUpWith(int64_t watermark, bool active);
 
   // For a stream without a connector: delivers whole rows, which have been checked, as part of the step in progress.
   void Commit(const Wave& rows);
@@ -47,6 +67,7 @@ class Feed {
   int64_t WakeTime() const;
 
   Pace pace;
+  Told told;
 
  private:
   struct Subscriber {
@@ -77,11 +98,14 @@ class Feed {
   int reliance_ = 0;
 
   std::unique_ptr<Reader> reader_;
+  ReadPosition position_;
+  std::optional<uint64_t> total_bytes_;  // Looked up once, if somebody asks.
   std::deque<Chunk> inserted_;
   std::optional<ChunkCursor> cursor_;
   std::set<std::string> remarked_;  // Topics.
   bool started_ = false;
   bool quiet_ = false;  // The input had nothing when it was last asked.
+  bool idle_ = false;
   bool closed_ = false;
   bool ended_ = false;
 
@@ -89,7 +113,8 @@ class Feed {
   int64_t announced_ = kDawn;
   int64_t rows_ = 0;
   std::optional<int64_t> first_step_at_;
-  int64_t last_row_at_ = kDawn;
+  int64_t last_row_at_;
+  int64_t longest_pause_ = 0;
   int64_t watermark_at_last_row_ = kDawn;
 };
 

@@ -39,7 +39,7 @@ class RowOutput final : public Output {
         runtime_(runtime) {}
 
   void Consume(Wave wave) override {
-    if (envelope_ == Envelope::kAppend) return writer_->Write(wave);
+    if (envelope_ == Envelope::kAppend) return Write(wave);
     std::ranges::move(wave, std::back_inserter(unnetted_));
     // The sort nets a step's changes for free, unless there are too many to keep, or floats that it takes for equal.
     if (!changes_ && !append_only_ && CountRows(unnetted_) <= 2 * kWaveRows && unnetted_.size() <= kBatchRows &&
@@ -56,8 +56,14 @@ class RowOutput final : public Output {
   }
 
   void Release() override { writer_->Release(); }
+  size_t RowsWritten() const override { return written_; }
 
  private:
+  void Write(const Wave& wave) {
+    written_ += CountRows(wave);
+    writer_->Write(wave);
+  }
+
   void WriteChanges() {
     Batch net = changes_ ? changes_->Rows() : Batch::Concat(std::exchange(unnetted_, {}));
     if (!append_only_) net = InOrderOfChanges(std::move(net), /*nets=*/!changes_);
@@ -66,7 +72,7 @@ class RowOutput final : public Output {
     net.columns.insert(net.columns.begin(), std::exchange(net.weights, {}));
     if (envelope_ == Envelope::kStepsChanges)
       net.columns.insert(net.columns.begin(), IntegerColumn(runtime_.step, net.rows));
-    writer_->Write({net});
+    Write({net});
   }
 
   std::vector<Type> types_;
@@ -74,6 +80,7 @@ class RowOutput final : public Output {
   Envelope envelope_;
   std::unique_ptr<RowWriter> writer_;
   const Runtime& runtime_;
+  size_t written_ = 0;
   // Of the step in progress. One of the two is empty.
   Wave unnetted_;
   std::optional<RowSet> changes_;

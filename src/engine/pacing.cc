@@ -89,4 +89,19 @@ bool IsHeldBack(const Feed& feed) {
   return std::ranges::any_of(feed.pace.peers, [&](const auto& peers) { return std::ranges::any_of(*peers, lags); });
 }
 
+void PullIdleFeedsAlong(const std::vector<std::shared_ptr<Feed>>& feeds) {
+  int64_t least_active = kNever;
+  int64_t greatest = kDawn;
+  for (const std::shared_ptr<Feed>& feed : feeds) {
+    if (!feed->Stream().event_time) continue;
+    greatest = std::max(greatest, feed->Watermark());
+    const bool active = feed->TracksTime() && !feed->IsIdle() && (feed->HasWork() || !feed->Started());
+    if (active) least_active = std::min(least_active, feed->Watermark());
+  }
+  const bool active = least_active != kNever;
+  for (const std::shared_ptr<Feed>& feed : feeds) {
+    if (feed->IsIdle() && feed->TracksTime()) feed->KeepUpWith(active ? least_active : greatest, active);
+  }
+}
+
 }  // namespace tailrace

@@ -26,4 +26,7 @@ void PaceFeeds(const Plan& plan, const std::vector<std::shared_ptr<Feed>>& feeds
 void StartFeed(Feed& feed);
 bool IsHeldBack(const Feed& feed);
 
+// Of the feeds of one dataflow, moves the watermarks of the idle ones up to the least of the others'.
+void PullIdleFeedsAlong(const std::vector<std::shared_ptr<Feed>>& feeds);
+
 }  // namespace tailrace

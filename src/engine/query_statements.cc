@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/live_output.h"
 #include "engine/session.h"
 #include "engine/stream.h"
 #include "plan/state_notes.h"
@@ -44,6 +45,21 @@ bool AllEnd(const std::vector<Stream*>& streams) {
   return std::ranges::all_of(streams, [](const Stream* stream) { return stream->Definition().Ends(); });
 }
 
+// Names a stream that keeps the windows of a plan open. Empty if there is none.
+std::string WhyWindowsStayOpen(const Plan& plan) {
+  for (const Plan* node : NodesOf(plan)) {
+    const auto* aggregate = node->As<AggregateNode>();
+    if (node->As<WindowNode>() == nullptr && (aggregate == nullptr || !aggregate->window)) continue;
+    const auto advances = [](const PlanColumn& column) { return column.time.advances; };
+    if (std::ranges::any_of(node->columns, advances)) continue;
+    for (const Stream* stream : StreamsOf(*node)) {
+      if (stream->Definition().event_time || stream->lifetime != Lifetime::kOpen) continue;
+      return fmt::format("Windows close only at the end, since \"{}\" has no WATERMARK. ", stream->name);
+    }
+  }
+  return {};
+}
+
 void CheckFinalRows(const Plan& plan, const Origins& origins, const std::string& name, Session& session) {
   if (!plan.waits_for_end || EndsByLimit(plan)) return;
   if (origins.table) {
@@ -53,9 +69,9 @@ void CheckFinalRows(const Plan& plan, const Origins& origins, const std::string&
             "Use SUBSCRIBE, a materialized view or envelope = 'changes' to see the result change, or look the table "
             "up once for each row of a stream, with JOIN ... FOR SYSTEM_TIME AS OF PROCTIME().");
   }
-  const std::string hint =
-      "Use SUBSCRIBE, a materialized view or envelope = 'changes' to see the result change, or "
-      "group by a window on a column that has a WATERMARK.";
+  const std::string hint = WhyWindowsStayOpen(plan) +
+                           "Use SUBSCRIBE, a materialized view or envelope = 'changes' to see the result change, or "
+                           "group by a window on a column that has a WATERMARK.";
   if (ExtentOf(origins) == Extent::kEndless) {
     throw Error(sqlstate::kBadDefinition, "no row of {} can ever be final, since its input never ends", name)
         .WithHint(hint);
@@ -87,10 +103,15 @@ void CheckExpressions(const Plan& plan, bool ends) {
   }
 }
 
-void RunStanding(const PlanPtr& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, Session& session,
-                 bool as_a_whole = false) {
-  const std::shared_ptr<Dataflow> query = session.scheduler.Start(
-      std::string(kQueryName), plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime), as_a_whole);
+void WarnOfGrowth(const Plan& plan, const Origins& origins, std::string_view name, Session& session) {
+  if (ExtentOf(origins) == Extent::kEndless && StateIsUnbounded(plan) && !EndsByLimit(plan)) {
+    session.client.Notice(fmt::format("the state of {} can grow without bound; EXPLAIN shows where", name));
+  }
+}
+
+void RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session, bool as_a_whole = false) {
+  const std::shared_ptr<Dataflow> query =
+      session.scheduler.Start(std::string(kQueryName), plan, std::move(output), as_a_whole);
   const std::vector<std::shared_ptr<Feed>>& feeds = query->GetOrigins().feeds;
   const auto has_connector = [](const std::shared_ptr<Feed>& feed) { return feed->Stream().connector != nullptr; };
   try {
@@ -106,6 +127,26 @@ void RunStanding(const PlanPtr& plan, Envelope envelope, std::unique_ptr<RowWrit
     throw;
   }
   if (!query->Finished() && !session.IsTest()) session.background_queries.push_back(query);
+}
+
+// Runs a query as a table that redraws itself, if its plan for `final` rows would show nothing for as long as a live
+// input lasts, and if the client can show one.
+bool RunLive(const PlanPtr& bound, const Plan& final, bool ends, Session& session) {
+  if (!final.waits_for_end || EndsByLimit(final)) return false;
+  const Origins origins = OriginsOf(final);
+  if (std::ranges::none_of(origins.feeds, [](const auto& feed) { return feed->Stream().IsLive(); })) return false;
+  auto writer = session.client.OpenLiveResult(SchemaOf(final.columns), session.zone, session.workers);
+  if (!writer) return false;
+  LivePlan live;
+  try {
+    live = ends ? PlanLive(AsSnapshot(bound), nullptr) : PlanLive(bound, session.scheduler.ScanClock());
+  } catch (const Error&) {
+    return false;  // Some queries can give only final rows.
+  }
+  CheckExpressions(*live.changes, ends);
+  WarnOfGrowth(final, origins, kQueryName, session);
+  RunStanding(live.changes, MakeLiveOutput(live, final.columns.size(), std::move(writer)), session);
+  return true;
 }
 
 // Brings the stored relations that a query reads up to date with the inputs that end.
@@ -124,9 +165,7 @@ void CheckStanding(const Plan& plan, const std::string& name, Session& session, 
   CheckExpressions(plan, ends);
   const Origins origins = OriginsOf(plan);
   CheckFinalRows(plan, origins, name, session);
-  if (ExtentOf(origins) == Extent::kEndless && StateIsUnbounded(plan) && !EndsByLimit(plan)) {
-    session.client.Notice(fmt::format("the state of {} can grow without bound; EXPLAIN shows where", name));
-  }
+  WarnOfGrowth(plan, origins, name, session);
 }
 
 PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& session) {
@@ -141,7 +180,8 @@ PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& ses
 
 void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
   if (plan->lifetime != Lifetime::kFixed) {
-    return RunStanding(plan, Envelope::kAppend, std::move(writer), session, as_a_whole);
+    return RunStanding(plan, MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime), session,
+                       as_a_whole);
   }
   const auto output = MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime);
   Dataflow(std::string(kQueryName), plan, output, session.runtime, /*fails_as_a_whole=*/true).Start();
@@ -160,11 +200,13 @@ void Execute(const ast::Run& run, Session& session) {
 
   if (!ends) session.CheckNoTransaction(run.subscribe ? "SUBSCRIBE" : "a query that does not end");
   const PlanPtr plan = ends ? PlanQuery(bound, "SELECT", session) : standing();
+  if (!run.subscribe && run.emit.kind == ast::Emit::Kind::kDefault && RunLive(bound, *plan, ends, session)) return;
   if (!ends || plan->lifetime == Lifetime::kOpen) CheckStanding(*plan, std::string(kQueryName), session, ends);
   if (session.OnlyChecks()) return;
   const Envelope envelope = run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend;
   auto writer = session.client.OpenResult(EnvelopeSchema(*plan, envelope), session.zone, session.workers);
-  if (run.subscribe) return RunStanding(plan, envelope, std::move(writer), session);
+  if (run.subscribe)
+    return RunStanding(plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime), session);
   RunQuery(plan, std::move(writer), session, /*as_a_whole=*/false);
 }
 

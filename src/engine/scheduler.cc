@@ -4,6 +4,7 @@
 
 #include "engine/feed.h"
 #include "engine/pacing.h"
+#include "engine/progress_meter.h"
 #include "engine/rejected.h"
 
 namespace tailrace {
@@ -12,6 +13,8 @@ namespace {
 constexpr int64_t kReportInterval = 30 * kSecond;
 // A deadline can pass without effect, when a window below holds the watermark back. It is tried again this often.
 constexpr int64_t kRetryInterval = 50 * kMillisecond;
+// How soon after a step it is asked whether some dataflow has been silent for long.
+constexpr int64_t kSilenceCheckInterval = kSecond;
 
 template <typename T>
 std::vector<std::shared_ptr<T>> Living(std::vector<std::weak_ptr<T>>& all) {
@@ -40,6 +43,8 @@ void Scheduler::Watch(const std::shared_ptr<Feed>& feed) {
 }
 
 std::vector<std::shared_ptr<Dataflow>> Scheduler::Dataflows() { return Living(dataflows_); }
+
+std::vector<std::shared_ptr<Feed>> Scheduler::Feeds() { return Living(feeds_); }
 
 std::vector<std::shared_ptr<Feed>> Scheduler::ReadyFeeds() {
   std::vector<std::shared_ptr<Feed>> feeds = Living(feeds_);
@@ -70,9 +75,17 @@ void Scheduler::Settle() {
   } while (runtime_.rejected.Publish());
 }
 
+void Scheduler::ReleaseIdleFeeds() {
+  if (!has_idle_feeds_) return;
+  for (const auto& dataflow : Dataflows()) {
+    if (!dataflow->Finished()) PullIdleFeedsAlong(dataflow->GetOrigins().feeds);
+  }
+}
+
 void Scheduler::RunStep(const std::function<void()>& deliver) {
   ++runtime_.step;
   deliver();
+  ReleaseIdleFeeds();
   Settle();
 }
 
@@ -86,7 +99,10 @@ bool Scheduler::Step(bool tick) {
   }
   bool worked = false;
   RunStep([&] {
-    for (const std::shared_ptr<Feed>& feed : ReadyFeeds()) worked = feed->Step(tick) || worked;
+    const std::vector<std::shared_ptr<Feed>> feeds = ReadyFeeds();
+    for (const std::shared_ptr<Feed>& feed : feeds) worked = feed->Step(tick) || worked;
+    has_idle_feeds_ = std::ranges::any_of(feeds, &Feed::IsIdle);
+    ReleaseIdleFeeds();  // Here too, since it is work.
     worked = worked || !runtime_.agenda.Empty() || runtime_.rejected.HasNews();
   });
   if (!worked) --runtime_.step;
@@ -97,9 +113,9 @@ bool Scheduler::Step(bool tick) {
   return worked;
 }
 
-void Scheduler::Wait() {
+void Scheduler::Wait(int64_t at_most_until) {
   std::vector<int> descriptors;
-  int64_t deadline = DataflowWakeTime();
+  int64_t deadline = std::min(at_most_until, DataflowWakeTime());
   for (const std::shared_ptr<Feed>& feed : ReadyFeeds()) {
     if (const std::optional<int> descriptor = feed->WaitDescriptor()) descriptors.push_back(*descriptor);
     deadline = std::min(deadline, feed->WakeTime());
@@ -109,9 +125,23 @@ void Scheduler::Wait() {
   runtime_.world.clock.Wait(descriptors, deadline);
 }
 
+int64_t Scheduler::ExplainSilences() {
+  int64_t next = kNever;
+  for (const auto& dataflow : Dataflows()) next = std::min(next, ExplainSilence(*dataflow, runtime_));
+  return next;
+}
+
 void Scheduler::RunUntil(const std::function<bool()>& done) {
-  while (!done()) {
-    if (!Step() && !done()) Wait();
+  std::optional<ProgressMeter> meter;
+  if (client_.WantsProgress()) meter.emplace(client_, Feeds(), runtime_.world.clock.Now());
+  int64_t explain_at = kNever;
+  for (bool first = true; !done(); first = false) {
+    const bool worked = Step();
+    if (done()) return;
+    if (worked || first) explain_at = std::min(explain_at, runtime_.now + kSilenceCheckInterval);
+    if (runtime_.now >= explain_at) explain_at = ExplainSilences();
+    if (meter) meter->AfterStep(worked, runtime_.now);
+    if (!worked) Wait(std::min(explain_at, meter ? meter->WakeTime() : kNever));
   }
 }
 

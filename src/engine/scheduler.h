@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/client.h"
 #include "engine/clock_source.h"
 #include "engine/dataflow.h"
 
@@ -9,7 +10,7 @@ namespace tailrace {
 // advanced, the oldest first. When no feed has anything, it sleeps until an input or a deadline wakes it.
 class Scheduler {
  public:
-  explicit Scheduler(Runtime& runtime) : runtime_(runtime) {}
+  Scheduler(Runtime& runtime, Client& client) : runtime_(runtime), client_(client) {}
 
   // It runs for as long as the caller keeps it.
   std::shared_ptr<Dataflow> Start(std::string name, PlanPtr plan, std::shared_ptr<Output> output,
@@ -21,7 +22,7 @@ class Scheduler {
   void ReadClock();
   // Runs a step for the timers that are due by the last reading, so that all views agree with now().
   void RingTimers();
-  // Runs steps, waiting between them if need be.
+  // Runs steps, waiting between them if need be. The client hears how far they are, and what they wait for.
   void RunUntil(const std::function<bool()>& done);
   // Runs one step in which the feeds take what they have, if there is anything to do.
   bool Step(bool tick = false);
@@ -47,18 +48,24 @@ class Scheduler {
   void PublishRejected();
 
   std::vector<std::shared_ptr<Dataflow>> Dataflows();
+  std::vector<std::shared_ptr<Feed>> Feeds();
 
  private:
   // Those that have work and need not let another go first.
   std::vector<std::shared_ptr<Feed>> ReadyFeeds();
+  // Gives the time at which to call it again.
+  int64_t ExplainSilences();
+  void ReleaseIdleFeeds();
   int64_t DataflowWakeTime() const;
-  void Wait();
+  void Wait(int64_t at_most_until);
 
   Runtime& runtime_;
+  Client& client_;
   std::shared_ptr<ClockSource> clock_ = std::make_shared<ClockSource>();
   std::vector<std::weak_ptr<Dataflow>> dataflows_;
   std::vector<std::weak_ptr<Feed>> feeds_;
   int64_t last_tick_ = kDawn;
+  bool has_idle_feeds_ = false;  // As of the last Step.
   int64_t next_report_ = kDawn;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/status_tables.h"
 #include "engine/stream.h"
 #include "functions/table_rows.h"
 
@@ -19,7 +20,7 @@ Session::Session(const EngineOptions& options, FileSystem& files, Clock& clock, 
         return errors;
       })),
       runtime{options, {files, clock, workers}, *rejected, [this](const std::string& text) { client.Notice(text); }},
-      scheduler(runtime) {
+      scheduler(runtime, client) {
   if (IsTest()) workers.ShareEveryJob();
 }
 
@@ -46,8 +47,9 @@ PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
   if (table.schema && table.schema->Matches("tailrace")) {
     if (table.name.Matches("rejected")) return MakeScan(session_.rejected);
     if (table.name.Matches("functions")) return FunctionsTable();
+    if (PlanPtr status = ScanStatusTable(table.name, session_)) return status;
     throw Error(sqlstate::kUndefinedTable, "relation \"tailrace.{}\" does not exist", table.name.text)
-        .WithHint("The system tables are tailrace.rejected and tailrace.functions.");
+        .WithHint("The schema tailrace has sources, sinks, operators, rejected and functions.");
   }
   if (table.schema && !table.schema->Matches("public")) {
     throw Error(sqlstate::kUndefinedTable, "relation \"{}.{}\" does not exist", table.schema->text, table.name.text)

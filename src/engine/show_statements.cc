@@ -20,6 +20,14 @@ void Show(const std::vector<std::string>& header, const TextRows& rows, Session&
   writer->End();
 }
 
+// As a table they would be cut to fit the screen, and their line ends escaped.
+void ShowTexts(const std::string& header, const std::vector<std::string>& texts, Session& session) {
+  if (session.OnlyChecks() || (session.client.ShowsTables() && session.client.ShowVerbatim(Join(texts, "\n")))) return;
+  TextRows rows;
+  for (const std::string& text : texts) rows.push_back({text});
+  Show({header}, rows, session);
+}
+
 void SetLimit(const ast::Setting& setting, int64_t RecursionLimits::*which, Session& session) {
   constexpr int64_t kMost = 1'000'000'000'000;
   int64_t& limit = session.runtime.recursion_limits.*which;
@@ -35,11 +43,7 @@ void SetLimit(const ast::Setting& setting, int64_t RecursionLimits::*which, Sess
 
 }  // namespace
 
-void ShowPlan(const Plan& plan, Session& session) {
-  TextRows rows;
-  for (const std::string& line : Explain(plan)) rows.push_back({line});
-  Show({"plan"}, rows, session);
-}
+void ShowPlan(const Plan& plan, Session& session) { ShowTexts("plan", Explain(plan), session); }
 
 void Execute(const ast::ExplainObject& explain, Session& session) {
   const CatalogEntry& entry = session.catalog.Get(explain.name);
@@ -66,13 +70,13 @@ void Execute(const ast::ShowObjects& show, Session& session) {
 }
 
 void Execute(const ast::ShowCreate& show, Session& session) {
-  TextRows rows;
+  std::vector<std::string> texts;
   const std::vector<CatalogEntry*> overloads = session.catalog.Overloads(show.name.text);
   if (overloads.empty() || session.catalog.Find(show.name) != nullptr) {
-    rows.push_back({session.catalog.Get(show.name).definition});
+    texts.push_back(session.catalog.Get(show.name).definition);
   }
-  for (const CatalogEntry* overload : overloads) rows.push_back({overload->definition});
-  Show({"definition"}, rows, session);
+  for (const CatalogEntry* overload : overloads) texts.push_back(overload->definition);
+  ShowTexts("definition", texts, session);
 }
 
 void Execute(const ast::Setting& setting, Session& session) {

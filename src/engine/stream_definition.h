@@ -26,6 +26,8 @@ struct StreamDefinition {
 
   // Whether a query can wait for all of it.
   bool Ends() const { return connector && extent != Extent::kEndless; }
+  // Whether its rows come at the pace of the world, and not as fast as they can be read.
+  bool IsLive() const { return connector && (extent != Extent::kBounded || rate); }
   Lifetime GetLifetime() const;
   ErrorPolicy Policy() const;
 

@@ -32,7 +32,5 @@ class Encoder {
 
 std::unique_ptr<Encoder> MakeCsvEncoder(Schema schema, EncoderOptions options);
 std::unique_ptr<Encoder> MakeJsonEncoder(Schema schema, EncoderOptions options);
-// For a terminal. It holds up to 1,000 rows back to choose the widths of its columns, and ends with the row count.
-std::unique_ptr<Encoder> MakeTableEncoder(Schema schema, EncoderOptions options);
 
 }  // namespace tailrace

@@ -202,7 +202,7 @@ class Explainer {
       label = fmt::format("[{}] ", numbered->second);
       if (!is_new) return lines.push_back(indent + label + "again");
     }
-    lines.push_back(indent + label + std::visit(NodeDescriber(plan), plan.node));
+    lines.push_back(indent + label + DescribeNode(plan));
     for (const StateNote& note : NotesOnState(plan)) lines.push_back(indent + "| state: " + note.text);
     const auto* recursive = plan.As<RecursiveNode>();
     for (size_t i = 0; i < plan.inputs.size(); ++i) {
@@ -229,6 +229,8 @@ class Explainer {
 };
 
 }  // namespace
+
+std::string DescribeNode(const Plan& node) { return std::visit(NodeDescriber(node), node.node); }
 
 std::vector<std::string> Explain(const Plan& plan) {
   Explainer explainer(plan);

@@ -1,0 +1,180 @@
+#include "engine/status_tables.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <variant>
+
+#include "base/overloaded.h"
+#include "engine/session.h"
+#include "engine/stream.h"
+#include "plan/explain.h"
+
+namespace tailrace {
+namespace {
+
+using StatusValue = std::variant<std::monostate, bool, int64_t, std::string>;
+using StatusRows = std::vector<std::vector<StatusValue>>;
+
+StatusValue Count(std::optional<uint64_t> count) {
+  return count ? StatusValue(static_cast<int64_t>(*count)) : StatusValue();
+}
+StatusValue Moment(int64_t time) { return time == kDawn ? StatusValue() : time; }
+
+class StatusTable final : public Source {
+ public:
+  using Lister = StatusRows (*)(Session& session, const ColumnList& wanted);
+
+  StatusTable(std::string table_name, PlanColumns table_columns, Lister list, Session& session)
+      : list_(list), session_(session) {
+    name = std::move(table_name);
+    columns = std::move(table_columns);
+    lifetime = Lifetime::kFixed;
+    sequence = Sequence::kRepeatable;
+  }
+
+  RowCursor Read(const ReadRequest& request) override {
+    const StatusRows rows = list_(session_, request.columns);
+    Batch batch{.rows = rows.size()};
+    for (size_t i = 0; i < columns.size(); ++i) {
+      Column& column = batch.columns.emplace_back(columns[i].type, rows.size());
+      for (size_t row = 0; row < rows.size(); ++row) {
+        std::visit(Overloaded{[&](std::monostate) { column.SetNull(row); },
+                              [&](const auto& value) { column.Set(row, value); }},
+                   rows[row][i]);
+      }
+    }
+    return ReadBatches({std::move(batch)});
+  }
+  // Being fixed, it is read and never followed.
+  void Attach(Inlet& /*inlet*/) override { TR_UNREACHABLE(); }
+  void Detach(Inlet& /*inlet*/) override { TR_UNREACHABLE(); }
+  Origins GetOrigins() override { return {}; }
+
+ private:
+  Lister list_;
+  Session& session_;
+};
+
+// Those that have the least watermark among the open inputs of some dataflow.
+std::set<const Feed*> FeedsHoldingTimeBack(Scheduler& scheduler) {
+  std::set<const Feed*> holding;
+  for (const std::shared_ptr<Dataflow>& dataflow : scheduler.Dataflows()) {
+    std::vector<std::shared_ptr<Feed>> open = dataflow->GetOrigins().feeds;
+    std::erase_if(open, [](const std::shared_ptr<Feed>& feed) {
+      return !feed->HasWork() || !feed->TracksTime() || feed->IsIdle();
+    });
+    if (dataflow->Finished() || open.empty()) continue;
+    const int64_t least = std::ranges::min(open, {}, &Feed::Watermark)->Watermark();
+    for (const std::shared_ptr<Feed>& feed : open) {
+      if (feed->Watermark() == least) holding.insert(feed.get());
+    }
+  }
+  return holding;
+}
+
+std::string StateOf(const Feed& feed, const FeedStatus& status) {
+  if (!feed.Started()) return "not started";
+  if (!feed.HasWork()) return "ended";
+  if (feed.IsIdle()) return "idle";
+  if (feed.Stream().connector && feed.Stream().connector->IsAbsent()) return "absent";
+  return status.caught_up || !feed.Stream().connector ? "waiting" : "reading";
+}
+
+StatusRows ListSources(Session& session, const ColumnList& /*wanted*/) {
+  std::vector<std::shared_ptr<Feed>> feeds = session.scheduler.Feeds();
+  for (const CatalogEntry& entry : session.catalog.Entries()) {
+    if (entry.kind != ast::ObjectKind::kStream) continue;
+    const std::shared_ptr<Stream> stream = entry.RelationAs<Stream>();
+    const auto reads_it = [&](const std::shared_ptr<Feed>& feed) { return &feed->Stream() == &stream->Definition(); };
+    if (std::ranges::none_of(feeds, reads_it)) feeds.push_back(stream->CurrentFeed());
+  }
+  const std::set<const Feed*> holding = FeedsHoldingTimeBack(session.scheduler);
+  StatusRows rows;
+  for (const std::shared_ptr<Feed>& feed : feeds) {
+    const FeedStatus status = feed->Status();
+    const std::shared_ptr<Connector>& connector = feed->Stream().connector;
+    const std::string partition = connector ? connector->PartitionName() : "";
+    std::optional<uint64_t> lag;
+    if (status.total_bytes) lag = *status.total_bytes - std::min(*status.total_bytes, status.bytes.value_or(0));
+    if (status.bytes && status.caught_up) lag = 0;
+    rows.push_back({feed->Stream().name, partition.empty() ? StatusValue() : partition, StateOf(*feed, status),
+                    status.rows, Count(status.bytes), Count(lag), Moment(status.newest), Moment(feed->Watermark()),
+                    holding.contains(feed.get())});
+  }
+  return rows;
+}
+
+StatusRows ListSinks(Session& session, const ColumnList& /*wanted*/) {
+  StatusRows rows;
+  for (const CatalogEntry& entry : session.catalog.Entries()) {
+    if (entry.kind != ast::ObjectKind::kSink || !entry.dataflow) continue;
+    rows.push_back({entry.name, entry.sink_path.empty() ? StatusValue() : entry.sink_path,
+                    std::string(entry.sink_has_diff ? "changes" : "append"),
+                    Count(entry.dataflow->GetOutput().RowsWritten()), entry.dataflow->Finished()});
+  }
+  return rows;
+}
+
+constexpr size_t kStateBytesColumn = 6;
+
+StatusRows ListOperators(Session& session, const ColumnList& wanted) {
+  const bool weighs = std::ranges::find(wanted, kStateBytesColumn) != wanted.end();  // It takes a pass over all state.
+  StatusRows rows;
+  for (const std::shared_ptr<Dataflow>& dataflow : session.scheduler.Dataflows()) {
+    std::unordered_map<const Plan*, size_t> given;
+    for (const Graph::Meter& meter : dataflow->Meters()) given[&meter.node] = meter.rows;
+    int64_t number = 0;
+    for (const Graph::Meter& meter : dataflow->Meters()) {
+      std::optional<uint64_t> rows_in;
+      for (const PlanPtr& input : meter.node.inputs) rows_in = rows_in.value_or(0) + given.at(input.get());
+      size_t entries = 0;
+      ByteWriter saved;
+      for (size_t i = meter.first_container; i < meter.end_container; ++i) {
+        const Container& container = *dataflow->GetState().Containers()[i];
+        entries += container.CountEntries();
+        if (weighs) container.Save(saved);
+      }
+      rows.push_back({dataflow->Name(), ++number, DescribeNode(meter.node), Count(rows_in), Count(meter.rows),
+                      Count(entries), Count(saved.Bytes().size())});
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+PlanPtr ScanStatusTable(const ast::Name& name, Session& session) {
+  using enum TypeId;
+  const auto scan = [&](std::string_view table, StatusTable::Lister list, PlanColumns columns) {
+    return MakeScan(
+        std::make_shared<StatusTable>(fmt::format("tailrace.{}", table), std::move(columns), list, session));
+  };
+  if (name.Matches("sources")) {
+    return scan("sources", ListSources,
+                {{"name", kText},
+                 {"partition", kText},
+                 {"state", kText},
+                 {"rows", kBigInt},
+                 {"position", kBigInt},
+                 {"lag", kBigInt},
+                 {"newest", kTimestamp},
+                 {"watermark", kTimestamp},
+                 {"holds_back", kBoolean}});
+  }
+  if (name.Matches("sinks")) {
+    return scan("sinks", ListSinks,
+                {{"name", kText}, {"path", kText}, {"envelope", kText}, {"rows", kBigInt}, {"ended", kBoolean}});
+  }
+  if (!name.Matches("operators")) return nullptr;
+  return scan("operators", ListOperators,
+              {{"object", kText},
+               {"id", kBigInt},
+               {"operator", kText},
+               {"rows_in", kBigInt},
+               {"rows_out", kBigInt},
+               {"state_rows", kBigInt},
+               {"state_bytes", kBigInt}});
+}
+
+}  // namespace tailrace

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "plan/plan.h"
+#include "sql/ast.h"
+
+namespace tailrace {
+
+struct Session;
+
+// tailrace.sources, tailrace.sinks or tailrace.operators, as they are when a query starts. Null for another name.
+PlanPtr ScanStatusTable(const ast::Name& name, Session& session);
+
+}  // namespace tailrace

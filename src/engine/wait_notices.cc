@@ -1,0 +1,141 @@
+#include "engine/wait_notices.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "data/interval.h"
+#include "data/time_text.h"
+#include "engine/dataflow.h"
+#include "engine/stream.h"
+
+namespace tailrace {
+namespace {
+
+constexpr int64_t kSilenceToExplain = 3 * kSecond;
+// A feed that was only between windows is named again if it stops: for this long, and for longer than is usual for it.
+constexpr int64_t kShortestStall = kMinute;
+constexpr int64_t kPausesInStall = 4;
+
+// Whether it keeps the engine waiting, and not only busy.
+bool IsLive(const std::shared_ptr<Feed>& feed) { return feed->HasWork() && feed->Stream().IsLive(); }
+
+std::string TitleOf(const Feed& feed) {
+  const StreamDefinition& stream = feed.Stream();
+  const std::string partition = stream.connector ? stream.connector->PartitionName() : "";
+  if (partition.empty() || partition == stream.name) return fmt::format("\"{}\"", stream.name);
+  return stream.name == "-" ? partition : fmt::format("\"{}\" ({})", stream.name, partition);
+}
+
+std::string WatermarkText(int64_t time) {
+  std::string text;
+  AppendTimestamp(text, time);
+  return text;
+}
+
+std::string_view WhatWaits(const Plan& node) {
+  if (node.As<JoinNode>() != nullptr || node.As<AsOfNode>() != nullptr) return "a join in time";
+  if (node.As<SortNode>() != nullptr) return "ORDER BY";
+  if (node.As<OverNode>() != nullptr || node.As<TopNode>() != nullptr) return "OVER";
+  return "a window";
+}
+
+// Of the dataflow's feeds below a node, the one with the least watermark. Null if none is open.
+Feed* Hindmost(const Plan& input, const Dataflow& dataflow) {
+  Feed* hindmost = nullptr;
+  for (const Plan* node : NodesOf(input)) {
+    Source* source = SourceOf(*node);
+    if (source == nullptr || node->lifetime == Lifetime::kFixed) continue;
+    const auto* stream = dynamic_cast<const Stream*>(source);  // Its own origins would be its next pass.
+    for (const std::shared_ptr<Feed>& feed : (stream != nullptr ? dataflow.GetOrigins() : source->GetOrigins()).feeds) {
+      if (stream != nullptr && &feed->Stream() != &stream->Definition()) continue;
+      if (!feed->HasWork() || !feed->TracksTime()) continue;
+      if (hindmost == nullptr || feed->Watermark() < hindmost->Watermark()) hindmost = feed.get();
+    }
+  }
+  return hindmost;
+}
+
+// Nothing if the clock ends the wait. Rows that are held by the start of their window wait for its end.
+std::optional<int64_t> TimeToReach(const WatermarkWait& wait) {
+  const PlanColumns& columns = wait.node->columns;
+  const std::optional<size_t> closing = ClosingColumn(columns, columns.size());
+  const TimeInfo time = closing ? columns[*closing].time : TimeInfo();
+  if (time.wall_clock) return std::nullopt;
+  return ShiftWatermark(wait.time, time.bound == TimeInfo::Bound::kStart ? time.window_length : 0);
+}
+
+// Why a feed has had no row. Empty if that has been said.
+std::string NewsOfEmptyFeed(Feed& feed) {
+  const bool absent = feed.Stream().connector && feed.Stream().connector->IsAbsent();
+  if (std::exchange(absent ? feed.told.absent : feed.told.no_row, true)) return {};
+  return absent ? "has had no row yet, since no such file exists so far" : "has had no row yet";
+}
+
+std::string Remedies(const StreamDefinition& stream, const FeedStatus& status, int64_t target, bool stands_still) {
+  std::string text;
+  if (stands_still && !stream.idle_timeout) text += " With the option idle_timeout, a quiet input holds nothing back.";
+  if (stream.delay > 0 && status.newest >= target) {
+    text += fmt::format(" A WATERMARK delay shorter than {} would give results sooner.",
+                        IntervalText({.micros = stream.delay}));
+  }
+  return text;
+}
+
+int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, Feed& feed, Runtime& runtime) {
+  const FeedStatus status = feed.Status();
+  const int64_t pause = runtime.now - status.last_row_at;
+  const bool stands_still = status.rows == 0 || pause >= kSilenceToExplain / 2;
+  std::string state;
+  if (status.rows == 0) {
+    state = NewsOfEmptyFeed(feed);
+    if (state.empty()) return kNever;
+    state = "That input " + state;
+  } else {
+    if (feed.told.watermark_at_row == status.rows || feed.Watermark() == kDawn) return kNever;
+    if (feed.told.watermark_at_row >= 0) {
+      const int64_t stall = std::max(kShortestStall, kPausesInStall * status.longest_pause);
+      if (feed.Stream().idle_timeout) return kNever;
+      if (pause < stall) return status.last_row_at + stall;
+    }
+    feed.told.watermark_at_row = status.rows;
+    state = "It is at " + WatermarkText(feed.Watermark());
+    state +=
+        stands_still ? fmt::format(", and no row has come for {} seconds", pause / kSecond) : ", and rows are coming";
+  }
+  // An operator in between can hold the watermark back, and a timer can be early.
+  const std::string goal = target >= feed.Watermark() ? "get to " + WatermarkText(target) : "move on";
+  runtime.notice(fmt::format("{} is waiting: {} needs the watermark of {} to {}. {}.{}", name, WhatWaits(node),
+                             TitleOf(feed), goal, state, Remedies(feed.Stream(), status, target, stands_still)));
+  return kNever;
+}
+
+}  // namespace
+
+int64_t ExplainSilence(const Dataflow& dataflow, Runtime& runtime) {
+  std::vector<std::shared_ptr<Feed>> live = dataflow.GetOrigins().feeds;
+  std::erase_if(live, std::not_fn(IsLive));
+  if (dataflow.Finished() || live.empty()) return kNever;
+  int64_t silent_since = dataflow.LastOutputAt();
+  for (const std::shared_ptr<Feed>& feed : live) {
+    silent_since = std::max(silent_since, feed->Status().first_asked_at.value_or(kDawn));
+  }
+  if (runtime.now < silent_since + kSilenceToExplain) return silent_since + kSilenceToExplain;
+
+  // A query that waits for the end has said so when it started.
+  if (const std::optional<WatermarkWait>& wait = dataflow.FirstWait(); wait && !dataflow.GetPlan().waits_for_end) {
+    Feed* feed = Hindmost(*wait->node->inputs[wait->input], dataflow);
+    const std::optional<int64_t> target = TimeToReach(*wait);
+    if (feed != nullptr && target && feed->Status().first_asked_at) {
+      return ExplainWait(dataflow.Name(), *wait->node, *target, *feed, runtime);
+    }
+  }
+  for (const std::shared_ptr<Feed>& feed : live) {
+    if (feed->RowsTaken() > 0 || !feed->Status().caught_up) continue;
+    const std::string news = NewsOfEmptyFeed(*feed);
+    if (!news.empty()) runtime.notice(fmt::format("{} is waiting: {} {}", dataflow.Name(), TitleOf(*feed), news));
+  }
+  return kNever;
+}
+
+}  // namespace tailrace
