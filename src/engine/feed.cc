@@ -124,7 +124,8 @@ bool Feed::FetchChunk() {
   if (stream_->connector) {
     if (!reader_) reader_ = stream_->connector->Open(stream_->fields, demand_);
     chunk = reader_->Next();
-    position_ = reader_->Position();
+    chunk_start_ = std::exchange(chunk_end_, reader_->Position());
+    chunk_rows_ = chunk ? chunk->decoded.batch.rows : 0;
     if (!chunk) ended_ = reader_->Ended();
   } else if (inserted_.empty()) {
     ended_ = closed_;
@@ -243,13 +244,25 @@ void Feed::KeepUpWith(int64_t watermark, bool active) {
   for (const Subscriber& reader : readers_) reader.inlet->Announce(CurrentProgress());
 }
 
+// Under a `rate` one chunk can last for long, so its rows are taken to be of one size.
+ReadPosition Feed::Position() const {
+  if (!cursor_ || chunk_rows_ == 0) return chunk_end_;
+  const double left = static_cast<double>(cursor_->RowsLeft()) / static_cast<double>(chunk_rows_);
+  ReadPosition position = chunk_end_;
+  if (position.bytes) {
+    const uint64_t size = *position.bytes - std::min(*position.bytes, chunk_start_.bytes.value_or(0));
+    *position.bytes -= static_cast<uint64_t>(left * static_cast<double>(size));
+  }
+  if (position.share) *position.share -= left * (*position.share - chunk_start_.share.value_or(0));
+  return position;
+}
+
 FeedStatus Feed::Status() {
   if (!total_bytes_ && stream_->connector) total_bytes_ = stream_->connector->Bytes();
-  std::optional<double> share = position_.share;
+  auto [bytes, share] = Position();
   if (total_bytes_ > 0)
-    share = std::min(1.0, static_cast<double>(position_.bytes.value_or(0)) / static_cast<double>(*total_bytes_));
-  return {rows_,  position_.bytes, total_bytes_, share,         watermark_.Newest(),
-          quiet_, first_step_at_,  last_row_at_, longest_pause_};
+    share = std::min(1.0, static_cast<double>(bytes.value_or(0)) / static_cast<double>(*total_bytes_));
+  return {rows_, bytes, total_bytes_, share, watermark_.Newest(), quiet_, first_step_at_, last_row_at_, longest_pause_};
 }
 
 Progress Feed::CurrentProgress() const {

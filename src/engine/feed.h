@@ -85,6 +85,7 @@ class Feed {
   void RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict);
   void Reject(const Rejection& rejection);
   void FollowIdleness(bool got_rows);
+  ReadPosition Position() const;
   Progress CurrentProgress() const;
 
   std::shared_ptr<const StreamDefinition> stream_;
@@ -98,7 +99,9 @@ class Feed {
   int reliance_ = 0;
 
   std::unique_ptr<Reader> reader_;
-  ReadPosition position_;
+  ReadPosition chunk_start_;
+  ReadPosition chunk_end_;
+  size_t chunk_rows_ = 0;
   std::optional<uint64_t> total_bytes_;  // Looked up once, if somebody asks.
   std::deque<Chunk> inserted_;
   std::optional<ChunkCursor> cursor_;
