@@ -11,9 +11,9 @@ namespace tailrace {
 std::optional<FileLayout> ReadLayout(std::string_view head, bool at_end, const FormatOptions& options,
                                      const Schema& schema) {
   const Block block = PaddedCopy(head);
-  std::optional<FileLayout> layout = IsLineFormat(options.format)      ? ReadLineLayout(block, at_end, options, schema)
-                                     : options.format == Format::kJson ? ReadJsonLayout(block, at_end, options, schema)
-                                                                       : ReadCsvLayout(block, at_end, options, schema);
+  if (IsLineFormat(options.format)) return ReadLineLayout(block, at_end, options, schema);
+  return options.format == Format::kJson ? ReadJsonLayout(block, at_end, options, schema)
+                                         : ReadCsvLayout(block, at_end, options, schema);
 }
 
 std::optional<Schema> InferSchema(std::string_view head, bool at_end, FormatOptions& options) {
