@@ -10,7 +10,7 @@ pkg_check_modules(system REQUIRED IMPORTED_TARGET libhwy libmd libutf8proc libxx
 
 add_library(tailrace_dependencies INTERFACE)
 target_link_libraries(tailrace_dependencies INTERFACE
-  absl::btree absl::flat_hash_map absl::flat_hash_set absl::time Boost::headers FastFloat::fast_float fmt::fmt
+  absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::time Boost::headers FastFloat::fast_float fmt::fmt
   simdjson::simdjson PkgConfig::system Threads::Threads)
 
 # The sanitizers bring allocators of their own.

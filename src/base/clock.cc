@@ -9,12 +9,15 @@
 #include <vector>
 
 #include "base/calendar.h"
+#include "base/cancel.h"
 #include "base/error.h"
 
 namespace tailrace {
 namespace {
 
 std::atomic<bool> interrupt_requested{false};
+std::atomic<bool> interrupt_insisted{false};
+std::atomic<bool> shield_up{false};
 std::atomic<int> interrupt_event{-1};
 
 class RealClock final : public Clock {
@@ -58,7 +61,22 @@ void RequestInterrupt() {
 }
 
 void ThrowIfInterrupted() {
-  if (interrupt_requested) throw Error(sqlstate::kInterrupted, "interrupted");
+  if (interrupt_requested && (!shield_up || interrupt_insisted)) throw Error(sqlstate::kInterrupted, "interrupted");
 }
+
+bool InterruptPending() { return interrupt_requested; }
+
+void InsistOnInterrupt(bool insist) { interrupt_insisted = insist; }
+
+void ClearInterrupt() {
+  interrupt_requested = interrupt_insisted = false;
+  // Last, or a signal in between would leave the event readable with nothing pending, and no wait would sleep.
+  eventfd_t count = 0;
+  eventfd_read(interrupt_event, &count);
+}
+
+InterruptShield::InterruptShield(bool up) : was_up_(shield_up.exchange(up)) {}
+
+InterruptShield::~InterruptShield() { shield_up = was_up_; }
 
 }  // namespace tailrace

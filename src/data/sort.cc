@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "base/clock.h"
+
 // Sorts by the first key, then each run of ties by the next. Keys of 64 bits become unsigned numbers for a radix sort.
 namespace tailrace {
 namespace {
@@ -14,6 +16,8 @@ struct Ranked {
 };
 
 constexpr size_t kFewRows = 8;
+// A sort can be interrupted after about this many rows or comparisons.
+constexpr size_t kLongWork = size_t{1} << 20;
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 
 uint64_t Rank(bool value) { return value ? 1 : 0; }
@@ -32,6 +36,7 @@ void SortByRank(std::vector<Ranked>& items) {
   for (const Ranked& item : items) varying |= item.rank ^ items[0].rank;
   std::vector<Ranked> other(items.size());
   while (varying != 0) {
+    if (items.size() >= kLongWork) ThrowIfInterrupted();
     const int shift = std::countr_zero(varying);
     varying &= ~(uint64_t{0xFF} << shift);
     std::array<uint32_t, 257> starts{};
@@ -61,7 +66,9 @@ void SortValues(const T* values, bool descending, Run rows, std::vector<Run>& ti
     SortByRank(items);
     for (size_t i = 0; i < rows.size(); ++i) rows[i] = items[i].row;
   } else {
+    size_t comparisons = 0;
     std::stable_sort(rows.begin(), rows.end(), [&](uint32_t a, uint32_t b) {
+      if (++comparisons % kLongWork == 0) ThrowIfInterrupted();
       return descending ? values[b] < values[a] : values[a] < values[b];
     });
   }
@@ -99,7 +106,10 @@ RowList SortedRows(const Batch& batch, std::span<const SortKey> keys) {
   std::vector<Run> runs = {rows};
   for (const SortKey& key : keys) {
     std::vector<Run> ties;
-    for (const Run run : runs) SortRun(batch.columns[key.column], key, run, ties);
+    for (const Run run : runs) {
+      if (batch.rows >= kLongWork) ThrowIfInterrupted();
+      SortRun(batch.columns[key.column], key, run, ties);
+    }
     runs = std::move(ties);
   }
   return rows;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/cancel.h"
 #include "engine/rejected.h"
 #include "operators/error_output.h"
 #include "state/row_set.h"
@@ -79,6 +80,7 @@ void Dataflow::Start() {
     }
   }
   AdvanceInlets();
+  started_ = true;
 }
 
 void Dataflow::Wake() {
@@ -87,18 +89,37 @@ void Dataflow::Wake() {
 
 void Dataflow::Advance() {
   try {
-    AdvanceInlets();
+    Contain([this] { AdvanceInlets(); });
   } catch (const Error& error) {
     if (error.state != RecursionLimits::kExceeded || fails_as_a_whole_) throw;
     SetAside(error);
   }
-  if (failure_ && !awake_) Build();  // Frees the state.
+  if (!failure_ || awake_) return;
+  Build();  // Frees the state.
+  if (!foreground_) Release();
+}
+
+void Dataflow::Contain(const std::function<void()>& work) {
+  // What fails while it starts is thrown away whole, and no other dataflow has heard of it.
+  if (!runtime_.options.outlives_errors || !started_) return work();
+  const InterruptShield shield(!foreground_);
+  try {
+    work();
+  } catch (const Error& error) {
+    if (!foreground_) InsistOnInterrupt(false);  // It was meant for the one that was at work.
+    if (!failure_) finished_ = false;            // Its output may have failed to end.
+    SetAside(error);
+  }
+}
+
+void Dataflow::Release() {
+  Contain([this] { output_->Release(); });
 }
 
 void Dataflow::SetAside(const Error& error) {
   if (std::exchange(finished_, true)) return;
-  failure_ = error.In(name_ + " was set aside");
-  runtime_.notice(failure_->message);
+  failure_ = foreground_ ? error : error.In(name_ + " was set aside");
+  if (!foreground_) runtime_.notice(failure_->message);
   Wake();  // To detach it, which cannot be done while a source goes through its readers.
   output_->Fail(error);
 }

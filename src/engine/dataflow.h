@@ -39,6 +39,13 @@ class Dataflow final : private OperatorContext, private Consumer {
   // Builds the operators anew from their saved state.
   void Restart();
   void NoteEventTime(int64_t time) { newest_ = std::max(newest_, time); }
+  // Does some of its work. In an engine that outlives errors, one sets this dataflow aside and the step goes on for the
+  // others, and an interrupt waits unless this is in the foreground.
+  void Contain(const std::function<void()>& work);
+  // It is the query of the statement in progress, which will report its failure and drop it.
+  void SetForeground(bool foreground) { foreground_ = foreground; }
+  // Lets nothing stay in the buffers of its output.
+  void Release();
   // A step cannot be taken back, so a dataflow that passes a limit in one stops for good, with those that read it.
   void SetAside(const Error& error);
   // Throws why it was set aside, if it was.
@@ -89,6 +96,8 @@ class Dataflow final : private OperatorContext, private Consumer {
   Origins origins_;
   bool fails_as_a_whole_;
 
+  bool started_ = false;
+  bool foreground_ = false;
   bool awake_ = false;
   bool finished_ = false;
   std::optional<Error> failure_;

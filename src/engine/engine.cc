@@ -76,7 +76,7 @@ void Engine::Execute(const ast::Statement& statement) {
   }
 }
 
-void Engine::RunToEnd() {
+void Engine::EndStatements() {
   Session& session = *session_;
   if (std::exchange(session.transaction.state, Transaction::State::kImplicit) != Transaction::State::kImplicit) {
     session.transaction.Rollback();
@@ -88,8 +88,12 @@ void Engine::RunToEnd() {
     followed.push_back(entry.RelationAs<Table>());
   }
   if (!followed.empty()) session.scheduler.RunStep([&] { std::ranges::for_each(followed, &Table::End); });
-  session.scheduler.RunToEnd();
-  for (const std::shared_ptr<Dataflow>& dataflow : session.scheduler.Dataflows()) dataflow->CheckNotSetAside();
+}
+
+void Engine::RunToEnd() {
+  EndStatements();
+  session_->scheduler.RunToEnd();
+  for (const std::shared_ptr<Dataflow>& dataflow : session_->scheduler.Dataflows()) dataflow->CheckNotSetAside();
 }
 
 void Engine::Shutdown() {

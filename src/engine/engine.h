@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "engine/client.h"
 #include "engine/runtime.h"
@@ -9,6 +10,7 @@
 
 namespace tailrace {
 
+class Catalog;
 struct Session;
 
 // Runs the statements of a script, in order.
@@ -25,6 +27,23 @@ class Engine {
   void RunToEnd();
   // After an error or an interrupt too: writes what is buffered and says how many rows were rejected.
   void Shutdown();
+
+  // These are for the shell.
+
+  // Of all views and sinks. One that is created later gets a pass of its own.
+  void StartConnectors();
+  // Sleeps until there is work or one of `descriptors` is readable, and then runs a step. It runs none inside a
+  // transaction, whose statements have to see the same views. Calls `before_output` ahead of anything it may print.
+  void Idle(std::span<const int> descriptors, const std::function<void()>& before_output);
+  // If there are new ones.
+  void ReportRejected();
+  // In place of RunToEnd: gives the sinks all of their files, tables and inserted streams, but waits for no live input.
+  void FinishSinks();
+  const Catalog& GetCatalog() const;
+  bool InTransaction() const;
+  bool TransactionFailed() const;
+  // None, unless it is a regular file that can be read.
+  std::vector<std::string> ColumnsOfFile(const std::string& path);
 
   // The rest is for `tailrace test`.
 
@@ -46,6 +65,8 @@ class Engine {
  private:
   // Runs it as a statement: it commits unless a transaction is open, and if it throws, it changes nothing.
   void Transact(const std::function<void()>& action, bool ends_transaction = false);
+  // No more will come: rolls back an open transaction, and ends the tables.
+  void EndStatements();
 
   std::unique_ptr<Session> session_;
 };

@@ -291,6 +291,13 @@ bool Feed::Step(bool tick) {
   return true;
 }
 
+void Feed::Fail(const Error& error) {
+  ended_ = true;
+  cursor_.reset();
+  reader_.reset();
+  for (const Subscriber& reader : readers_) reader.inlet->Fail(error);
+}
+
 std::optional<int> Feed::WaitDescriptor() const { return quiet_ && reader_ ? reader_->WaitDescriptor() : std::nullopt; }
 
 int64_t Feed::WakeTime() const {

@@ -62,6 +62,8 @@ class Feed {
 
   // Does its part of a step. False if there was nothing to do. With `tick`, time has passed for somebody.
   bool Step(bool tick);
+  // Its step has thrown. That ends the pass, and sets its readers aside.
+  void Fail(const Error& error);
   // For after a step that found nothing to do.
   std::optional<int> WaitDescriptor() const;
   int64_t WakeTime() const;

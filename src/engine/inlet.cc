@@ -87,8 +87,10 @@ void Inlet::Deliver(Wave wave) {
   std::erase_if(wave, [](const Batch& batch) { return batch.rows == 0; });
   if (wave.empty()) return;
   dataflow_.Wake();
-  if (leaf_.append_only && std::ranges::any_of(wave, &Batch::Weights)) return ConsumeCopies(wave, *entry_);
-  entry_->Consume(std::move(wave));
+  dataflow_.Contain([&] {
+    if (leaf_.append_only && std::ranges::any_of(wave, &Batch::Weights)) return ConsumeCopies(wave, *entry_);
+    entry_->Consume(std::move(wave));
+  });
 }
 
 void Inlet::Announce(const Progress& progress) {

@@ -103,6 +103,20 @@ void CheckExpressions(const Plan& plan, bool ends) {
   }
 }
 
+// Until it ends or is interrupted.
+void RunInForeground(const Dataflow& query, Session& session) {
+  const Origins& origins = query.GetOrigins();
+  if (ExtentOf(origins) != Extent::kEndless) {
+    session.scheduler.Drain(origins.feeds, &query);
+    if (query.Finished()) return;
+    session.client.Notice(
+        "the query waits until Ctrl-C, and no statement can change its input meanwhile; a materialized view or a sink "
+        "goes on at the prompt");
+  }
+  for (const std::shared_ptr<Feed>& feed : origins.feeds) StartFeed(*feed);
+  session.scheduler.RunUntil([&] { return query.Finished(); });
+}
+
 void WarnOfGrowth(const Plan& plan, const Origins& origins, std::string_view name, Session& session) {
   if (ExtentOf(origins) == Extent::kEndless && StateIsUnbounded(plan) && !EndsByLimit(plan)) {
     session.client.Notice(fmt::format("the state of {} can grow without bound; EXPLAIN shows where", name));
@@ -114,8 +128,11 @@ void RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& s
       session.scheduler.Start(std::string(kQueryName), plan, std::move(output), as_a_whole);
   const std::vector<std::shared_ptr<Feed>>& feeds = query->GetOrigins().feeds;
   const auto has_connector = [](const std::shared_ptr<Feed>& feed) { return feed->Stream().connector != nullptr; };
+  query->SetForeground(session.runtime.options.outlives_errors);
   try {
-    if (ExtentOf(query->GetOrigins()) != Extent::kEndless) {
+    if (session.runtime.options.interactive) {
+      RunInForeground(*query, session);
+    } else if (ExtentOf(query->GetOrigins()) != Extent::kEndless) {
       session.scheduler.Drain(feeds, query.get());
     } else if (EndsByLimit(*plan) && std::ranges::all_of(feeds, has_connector)) {
       for (const std::shared_ptr<Feed>& feed : feeds) StartFeed(*feed);
@@ -126,6 +143,7 @@ void RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& s
     query->GetOutput().Release();
     throw;
   }
+  query->SetForeground(false);
   if (!query->Finished() && !session.IsTest()) session.background_queries.push_back(query);
 }
 

@@ -25,6 +25,12 @@ struct EngineOptions {
   bool restart_every_step = false;
   // Operators keep the state that they could free. No result may change.
   bool keep_state = false;
+  // Statements follow an error or an interrupt, so neither may cut a step short: see Dataflow::Contain.
+  bool outlives_errors = false;
+  // A query that does not end runs until it is interrupted, instead of along with the later statements.
+  bool interactive = false;
+  // Who has standard input, if not the statements.
+  std::string stdin_reader;
 };
 
 class RejectedLog;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cancel.h"
 #include "engine/feed.h"
 #include "engine/pacing.h"
 #include "engine/progress_meter.h"
@@ -89,6 +90,17 @@ void Scheduler::RunStep(const std::function<void()>& deliver) {
   Settle();
 }
 
+bool Scheduler::StepFeed(Feed& feed, bool tick) {
+  if (!runtime_.options.outlives_errors) return feed.Step(tick);
+  const InterruptShield shield(/*up=*/true);
+  try {
+    return feed.Step(tick);
+  } catch (const Error& error) {
+    feed.Fail(error);
+    return true;
+  }
+}
+
 bool Scheduler::Step(bool tick) {
   ThrowIfInterrupted();
   ReadClock();
@@ -100,7 +112,7 @@ bool Scheduler::Step(bool tick) {
   bool worked = false;
   RunStep([&] {
     const std::vector<std::shared_ptr<Feed>> feeds = ReadyFeeds();
-    for (const std::shared_ptr<Feed>& feed : feeds) worked = feed->Step(tick) || worked;
+    for (const std::shared_ptr<Feed>& feed : feeds) worked = StepFeed(*feed, tick) || worked;
     has_idle_feeds_ = std::ranges::any_of(feeds, &Feed::IsIdle);
     ReleaseIdleFeeds();  // Here too, since it is work.
     worked = worked || !runtime_.agenda.Empty() || runtime_.rejected.HasNews();
@@ -113,8 +125,8 @@ bool Scheduler::Step(bool tick) {
   return worked;
 }
 
-void Scheduler::Wait(int64_t at_most_until) {
-  std::vector<int> descriptors;
+void Scheduler::Wait(int64_t at_most_until, std::span<const int> also) {
+  std::vector<int> descriptors(also.begin(), also.end());
   int64_t deadline = std::min(at_most_until, DataflowWakeTime());
   for (const std::shared_ptr<Feed>& feed : ReadyFeeds()) {
     if (const std::optional<int> descriptor = feed->WaitDescriptor()) descriptors.push_back(*descriptor);
@@ -166,13 +178,27 @@ void Scheduler::RunToEnd() {
   RunStep([this] { runtime_.rejected.Publish(/*ended=*/true); });
 }
 
+void Scheduler::Finish(std::vector<std::shared_ptr<Feed>> feeds) {
+  const size_t live = std::erase_if(feeds, [](const std::shared_ptr<Feed>& feed) {
+    return feed->Stream().connector && feed->Stream().extent != Extent::kBounded;
+  });
+  for (const std::shared_ptr<Feed>& feed : feeds) {
+    StartFeed(*feed);
+    feed->Close();
+  }
+  RunUntil([&] { return std::ranges::none_of(feeds, &Feed::HasWork); });
+  if (live > 0) return;
+  if (clock_->HasReaders()) RunStep([this] { clock_->End(); });
+  RunStep([this] { runtime_.rejected.Publish(/*ended=*/true); });
+}
+
 void Scheduler::Restart() {
   for (const auto& dataflow : Dataflows()) dataflow->Restart();
 }
 
 void Scheduler::ReleaseOutputs() {
   for (const auto& dataflow : Dataflows()) {
-    if (!dataflow->Finished()) dataflow->GetOutput().Release();
+    if (!dataflow->Finished()) dataflow->Release();
   }
 }
 

@@ -39,6 +39,10 @@ class Scheduler {
   void MakeWayFor(Feed& feed);
   // Starts every connector, ends the streams that have none, and runs until all inputs have ended.
   void RunToEnd();
+  // Likewise for those of these feeds that need not wait for the outside world. The others close no window.
+  void Finish(std::vector<std::shared_ptr<Feed>> feeds);
+  // Sleeps until there may be work for a step, or one of `also` has something to read.
+  void Wait(int64_t at_most_until, std::span<const int> also = {});
 
   void Restart();
   // Lets nothing stay in a buffer.
@@ -57,7 +61,7 @@ class Scheduler {
   int64_t ExplainSilences();
   void ReleaseIdleFeeds();
   int64_t DataflowWakeTime() const;
-  void Wait(int64_t at_most_until);
+  bool StepFeed(Feed& feed, bool tick);
 
   Runtime& runtime_;
   Client& client_;

@@ -84,6 +84,10 @@ std::vector<std::shared_ptr<const SqlFunction>> Resolver::Functions(std::string_
 }
 
 void ClaimStandardInput(Session& session, const std::string& reader) {
+  if (const std::string& owner = session.runtime.options.stdin_reader; !owner.empty()) {
+    throw Error(sqlstate::kBadDefinition, "standard input is read by {}", owner)
+        .WithHint("To read rows from it, use tailrace run.");
+  }
   if (session.stdin_reader.empty()) {
     session.stdin_reader = reader;
     return;

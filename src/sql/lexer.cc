@@ -45,6 +45,21 @@ class Lexer {
     return std::move(tokens_);
   }
 
+  Token Scan(size_t offset) {
+    position_ = offset;
+    forgiving_ = true;
+    try {
+      if (!SkipBlanks()) return {.offset = position_};
+      start_ = position_;
+      ReadToken();
+    } catch (const Error&) {
+      position_ = unfinished_ ? script_.size() : std::max(position_, start_ + 1);
+      return {unfinished_ ? TokenKind::kUnfinished : TokenKind::kMalformed, "", start_, Spelling()};
+    }
+    start_ = tokens_.front().offset;
+    return {tokens_.front().kind, std::move(tokens_.front().text), start_, Spelling()};
+  }
+
  private:
   char Peek(size_t ahead = 0) const { return position_ + ahead < script_.size() ? script_[position_ + ahead] : '\0'; }
   bool At(std::string_view text) const { return script_.substr(position_).starts_with(text); }
@@ -65,6 +80,11 @@ class Lexer {
     throw Error(sqlstate::kSyntax, "{} at or near {}", problem, Excerpt(Spelling(), 40)).At(start_);
   }
 
+  [[noreturn]] void FailUnfinished(std::string_view problem) {
+    unfinished_ = true;
+    Fail(problem);
+  }
+
   void SkipSpaceAndLineComments() {
     for (SkipWhile(IsSpace); At("--"); SkipWhile(IsSpace)) {
       SkipWhile([](char c) { return c != '\n' && c != '\r' && c != '\0'; });
@@ -77,7 +97,7 @@ class Lexer {
       start_ = position_;
       size_t depth = 0;
       do {
-        if (position_ == script_.size()) Fail("unterminated /* comment");
+        if (position_ == script_.size()) FailUnfinished("unterminated /* comment");
         if (Accept("/*")) {
           ++depth;
         } else if (Accept("*/")) {
@@ -148,7 +168,7 @@ class Lexer {
   void ReadQuoted(std::string& text, bool escapes, std::string_view unterminated) {
     const char quote = script_[position_++];
     while (true) {
-      if (position_ == script_.size()) Fail(unterminated);
+      if (position_ == script_.size()) FailUnfinished(unterminated);
       const char c = script_[position_++];
       if (c == quote) {
         if (Peek() != quote) return;
@@ -219,7 +239,7 @@ class Lexer {
   // What follows a backslash.
   void ReadEscape(std::string& value) {
     const char c = Peek();
-    if (ToLower(c) == 'u') {
+    if (ToLower(c) == 'u' && !forgiving_) {  // An error here would lose the end of the string.
       AppendCodePoint(value, ReadCodePoint());
     } else if (c >= '0' && c <= '7') {
       value += static_cast<char>(ReadDigits(8, 3));
@@ -245,7 +265,7 @@ class Lexer {
     const std::string_view delimiter = Spelling();
     const size_t first = position_;
     const size_t end = script_.find(delimiter, first);
-    if (end == kNone) Fail("unterminated dollar-quoted string");
+    if (end == kNone) FailUnfinished("unterminated dollar-quoted string");
     position_ = end + delimiter.size();
     Emit(TokenKind::kString, std::string(script_.substr(first, end - first)));
   }
@@ -254,10 +274,14 @@ class Lexer {
   size_t start_ = 0;  // Of the token being read.
   size_t position_ = 0;
   std::vector<Token> tokens_;
+  bool forgiving_ = false;
+  bool unfinished_ = false;
 };
 
 }  // namespace
 
 std::vector<Token> Tokenize(std::string_view script) { return Lexer(script).Run(); }
+
+Token ScanToken(std::string_view text, size_t offset) { return Lexer(text).Scan(offset); }
 
 }  // namespace tailrace

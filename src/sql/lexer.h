@@ -17,6 +17,9 @@ struct Token {
     kOperator,     // text: with != as <>
     kPunctuation,  // ( ) [ ] { } , ; . : :: => $name
     kEnd,
+    // Only from ScanToken.
+    kMalformed,
+    kUnfinished,  // A quote or a comment that is still open at the end of the text.
   };
 
   Kind kind = Kind::kEnd;
@@ -27,5 +30,8 @@ struct Token {
 
 // By PostgreSQL's rules, except that a name may also stand in backticks, as in Flink. The last token is kEnd.
 std::vector<Token> Tokenize(std::string_view script);
+
+// The first token at or after `offset`, for text that is still being typed: it never throws. A run of operators is one.
+Token ScanToken(std::string_view text, size_t offset);
 
 }  // namespace tailrace
