@@ -7,6 +7,7 @@ find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(system REQUIRED IMPORTED_TARGET libhwy libmd libutf8proc libxxhash libzstd re2 zlib)
+pkg_check_modules(editor REQUIRED IMPORTED_TARGET libedit)
 
 add_library(tailrace_dependencies INTERFACE)
 target_link_libraries(tailrace_dependencies INTERFACE

@@ -26,6 +26,7 @@ struct OutputOptions {
 };
 
 int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, const OutputOptions& output);
+int ShellCommand(EngineOptions options, const OutputOptions& output);
 int CheckCommand(const std::vector<Script>& scripts, EngineOptions options);
 int TestCommand(const std::vector<Script>& files, EngineOptions options);
 

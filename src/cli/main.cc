@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 
+#include "base/text.h"
 #include "cli/commands.h"
 #include "connectors/text_converter.h"
 
@@ -11,6 +12,34 @@ namespace tailrace {
 namespace {
 
 constexpr size_t kMaxThreads = 1024;
+
+constexpr const char* kExamples = R"(Examples:
+  tailrace                                   open the shell
+  tailrace run -c "SELECT * FROM 'trips.csv' LIMIT 5"
+  tailrace run fares.sql > takings.csv
+  tailrace run --help                        more about one subcommand)";
+
+constexpr const char* kShellExamples = R"(Examples:
+  tailrace                                   a prompt; \? lists its commands
+  tailrace shell --on-error skip --format jsonl
+  tailrace < fares.sql                       no prompt, and it goes on after an error)";
+
+constexpr const char* kRunExamples = R"(Examples:
+  tailrace run -c "DESCRIBE 'trips.csv'"
+  tailrace run -c "SELECT window_start, count(*)
+    FROM TUMBLE('trips.csv', dropoff, INTERVAL '1' HOUR) GROUP BY window_start"
+  tailrace run streams.sql fares.sql --format jsonl > takings.jsonl
+  tail -f app.jsonl | tailrace run -c "SELECT * FROM read_json('-') WHERE status >= 500"
+
+The exit status is 0 when done, 1 for an error in the SQL or the data, and 2 for wrong usage.)";
+
+constexpr const char* kCheckExamples = R"(Examples:
+  tailrace check fares.sql
+  tailrace check streams.sql -c "SELECT taxi, sum(fare) FROM trips GROUP BY taxi")";
+
+constexpr const char* kTestExamples = R"(Examples:
+  tailrace test fares.slt
+  tailrace test --batch-rows 1 --restart-every-step tests/*.slt)";
 
 size_t AvailableCores() {
   cpu_set_t cores;
@@ -54,42 +83,87 @@ void AddEngineOptions(CLI::App& command, Arguments& arguments) {
                    "Free no state as time passes, to see that no result changes");
 }
 
+void AddOutputOptions(CLI::App& command, Arguments& arguments) {
+  command.add_option("--format", arguments.format, "Default: table on a terminal, else csv")
+      ->check(CLI::IsMember({"table", "csv", "jsonl", "none"}));
+  command.add_flag("--escape-formulas", arguments.output.escape_formulas,
+                   "In CSV, put ' before text that a spreadsheet would run as a formula");
+}
+
 OutputFormat FormatNamed(const std::string& name) {
   if (name == "table") return OutputFormat::kTable;
   if (name == "csv") return OutputFormat::kCsv;
   return name == "jsonl" ? OutputFormat::kJsonl : OutputFormat::kNone;
 }
 
+// For one that is neither a subcommand nor an option of the shell.
+std::string ExplainStrayArgument(const std::string& argument) {
+  const std::string commands[] = {"shell", "run", "check", "test"};
+  const std::string shown = Printable(argument);
+  const std::string nearest = NearestName(argument, commands);
+  std::string advice = "The subcommands are shell, run, check and test.";
+  if (argument.starts_with("-c") || argument.starts_with("--command") || argument.find(' ') != std::string::npos) {
+    advice = "To run SQL: tailrace run -c 'SQL'";
+  } else if (argument.starts_with('-')) {
+    return fmt::format("tailrace: there is no option {}\nRun with --help for more information.\n", shown);
+  } else if (argument.ends_with(".sql")) {
+    advice = "To run a script: tailrace run " + shown;
+  } else if (argument.ends_with(".slt")) {
+    advice = "To run a test: tailrace test " + shown;
+  } else if (!nearest.empty() && nearest != argument) {
+    advice = fmt::format("Did you mean \"tailrace {}\"?", nearest);
+  } else if (const std::optional<FileStatus> file = LocalFileSystem().Status(argument); file && file->regular) {
+    advice = fmt::format("To query a file: tailrace run -c \"SELECT * FROM {} LIMIT 10\"", Quoted(shown, '\''));
+  }
+  return fmt::format("tailrace: \"{}\" is not a subcommand\n{}\nRun with --help for more information.\n", shown,
+                     advice);
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Tailrace runs SQL continuously over files and pipes.", "tailrace");
-  app.footer(
-      "Example:\n  tailrace run -c \"SELECT window_start, count(*)\n"
-      "    FROM TUMBLE('trips.csv', dropoff, INTERVAL '1' HOUR) GROUP BY window_start\"");
+  app.footer(kExamples);
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
-  app.require_subcommand(1);
+  app.require_subcommand(0, 1);
   Arguments arguments;
+  AddEngineOptions(app, arguments);
+  AddOutputOptions(app, arguments);
+
+  CLI::App& shell = *app.add_subcommand("shell", "Open an interactive prompt; this is the default");
+  AddEngineOptions(shell, arguments);
+  AddOutputOptions(shell, arguments);
+  shell.footer(kShellExamples);
 
   CLI::App& run = *app.add_subcommand("run", "Run a script, until its inputs end");
   AddScriptOptions(run, arguments);
   AddEngineOptions(run, arguments);
-  run.add_option("--format", arguments.format, "Default: table on a terminal, else csv")
-      ->check(CLI::IsMember({"table", "csv", "jsonl", "none"}));
-  run.add_flag("--escape-formulas", arguments.output.escape_formulas,
-               "In CSV, put ' before text that a spreadsheet would run as a formula");
+  AddOutputOptions(run, arguments);
+  run.footer(kRunExamples);
 
   CLI::App& check = *app.add_subcommand("check", "Report the errors and notices of a script without running it");
   AddScriptOptions(check, arguments);
+  check.footer(kCheckExamples);
 
   CLI::App& test = *app.add_subcommand("test", "Run sqllogictest files");
   test.add_option("FILE", arguments.paths, "Files of test records")->required();
   AddEngineOptions(test, arguments);
   test.add_flag("--restart-every-step", arguments.engine.restart_every_step,
                 "Save and restore all state after each step");
+  test.footer(kTestExamples);
+  // Last, since a subcommand would inherit it. ExplainStrayArgument has more to say about them.
+  app.allow_extras();
+  shell.allow_extras();
 
   std::vector<Script> scripts;
   try {
     app.parse(argc, argv);
-    if (arguments.paths.empty() && arguments.commands.empty()) throw CLI::RequiredError("A script or -c 'SQL'");
+    if (const std::vector<std::string> stray = app.remaining(/*recurse=*/true); !stray.empty()) {
+      if (stray[0] == "help") throw CLI::CallForHelp();
+      std::fputs(ExplainStrayArgument(stray[0]).c_str(), stderr);
+      return kExitUsage;
+    }
+    if ((run.parsed() || check.parsed()) && arguments.paths.empty() && arguments.commands.empty()) {
+      throw CLI::RequiredError("A script or -c 'SQL'");
+    }
     for (const std::string& path : arguments.paths)
       scripts.push_back({path, ScriptText(ReadWholeFile(LocalFileSystem(), path))});
   } catch (const CLI::ParseError& error) {
@@ -106,7 +180,8 @@ int Main(int argc, char** argv) {
   HandleSignals();
   if (check.parsed()) return CheckCommand(scripts, arguments.engine);
   if (test.parsed()) return TestCommand(scripts, arguments.engine);
-  return RunCommand(scripts, arguments.engine, arguments.output);
+  if (run.parsed()) return RunCommand(scripts, arguments.engine, arguments.output);
+  return ShellCommand(arguments.engine, arguments.output);
 }
 
 }  // namespace

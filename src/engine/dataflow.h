@@ -48,6 +48,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   void Release();
   // A step cannot be taken back, so a dataflow that passes a limit in one stops for good, with those that read it.
   void SetAside(const Error& error);
+  bool IsSetAside() const { return failure_.has_value(); }
   // Throws why it was set aside, if it was.
   void CheckNotSetAside() const;
 

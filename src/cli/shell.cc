@@ -1,0 +1,82 @@
+#include "cli/shell.h"
+
+#include <chrono>
+
+#include "base/cancel.h"
+#include "base/file.h"
+#include "cli/shell_signals.h"
+#include "sql/parser.h"
+
+namespace tailrace {
+
+Shell::Shell(const EngineOptions& options, const OutputOptions& output)
+    : terminal_(output),
+      engine_(options, LocalFileSystem(), SystemClock(), terminal_),
+      interactive_(options.interactive) {}
+
+void Shell::RunPieces(StatementSplitter& splitter, const std::string& file) {
+  while (!quitting_ && !InterruptPending()) {
+    const std::optional<StatementSplitter::Piece> piece = splitter.Next();
+    if (!piece) return;
+    Run(*piece, file);
+  }
+}
+
+void Shell::RunAll(StatementSplitter& splitter, const std::string& file) {
+  RunPieces(splitter, file);
+  if (quitting_ || InterruptPending()) return;
+  if (const std::optional<StatementSplitter::Piece> rest = splitter.TakeRest()) Run(*rest, file);
+}
+
+void Shell::Run(const StatementSplitter::Piece& piece, const std::string& file) {
+  if (piece.is_command) {
+    Attempt([&] { RunCommand(piece.text); }, piece, file);
+    return;
+  }
+  const auto start = std::chrono::steady_clock::now();
+  Attempt([&] { Execute(piece.text); }, piece, file);
+  const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+  if (interactive_) engine_.ReportRejected();
+  terminal_.Yield();
+  if (timing_) fmt::print(stderr, "Time: {:.3f} ms\n", time.count());
+}
+
+void Shell::Execute(std::string_view sql) {
+  std::vector<ast::Statement> statements;
+  try {
+    statements = ParseScript(sql);
+  } catch (const Error&) {
+    engine_.FailTransaction();
+    throw;
+  }
+  for (const ast::Statement& statement : statements) engine_.Execute(statement);
+}
+
+bool Shell::Attempt(const std::function<void()>& action, const StatementSplitter::Piece& piece,
+                    const std::string& file) {
+  try {
+    action();
+    return true;
+  } catch (Error& error) {
+    if (error.state == sqlstate::kInterrupted && (!interactive_ || ShellSignals::EndRequested())) {
+      quitting_ = aborted_ = true;
+      return false;
+    }
+    if (error.state == sqlstate::kInterrupted && InterruptPending()) {
+      error = Error(sqlstate::kInterrupted, "canceling statement due to user request");
+    }
+    const size_t lines_before = file.empty() ? 0 : piece.line - 1;
+    if (error.offset) *error.offset += lines_before;
+    if (!error.offset && !file.empty()) error.offset = lines_before;  // Of many statements, say which one failed.
+    terminal_.PrintError(error, {file, std::string(lines_before, '\n') + piece.text});
+    failed_ = true;
+    return false;
+  }
+}
+
+void Shell::Print(std::string_view text) {
+  terminal_.Yield();
+  LocalFileSystem().Create("-")->Write(text);
+}
+
+}  // namespace tailrace
