@@ -37,6 +37,7 @@ constexpr std::string_view kOtherWords =
 constexpr std::string_view kWordsBeforeObjects =
     "advance copy describe from index into join sink stream subscribe table truncate update view";
 constexpr std::string_view kFromFunctions = "cumulate hop read_csv read_json session tumble";
+constexpr std::string_view kSystemTables = "functions operators rejected sinks sources";
 // The binder knows these, and no registry does.
 constexpr std::string_view kUnregisteredFunctions =
     "coalesce cume_dist dense_rank first_value lag last_value lead now nth_value ntile nullif percent_rank rank "
@@ -188,7 +189,7 @@ void AddSqlChoices(std::span<const Token> tokens, size_t word, bool has_begun, E
   if (word == 0) return choices.AddWords(kStatementWords, " ");
   const Token& previous = tokens[word - 1];
   const Token* qualifier = previous.spelling == "." && word >= 2 ? &tokens[word - 2] : nullptr;
-  if (qualifier != nullptr && qualifier->text == "tailrace") return choices.AddWords("functions rejected sources", "");
+  if (qualifier != nullptr && qualifier->text == "tailrace") return choices.AddWords(kSystemTables, "");
   const auto add_objects = [&] {
     for (const CatalogEntry& entry : engine.GetCatalog().Entries()) {
       if (!entry.function) choices.AddName(entry.name);
