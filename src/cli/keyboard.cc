@@ -59,7 +59,7 @@ std::optional<char32_t> Keyboard::Next() {
 
 std::optional<char32_t> Keyboard::Decode() {
   if (in_paste_) return DecodePaste();
-  if (bytes_ == "\x1b") Fill();
+  if (bytes_ == "\x1b") return std::nullopt;  // Only the next byte tells what it is, however late that comes.
   if (bytes_.starts_with("\x1b[") || bytes_.starts_with("\x1bO")) return DecodeSequence();
   if (bytes_.starts_with("\x1b\r")) {
     bytes_.erase(0, 2);
