@@ -94,9 +94,9 @@ void Dataflow::Advance() {
     if (error.state != RecursionLimits::kExceeded || fails_as_a_whole_) throw;
     SetAside(error);
   }
-  if (!failure_ || awake_) return;
+  if (!failure_ || awake_ || foreground_) return;
   Build();  // Frees the state.
-  if (!foreground_) Release();
+  Release();
 }
 
 void Dataflow::Contain(const std::function<void()>& work) {
