@@ -33,15 +33,16 @@ size_t FlatJsonLines::Split(size_t at, std::vector<JsonMember>& members) {
   while (next_ != end_ && *next_ < at) ++next_;
   const char* const text = bytes_.data();
   const uint32_t* mark = next_;
+  const uint32_t* const end = end_;
   members.clear();
   // `at` is at the brace or the comma before a member. One space may follow it, and one may follow the colon.
-  while (end_ - mark >= 3) {
+  while (end - mark >= 3) {
     const size_t key = at + (text[at + 1] == ' ' ? 2 : 1);
     const size_t colon = mark[1] + 1;
     if (mark[0] != key || text[key] != '"' || text[colon - 1] != '"' || text[colon] != ':') break;
     const size_t value = colon + (text[colon + 1] == ' ' ? 2 : 1);
     if (text[value] == '"') {
-      if (end_ - mark < 5 || text[mark[3]] != '"') break;
+      if (end - mark < 5 || text[mark[3]] != '"') break;
       at = mark[3] + 1;
       mark += 4;
     } else {

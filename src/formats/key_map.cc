@@ -54,11 +54,17 @@ std::vector<Remark> KeyMap::RemarkOnAbsentColumns(const std::set<std::string>& k
   return remarks;
 }
 
+KeyPredictor::Place::Place(std::string_view text, KeyMap::Match found)
+    : key(text),
+      head_mask(text.size() >= 8 ? ~uint64_t{0} : (uint64_t{1} << 8 * text.size()) - 1),
+      head(LoadUnaligned<uint64_t>(text.data()) & head_mask),
+      match(found) {}
+
 KeyMap::Match KeyPredictor::Learn(std::string_view key, size_t place) {
   const auto [known, is_new] = known_.try_emplace(key);
   if (is_new) {
     known->second = map_.Find(name_of_(key));
-    if (known->second.fit != KeyMap::Fit::kExact) strangers_.push_back({key, known->second});
+    if (known->second.fit != KeyMap::Fit::kExact) strangers_.emplace_back(key, known->second);
   }
   if (place == places_.size()) places_.emplace_back();
   places_[place] = {key, known->second};

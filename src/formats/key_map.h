@@ -80,7 +80,7 @@ class KeyPredictor {
 
   // The key lies in the block. Places count up from 0 in each record.
   KeyMap::Match Find(std::string_view key, size_t place) {
-    if (place < places_.size() && SameKey(places_[place].key, key)) [[likely]] {
+    if (place < places_.size() && places_[place].Has(key)) [[likely]] {
       return places_[place].match;
     }
     return Learn(key, place);
@@ -91,19 +91,24 @@ class KeyPredictor {
 
  private:
   struct Place {
+    Place() = default;
+    Place(std::string_view text, KeyMap::Match found);
+
+    // Most keys fit in one word, and all have padding after them.
+    bool Has(std::string_view other) const {
+      if (other.size() != key.size() || (LoadUnaligned<uint64_t>(other.data()) & head_mask) != head) return false;
+      for (size_t at = 8; at < key.size(); at += 8) {
+        const uint64_t difference = LoadUnaligned<uint64_t>(&key[at]) ^ LoadUnaligned<uint64_t>(&other[at]);
+        if (difference != 0) return at + std::countr_zero(difference) / 8 >= key.size();
+      }
+      return true;
+    }
+
     std::string_view key;
+    uint64_t head_mask = 0;  // Which of its first eight bytes the key has.
+    uint64_t head = 0;
     KeyMap::Match match;
   };
-
-  // Twice as fast as memcmp on short keys, which have padding after them.
-  static bool SameKey(std::string_view a, std::string_view b) {
-    if (a.size() != b.size()) return false;
-    for (size_t at = 0; at < a.size(); at += 8) {
-      const uint64_t difference = LoadUnaligned<uint64_t>(&a[at]) ^ LoadUnaligned<uint64_t>(&b[at]);
-      if (difference != 0) return at + std::countr_zero(difference) / 8 >= a.size();
-    }
-    return true;
-  }
 
   KeyMap::Match Learn(std::string_view key, size_t place);
 
@@ -111,7 +116,8 @@ class KeyPredictor {
   std::string (*name_of_)(std::string_view);
   std::vector<Place> places_;
   std::unordered_map<std::string_view, KeyMap::Match> known_;
-  std::vector<Place> strangers_;  // The first appearance of each key that is no column's name.
+  // The first appearance of each key that is no column's name.
+  std::vector<std::pair<std::string_view, KeyMap::Match>> strangers_;
 };
 
 // A column for each key, in order of first appearance. Keys that differ only in case each get one.
