@@ -51,6 +51,7 @@ Dataflow::~Dataflow() {
 void Dataflow::Build() {
   graph_.reset();
   provisional_.clear();
+  first_wait_.reset();
   state_ = std::make_unique<StateStore>();
   output_->CreateState(*state_);
   graph_.emplace(*plan_, static_cast<OperatorContext&>(*this), static_cast<Consumer&>(*this));

@@ -40,6 +40,12 @@ std::string_view WhatWaits(const Plan& node) {
   return "a window";
 }
 
+// A session window is looked at only once the watermark is near, so until then its end is not known.
+bool KnowsOnlyEarliestTime(const Plan& node) {
+  const auto* aggregate = node.As<AggregateNode>();
+  return aggregate != nullptr && aggregate->window && std::holds_alternative<SessionGap>(aggregate->window->shape);
+}
+
 // Of the dataflow's feeds below a node, the one with the least watermark. Null if none is open.
 Feed* Hindmost(const Plan& input, const Dataflow& dataflow) {
   Feed* hindmost = nullptr;
@@ -104,7 +110,8 @@ int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, F
         stands_still ? fmt::format(", and no row has come for {} seconds", pause / kSecond) : ", and rows are coming";
   }
   // An operator in between can hold the watermark back, and a timer can be early.
-  const std::string goal = target >= feed.Watermark() ? "get to " + WatermarkText(target) : "move on";
+  std::string goal = "get to " + WatermarkText(target) + (KnowsOnlyEarliestTime(node) ? " at least" : "");
+  if (target < feed.Watermark()) goal = "move on";
   runtime.notice(fmt::format("{} is waiting: {} needs the watermark of {} to {}. {}.{}", name, WhatWaits(node),
                              TitleOf(feed), goal, state, Remedies(feed.Stream(), status, target, stands_still)));
   return kNever;

@@ -86,6 +86,18 @@ std::vector<size_t> TableLayout::Squeeze(size_t room) const {
   return widths;
 }
 
+// A number column that has been outgrown gets a few digits more, from a text that can spare them.
+void TableLayout::LetNumbersGrow(std::vector<size_t>& widths) const {
+  constexpr size_t kSpareDigits = 3;
+  for (size_t i = 0; i < std::min(widths.size(), widths_.size()); ++i) {
+    if (!tracks_[i].right_aligned || tracks_[i].widest <= widths_[i]) continue;
+    const size_t widest = std::ranges::max_element(widths) - widths.begin();
+    if (!tracks_[widest].may_cut || widths[widest] < 2 * kNarrowestText) return;
+    widths[widest] -= kSpareDigits;
+    widths[i] += kSpareDigits;
+  }
+}
+
 bool TableLayout::Fit(size_t room) {
   std::vector<size_t> widths;
   for (size_t i = 0; i < tracks_.size(); ++i) {
@@ -102,6 +114,7 @@ bool TableLayout::Fit(size_t room) {
           widths_[i] >= (tracks_[i].may_cut ? std::max(tracks_[i].Least(), widths[i] * 3 / 4) : tracks_[i].Least());
     }
     if (serves) return false;
+    LetNumbersGrow(widths);
   }
   room_ = room;
   return std::exchange(widths_, widths) != widths;

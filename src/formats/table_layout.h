@@ -54,6 +54,7 @@ class TableLayout {
   };
 
   std::vector<size_t> Squeeze(size_t room) const;
+  void LetNumbersGrow(std::vector<size_t>& widths) const;
   void AppendLine(std::span<const Cell> cells, bool is_header, std::string& out) const;
 
   TimeZone zone_;

@@ -49,6 +49,11 @@ def start(tailrace):
     ("query", "what", "goal"),
     [
         (windows(BOTH), "a window", "00:01:00"),
+        (
+            f"SELECT count(*) FROM SESSION({BOTH}, ts, INTERVAL '1' MINUTE) GROUP BY window_start, window_end",
+            "a window",
+            "00:01:00 at least",
+        ),
         (f"SELECT ts FROM {BOTH} WHERE ts > '2024-01-01 00:00:20' ORDER BY ts", "ORDER BY", "00:00:30"),
         (f"SELECT count(*) OVER (ORDER BY ts) FROM {BOTH} WHERE ts > '2024-01-01 00:00:20'", "OVER", "00:00:30"),
         (

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from tables import stream
-from terminal_session import CTRL_C, TerminalSession
+from terminal_session import CTRL_C, ENTER, TerminalSession
 
 COUNTS = stream("k TEXT, n INTEGER", "-") + "SELECT k, sum(n) FROM s GROUP BY k ORDER BY 2 DESC"
 COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
@@ -196,6 +196,16 @@ def test_the_last_state_stays_after_ctrl_c(run):
     lines = session.text().splitlines()
     assert len(lines) == 4 and int(cells(lines)[1][1]) > 0 and lines[-1] == "(1 row so far)"
     assert session.screen.cursor.y == 4
+
+
+def test_the_prompt_comes_back_below_a_cancelled_table(tailrace):
+    with TerminalSession([tailrace.binary], tailrace.folder) as session:
+        session.wait_for("tailrace>")
+        session.type("CREATE STREAM b WITH (connector = 'nexmark', rate = 10); SELECT count(*) FROM b;" + ENTER)
+        session.wait_for("rows/s")
+        session.type(CTRL_C)
+        session.wait_until(lambda: session.cursor_line() == "tailrace>")
+        assert session.text().count("(1 row so far)") == 1 and "rows/s" not in session.text()
 
 
 def test_a_dumb_terminal_gets_no_control_sequences(run):
