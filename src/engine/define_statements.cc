@@ -55,6 +55,16 @@ void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Sess
   if (!session.OnlyChecks()) entry.dataflow = session.scheduler.Start(entry.name, entry.running_plan, view);
 }
 
+// A replacement that has failed may have emptied the file of the sink that now stays.
+void StopOverwrittenSink(const ast::Name& name, const std::string& emptied, Session& session) {
+  const CatalogEntry* old = session.catalog.Find(name);
+  if (old == nullptr || emptied == "-") return;
+  const std::optional<FileStatus> file = session.runtime.world.files.Status(emptied);
+  const std::optional<FileStatus> own = session.runtime.world.files.Status(old->sink_path);
+  if (!file || !own || !file->regular || file->identity != own->identity) return;
+  old->dataflow->SetAside(Error(sqlstate::kIo, "\"{}\" was emptied for a replacement that failed", emptied));
+}
+
 void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session) {
   const Options options(create.options, /*read_environment=*/!session.IsTest());
   std::vector<std::string> known = FileSink::OptionNames();
@@ -81,8 +91,14 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     // A glob can match the file only now that it exists.
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
   }
-  entry.dataflow = session.scheduler.Start(
-      entry.name, entry.running_plan, MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime));
+  try {
+    entry.dataflow =
+        session.scheduler.Start(entry.name, entry.running_plan,
+                                MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime));
+  } catch (const Error&) {
+    if (session.runtime.options.outlives_errors) StopOverwrittenSink(create.name, entry.sink_path, session);
+    throw;
+  }
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """What goes on behind the prompt: cancelling, errors in the data, live input, and the end."""
 
 import os
+import signal
 
 import pytest
 from shell_session import paste
@@ -103,7 +104,8 @@ def test_a_view_that_never_ends_its_step_is_set_aside_if_one_insists(shell):
     )
     s.keep_busy("INSERT INTO t VALUES (1000000000000);")
     prompts = s.prompts()
-    s.wait_until(lambda: s.prompts() > prompts or s.type(CTRL_C))
+    # The signal and not the key, which also makes the terminal drop output that has not been read.
+    s.wait_until(lambda: s.prompts() > prompts or s.process.send_signal(signal.SIGINT))
     s.wait_until(lambda: s.type("SELECT 6 * 7;\r") or "\n42\n" in s.text())
     assert b"another Ctrl-C sets it aside" in s.raw and b"slow was set aside" in s.raw
     s.type("\\dm\rTABLE quick;\r")
@@ -184,6 +186,29 @@ def test_a_failed_expression_sets_aside_its_view_and_no_other(shell):
     assert [line.split()[1] for line in said] == ["inverse", "above"]
     assert s.ask("INSERT INTO s VALUES (3); TABLE first; TABLE last;") == ["count", "4"] * 2
     assert s.ask("TABLE above;")[0].startswith("ERROR 22012: above was set aside")
+
+
+def test_a_sink_does_not_go_on_in_a_file_that_a_failed_replacement_has_emptied(shell, tmp_path):
+    s = shell()
+    s.ask(
+        "CREATE STREAM s (n INT); CREATE SINK k WITH (path = 'out.csv') AS SELECT n FROM s; INSERT INTO s VALUES (1);"
+    )
+    s.keep_busy(f"CREATE OR REPLACE SINK k WITH (path = './out.csv') AS SELECT n FROM {HUGE} WHERE n < 0;")
+    s.cancel()
+    assert s.ask("INSERT INTO s VALUES (2); \\dk") == ["name,kind", "k,sink (set aside)"]
+    assert "2" not in (tmp_path / "out.csv").read_text()
+
+
+def test_a_table_that_redraws_itself_stays_on_the_screen_after_ctrl_c(shell, tmp_path):
+    live = tmp_path / "live.csv"
+    live.write_text("700\n")
+    s = shell()
+    s.type(f"\\format table\r{FOLLOWED} SELECT sum(n) FROM s;\r")
+    s.wait_for("700")
+    append(live, "77\n")
+    s.wait_for("777")
+    s.cancel()
+    assert s.text().count("777") == 1 and "700" not in s.text()
 
 
 def test_a_transaction_sees_views_stand_still(shell, tmp_path):
