@@ -28,7 +28,7 @@ target_link_libraries(tailrace_core PUBLIC tailrace_dependencies)
 
 add_executable(tailrace ${cli_sources})
 target_compile_definitions(tailrace PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tailrace PRIVATE tailrace_allocator tailrace_core CLI11::CLI11 PkgConfig::editor)
+target_link_libraries(tailrace PRIVATE tailrace_allocator tailrace_core CLI11::CLI11 tailrace_editor)
 install(TARGETS tailrace)
 
 if(TAILRACE_TESTS)
