@@ -127,13 +127,13 @@ void LineEditor::BindKeys() {
   Define<&LineEditor::LineStart>(L"line-start");
   Define<&LineEditor::LineEnd>(L"line-end");
   Define<&LineEditor::ClearScreen>(L"clear-screen");
+  // Neither ~/.editrc nor Alt-X may choose vi's bindings, which can leave the cursor outside the buffer.
   el_wset(editor_, EL_EDITOR, L"emacs");
-  el_source(editor_, nullptr);  // First, since a choice of vi there resets all keys.
-  el_wset(editor_, EL_EDITMODE, 1);
+  el_wset(editor_, EL_BIND, L"\x1bx", L"ed-unassigned", nullptr);
+  el_wset(editor_, EL_BIND, L"\x1bX", L"ed-unassigned", nullptr);
   for (const auto& [key, action] : kKeyBindings) {
     const std::array<wchar_t, 2> keys = {key, 0};
     el_wset(editor_, EL_BIND, keys.data(), action, nullptr);
-    el_wset(editor_, EL_BIND, L"-a", keys.data(), action, nullptr);
   }
 }
 

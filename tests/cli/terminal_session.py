@@ -36,7 +36,7 @@ class TerminalSession:
         self.first_modes = self.modes()
 
         variables = {"TERM": "xterm", "LANG": "C.UTF-8", "HOME": str(cwd)}
-        variables |= dict.fromkeys(["LC_ALL", "LC_CTYPE", "NO_COLOR", "COLUMNS", "LINES", "EDITRC"])
+        variables |= dict.fromkeys(["LC_ALL", "LC_CTYPE", "NO_COLOR", "COLUMNS", "LINES"])
         variables |= dict.fromkeys(["XDG_STATE_HOME", "TAILRACE_HISTORY"])
         self.process = subprocess.Popen(
             list(map(str, command)),

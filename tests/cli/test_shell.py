@@ -1,5 +1,6 @@
 """The prompt: editing, history, completion, commands, and the terminal that it leaves behind."""
 
+import random
 import signal
 import stat
 import termios
@@ -68,6 +69,33 @@ def test_wide_characters(shell, language):
 def test_keys_without_a_meaning_and_bytes_that_are_no_text(shell):
     s = shell()
     assert s.press(b"SELECT \x1b[15~\x1b[1;2Q'\xff\x00' AS t;\r") == ["t", "\ufffd"]
+
+
+def test_it_survives_any_keys(shell):
+    keys = [
+        UP,
+        DOWN,
+        LEFT,
+        TAB,
+        ENTER,
+        BACKSPACE,
+        paste("a\n\tb\a" * 9),
+        "\x1b\r",
+        "\x1b[3~",
+        "\x1bb",
+        "\x1bd",
+        "\x1bk",
+    ]
+    keys += ["'", '"', "(", "/*", "$$", ";", ".", "日本", "e\u0301", "sel", " from ", "\\d"]
+    keys += [chr(ord(letter) - 64) for letter in "ABEFGHKLNOPRTUVWXY"]
+    keys += ["\x1b" + key for key in "cflnpuwx2\x7f\x1f"]
+    s = shell(rows=6, columns=21)
+    for seed in range(20):
+        s.type("".join(random.Random(seed).choices(keys, k=100)))
+        # A search or a half-typed command may swallow the mark, so it is pasted until it shows.
+        s.wait_until(lambda n=seed: s.type(paste(f"<{n}>")) or f"<{n}>".encode() in s.raw.replace(b"\r\n", b""))
+        s.press(CTRL_C)
+    assert s.ask("SELECT 1 AS n;")[-2:] == ["n", "1"]
 
 
 def test_ctrl_c_clears_a_half_typed_statement(shell):
