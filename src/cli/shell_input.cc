@@ -1,7 +1,9 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "base/cancel.h"
 #include "base/file.h"

@@ -1,6 +1,7 @@
 #include "cli/statement_splitter.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 

@@ -1,6 +1,7 @@
 #include <absl/cleanup/cleanup.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/stream.h"
 #include "engine/writing.h"
