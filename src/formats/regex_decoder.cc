@@ -1,5 +1,7 @@
 #include "formats/regex_decoder.h"
 
+#include <set>
+
 #include "base/text.h"
 #include "formats/inference.h"
 #include "formats/key_map.h"
@@ -13,6 +15,7 @@ namespace {
 struct NamedPattern {
   explicit NamedPattern(std::string_view pattern) {
     size_t groups = 0;
+    std::set<std::string_view> seen;
     while (!pattern.empty()) {
       const std::string_view name = NameAt(pattern);
       if (!name.empty() || (pattern.starts_with('(') && !pattern.starts_with("(?"))) ++groups;
@@ -22,7 +25,7 @@ struct NamedPattern {
         pattern.remove_prefix(size);
         continue;
       }
-      if (std::ranges::find(names, name) != names.end()) {
+      if (!seen.insert(name).second) {
         throw Error(sqlstate::kBadRegex, "the pattern has two groups named {}", Excerpt(name));
       }
       names.emplace_back(name);
