@@ -3,43 +3,31 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <poll.h>
-#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
-#include <system_error>
 
 #include "base/calendar.h"
 #include "base/clock.h"
-#include "base/error.h"
+#include "base/descriptor.h"
+#include "base/file_watch.h"
 
 namespace tailrace {
 namespace {
 
-Error SystemError(std::string_view action, std::string_view path, int code = errno) {
-  return Error(code == ENOENT ? sqlstate::kUndefinedFile : sqlstate::kIo, "could not {} \"{}\": {}", action, path,
-               std::generic_category().message(code));
+// With an empty path, of the descriptor itself.
+std::optional<FileStatus> StatusAt(int descriptor, const char* path) {
+  struct statx status {};
+  if (statx(descriptor, path, AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) return std::nullopt;
+  const bool has_birth = (status.stx_mask & STATX_BTIME) != 0;
+  return FileStatus{.identity = {uint64_t{status.stx_dev_major} << 32 | status.stx_dev_minor, status.stx_ino},
+                    .size = status.stx_size,
+                    .regular = S_ISREG(status.stx_mode),
+                    .deleted = status.stx_nlink == 0,
+                    .born = has_birth ? status.stx_btime.tv_sec * 1'000'000'000 + status.stx_btime.tv_nsec : 0};
 }
-
-FileStatus ToStatus(const struct stat& status) {
-  return {{status.st_dev, status.st_ino}, static_cast<uint64_t>(status.st_size), S_ISREG(status.st_mode)};
-}
-
-class OwnedDescriptor {
- public:
-  OwnedDescriptor(int descriptor, std::string_view action, std::string_view path) : descriptor_(descriptor) {
-    if (descriptor < 0) throw SystemError(action, path);
-  }
-  OwnedDescriptor(const OwnedDescriptor&) = delete;
-  OwnedDescriptor& operator=(const OwnedDescriptor&) = delete;
-  ~OwnedDescriptor() { close(descriptor_); }
-  int operator*() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
 
 class LocalInput final : public InputFile {
  public:
@@ -56,9 +44,9 @@ class LocalInput final : public InputFile {
   }
 
   FileStatus Status() const override {
-    struct stat status {};
-    if (fstat(*file_, &status) != 0) throw SystemError("examine", path_);
-    return ToStatus(status);
+    const std::optional<FileStatus> status = StatusAt(*file_, "");
+    if (!status) throw SystemError("examine", path_);
+    return *status;
   }
 
   std::optional<size_t> Read(std::span<char> into) override {
@@ -119,33 +107,15 @@ class LocalOutput final : public OutputFile {
   OwnedDescriptor file_;
 };
 
-class LocalWatch final : public FileWatch {
- public:
-  void Add(const std::string& path) override {
-    const uint32_t changes = IN_MODIFY | IN_CREATE | IN_MOVED_TO | IN_MOVE_SELF;
-    if (inotify_add_watch(*events_, path.c_str(), changes) < 0 && errno != ENOENT) throw SystemError("watch", path);
-  }
-  void ForgetEvents() override {
-    std::array<char, 4096> events{};
-    while (read(*events_, events.data(), events.size()) > 0) {
-    }
-  }
-  int Descriptor() const override { return *events_; }
-
- private:
-  OwnedDescriptor events_{inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "start", "inotify"};
-};
-
 class LocalFiles final : public FileSystem {
  public:
   std::unique_ptr<InputFile> Open(const std::string& path) override { return std::make_unique<LocalInput>(path); }
   std::unique_ptr<OutputFile> Create(const std::string& path) override { return std::make_unique<LocalOutput>(path); }
-  std::unique_ptr<FileWatch> Watch() override { return std::make_unique<LocalWatch>(); }
+  std::unique_ptr<FileWatch> Watch() override { return WatchLocalFiles(); }
 
   std::optional<FileStatus> Status(const std::string& path) override {
-    struct stat status {};
-    if ((path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status)) != 0) return std::nullopt;
-    return ToStatus(status);
+    if (path.empty()) return std::nullopt;
+    return path == "-" ? StatusAt(STDIN_FILENO, "") : StatusAt(AT_FDCWD, path.c_str());
   }
 
   std::vector<std::string> Match(const std::string& pattern) override {

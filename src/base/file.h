@@ -14,6 +14,8 @@ struct FileStatus {
   std::pair<uint64_t, uint64_t> identity;  // Device and inode: survives a rename.
   uint64_t size = 0;
   bool regular = false;  // Not a pipe, a terminal or a device.
+  bool deleted = false;  // It has no name left.
+  int64_t born = 0;      // In nanoseconds, or 0 if the file system does not say.
 };
 
 class InputFile {
@@ -35,14 +37,7 @@ class OutputFile {
   virtual void Write(std::string_view bytes) = 0;
 };
 
-// Becomes readable when a watched file grows or a file appears beside it.
-class FileWatch {
- public:
-  virtual ~FileWatch() = default;
-  virtual void Add(const std::string& path) = 0;
-  virtual void ForgetEvents() = 0;
-  virtual int Descriptor() const = 0;
-};
+class FileWatch;
 
 // How the engine reaches files. The path "-" is standard input or output.
 class FileSystem {

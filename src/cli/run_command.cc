@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "engine/overwrite_check.h"
 #include "sql/parser.h"
 
 namespace tailrace {
@@ -26,6 +27,11 @@ int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options,
   const int status = Attempt(terminal, current, [&] {
     std::vector<std::vector<ast::Statement>> parsed;
     for (const Script& script : scripts) parsed.push_back(ParseScript((current = script).text));
+    OverwriteCheck overwrites(LocalFileSystem());
+    for (size_t i = 0; i < scripts.size(); ++i) {
+      current = scripts[i];
+      for (const ast::Statement& statement : parsed[i]) overwrites.See(statement);
+    }
     for (size_t i = 0; i < scripts.size(); ++i) {
       current = scripts[i];
       for (const ast::Statement& statement : parsed[i]) engine.Execute(statement);
@@ -39,12 +45,16 @@ int CheckCommand(const std::vector<Script>& scripts, EngineOptions options) {
   options.mode = EngineOptions::Mode::kCheck;
   Terminal terminal({.format = OutputFormat::kNone});
   Engine engine(options, LocalFileSystem(), SystemClock(), terminal);
+  OverwriteCheck overwrites(LocalFileSystem());
   int status = kExitDone;
   for (const Script& script : scripts) {
     std::vector<ast::Statement> statements;
     status |= Attempt(terminal, script, [&] { statements = ParseScript(script.text); });
     for (const ast::Statement& statement : statements)
-      status |= Attempt(terminal, script, [&] { engine.Execute(statement); });
+      status |= Attempt(terminal, script, [&] {
+        overwrites.See(statement);
+        engine.Execute(statement);
+      });
   }
   return status;
 }

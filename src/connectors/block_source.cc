@@ -37,18 +37,23 @@ std::optional<FormatOptions> FileFormat::For(std::string_view path, std::string_
 }
 
 std::optional<BlockTicket> BlockSource::Next() {
-  for (bool rechecked = false;;) {
-    if (!stream_) stream_ = files_.OpenNext();
-    if (stream_) {
-      if (std::optional<BlockTicket> ticket = NextOfFile()) {
-        ticket->stored_end = offset_.value_or(stream_->FileBytesRead());
-        if (ticket->last) std::tie(stream_, file_, offset_) = std::tuple(nullptr, nullptr, std::nullopt);
-        return ticket;
+  for (;;) {
+    if (!stream_) {
+      stream_ = files_.Next();
+      if (auto resting = resting_.extract(stream_.get())) file_ = std::move(resting.mapped());
+      if (std::vector<Remark> remarks = files_.TakeRemarks(); !remarks.empty()) {
+        return BlockTicket{.remarks = std::move(remarks)};
       }
+      if (!stream_) return std::nullopt;
     }
-    if (!files_.WaitDescriptor() || std::exchange(rechecked, true)) return std::nullopt;
-    files_.ForgetEvents();
-    if (stream_ && files_.IsSuperseded(*stream_)) stream_->StopFollowing();
+    if (std::optional<BlockTicket> ticket = NextOfFile()) {
+      ticket->stored_end = offset_.value_or(stream_->FileBytesRead());
+      if (ticket->last) std::tie(stream_, file_, offset_) = std::tuple(nullptr, nullptr, std::nullopt);
+      return ticket;
+    }
+    if (!files_.WaitDescriptor()) return std::nullopt;
+    resting_[stream_.get()] = std::exchange(file_, nullptr);
+    stream_ = nullptr;
   }
 }
 

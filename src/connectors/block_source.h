@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "connectors/file_list.h"
 
@@ -20,6 +21,7 @@ struct BlockTicket {
   bool last = false;
   std::optional<Error> damage;  // Why the file ended too early.
   uint64_t stored_end = 0;      // How many of the file's own bytes it took to get this far.
+  std::vector<Remark> remarks;  // On the files as a whole. A ticket that has any has nothing else.
 };
 
 // The format of a file, by the option, by its name, or else by its content.
@@ -53,10 +55,11 @@ class BlockSource {
   FileFormat format_;
   Schema schema_;
 
-  std::unique_ptr<ByteStream> stream_;
+  std::shared_ptr<ByteStream> stream_;
   std::shared_ptr<const FileInfo> file_;  // Null until its header has been read.
   std::optional<uint64_t> offset_;        // For a file that is cut by offsets.
   uint64_t size_ = 0;
+  std::map<const ByteStream*, std::shared_ptr<const FileInfo>> resting_;  // Followed files between their turns.
 };
 
 }  // namespace tailrace

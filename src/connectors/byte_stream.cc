@@ -1,82 +1,70 @@
 #include "connectors/byte_stream.h"
 
+#include <tuple>
+
 namespace tailrace {
 
-std::optional<size_t> ByteStream::ReadFile(std::span<char> into) {
-  const std::optional<size_t> size = file_ended_ ? 0 : file_->Read(into);
-  if (size == 0 && follow_ && !decompressor_) return std::nullopt;
-  file_ended_ = size == 0;
-  file_bytes_ += size.value_or(0);
-  return size;
-}
-
-bool ByteStream::RefillRaw() {
-  constexpr size_t kRawBytes = size_t{64} << 10;
-  raw_.erase(0, std::exchange(raw_used_, 0));
-  const size_t kept = raw_.size();
-  raw_.resize(kept + kRawBytes);
-  raw_.resize(kept + ReadFile(std::span(raw_).subspan(kept)).value_or(0));
-  return raw_.size() > kept;
-}
-
-void ByteStream::Unpack(std::span<char>& into) {
-  while (!compression_) {
-    if (!RefillRaw() && !file_ended_) return;
-    compression_ = DetectCompression(raw_, file_ended_);
-    if (compression_) decompressor_ = Decompressor::For(*compression_);
+void ByteStream::Convert(std::string_view bytes, bool at_end) {
+  text_.erase(0, std::exchange(text_used_, 0));
+  try {
+    converter_.Convert(bytes, at_end, text_);
+  } catch (const Error& error) {
+    damage_ = error;
   }
-  while (!into.empty()) {
-    std::string_view raw = std::string_view(raw_).substr(raw_used_);
-    if (decompressor_) {
-      const size_t room = into.size();
-      try {
-        decompressor_->Run(raw, into);
-      } catch (const Error& error) {
-        damage_ = error;
-        break;
-      }
-      raw_used_ = raw_.size() - raw.size();
-      if (into.size() < room || !raw.empty() || RefillRaw()) continue;
-      if (file_ended_ && !decompressor_->AtBoundary()) {
-        damage_ = Error(sqlstate::kBadRecord, "the {} file is truncated: it ends in the middle of its data",
-                        compression_ == Compression::kGzip ? "gzip" : "zstd");
-      }
-      break;
-    }
-    const size_t size = raw.empty() ? ReadFile(into).value_or(0) : raw.copy(into.data(), into.size());
-    if (size == 0) break;
-    if (!raw.empty()) raw_used_ += size;
-    into = into.subspan(size);
-  }
-  unpacked_all_ = damage_ || (file_ended_ && !into.empty());
 }
 
 size_t ByteStream::Read(std::span<char> into) {
-  const size_t room = into.size();
+  if (ended_) return 0;
+  std::span<char> room = into;
   for (;;) {
-    const size_t size = text_.copy(into.data(), into.size(), text_used_);
+    const size_t size = text_.copy(room.data(), room.size(), text_used_);
     text_used_ += size;
-    into = into.subspan(size);
-    if (into.empty() || unpacked_all_) break;
-    if (converter_.IsIdle()) {
-      Unpack(into);
+    room = room.subspan(size);
+    if (room.empty() || unpacker_.Ended() || damage_) break;
+    if (converter_.IsIdle() && !line_end_supplied_) {
+      unpacker_.Read(room);
       break;
     }
     // The bytes pass through the room that their text will take.
-    std::span<char> rest = into;
-    Unpack(rest);
-    const std::string_view bytes(into.data(), into.size() - rest.size());
-    if (bytes.empty() && !unpacked_all_) break;
-    text_.erase(0, std::exchange(text_used_, 0));
-    try {
-      converter_.Convert(bytes, unpacked_all_, text_);
-    } catch (const Error& error) {
-      damage_ = error;
-      unpacked_all_ = true;
-    }
+    std::span<char> rest = room;
+    unpacker_.Read(rest);
+    if (rest.size() == room.size() && !unpacker_.Ended()) break;
+    Convert({room.data(), rest.data()}, unpacker_.Ended());
+    if (line_end_supplied_) DropSuppliedLineEnd();
   }
-  ended_ = unpacked_all_ && text_used_ == text_.size();
-  return room - into.size();
+  const size_t size = into.size() - room.size();
+  if (size > 0) std::tie(first_, last_) = std::pair(first_.value_or(into[0]), into[size - 1]);
+  ended_ = (unpacker_.Ended() || damage_) && text_used_ == text_.size();
+  if (ended_ && !damage_) damage_ = unpacker_.Damage();
+  if (ended_ && !damage_ && cut_off_ && (cut_off_->second || EndsInLine())) damage_ = cut_off_->first;
+  return size;
+}
+
+bool ByteStream::EndsInLine() const {
+  const bool closes_json = (first_ == '{' || first_ == '[') && (last_ == '}' || last_ == ']');
+  return converter_.HoldsBytes() || (last_ != '\n' && !closes_json);
+}
+
+void ByteStream::EndLine() {
+  Convert("", /*at_end=*/true);
+  text_ += '\n';
+  line_end_supplied_ = true;
+}
+
+void ByteStream::DropSuppliedLineEnd() {
+  if (text_.starts_with('\r')) ++text_used_;
+  if (text_used_ == text_.size()) return;
+  line_end_supplied_ = false;
+  line_went_on_ = text_[text_used_] != '\n';
+  if (!line_went_on_) ++text_used_;
+}
+
+void ByteStream::Rest() {
+  unpacker_.Rest();
+  text_.erase(0, std::exchange(text_used_, 0));
+  text_.shrink_to_fit();
+  buffer_.shrink_to_fit();
+  spare_ = {};
 }
 
 void ByteStream::Skip(size_t size) {
@@ -85,10 +73,10 @@ void ByteStream::Skip(size_t size) {
 }
 
 std::optional<uint64_t> ByteStream::OffsetInFile() {
-  while (!decompressor_ && !converter_.IsSettled() && Fill(2 * buffer_.size() + 4096)) {
+  while (!unpacker_.IsPacked() && !converter_.IsSettled() && Fill(2 * buffer_.size() + 4096)) {
   }
   const std::optional<size_t> start = converter_.UnchangedFrom();
-  return start && !decompressor_ ? std::optional(*start + skipped_) : std::nullopt;
+  return start && !unpacker_.IsPacked() ? std::optional(*start + skipped_) : std::nullopt;
 }
 
 bool ByteStream::Fill(size_t size) {

@@ -1,23 +1,20 @@
 #pragma once
 
-#include "base/file.h"
 #include "connectors/block_memory.h"
-#include "connectors/compression.h"
 #include "connectors/text_converter.h"
+#include "connectors/unpacker.h"
 
 namespace tailrace {
 
 // The content of one file or pipe from front to back, unpacked and converted to text. It never waits.
 class ByteStream {
  public:
-  // With `follow`, the end of a plain file only means that there is nothing yet.
-  ByteStream(std::string path, std::shared_ptr<InputFile> file, const TextOptions& text, bool follow = false)
-      : path_(std::move(path)), file_(std::move(file)), follow_(follow && file_->Status().regular), converter_(text) {}
+  ByteStream(std::string path, std::shared_ptr<InputFile> file, const TextOptions& text)
+      : path_(std::move(path)), unpacker_(std::move(file)), converter_(text) {}
 
   const std::string& Path() const { return path_; }
-  const std::shared_ptr<InputFile>& File() const { return file_; }
-  uint64_t FileBytesRead() const { return file_bytes_; }
-  void StopFollowing() { follow_ = false; }
+  const std::shared_ptr<InputFile>& File() const { return unpacker_.File(); }
+  uint64_t FileBytesRead() const { return unpacker_.FileBytesRead(); }
 
   // The next two are known once some text has been read.
   // Whether the encoding was stated, marked or detected, so that a byte which is not UTF-8 can only be a fault.
@@ -40,25 +37,27 @@ class ByteStream {
   // What is buffered and what there is to read, up to about a block, and up to a line end where that is possible.
   Block TakeBlock();
 
+  // The rest is for a followed file that has been read as far as it goes.
+
+  // Whether the last record may be unfinished.
+  bool EndsInLine() const;
+  // Supplies the line end that the file lacks. If that comes after all, it is dropped.
+  void EndLine();
+  // Whether something else came instead.
+  bool TakeLineWentOn() { return std::exchange(line_went_on_, false); }
+  // Says why the file is about to end. Unless that is damage in itself, it matters only if it ends in a line.
+  void CutOff(const Error& reason, bool is_damage) { cut_off_.emplace(reason, is_damage); }
+  // Gives back the memory that it can do without until the next read.
+  void Rest();
+
  private:
   // Gives how many bytes it wrote.
   size_t Read(std::span<char> into);
-  void Unpack(std::span<char>& into);
-  std::optional<size_t> ReadFile(std::span<char> into);
-  bool RefillRaw();
+  void Convert(std::string_view bytes, bool at_end);
+  void DropSuppliedLineEnd();
 
   std::string path_;
-  std::shared_ptr<InputFile> file_;
-  bool follow_;
-  uint64_t file_bytes_ = 0;
-  bool file_ended_ = false;
-
-  std::optional<Compression> compression_;
-  std::unique_ptr<Decompressor> decompressor_;
-  std::string raw_;  // Read from the file and, from raw_used_ on, not yet unpacked.
-  size_t raw_used_ = 0;
-  bool unpacked_all_ = false;
-
+  Unpacker unpacker_;
   TextConverter converter_;
   std::string text_;  // Converted and, from text_used_ on, not yet given out.
   size_t text_used_ = 0;
@@ -69,6 +68,12 @@ class ByteStream {
   std::span<char> spare_bytes_;
   bool ended_ = false;
   std::optional<Error> damage_;
+
+  std::optional<char> first_;  // Of the text that was read.
+  char last_ = '\n';
+  bool line_end_supplied_ = false;
+  bool line_went_on_ = false;
+  std::optional<std::pair<Error, bool>> cut_off_;
 };
 
 }  // namespace tailrace

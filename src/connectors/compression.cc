@@ -44,7 +44,7 @@ class Gunzip final : public Decompressor {
 
  private:
   z_stream stream_{};
-  bool at_boundary_ = false;
+  bool at_boundary_ = true;
 };
 
 class Unzstd final : public Decompressor {
@@ -67,7 +67,7 @@ class Unzstd final : public Decompressor {
 
  private:
   ZSTD_DStream* stream_ = ZSTD_createDStream();
-  bool at_boundary_ = false;
+  bool at_boundary_ = true;
 };
 
 }  // namespace

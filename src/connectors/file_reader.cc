@@ -24,6 +24,10 @@ FileReader::FileReader(BlockSource blocks, DemandPtr demand, WorkerPool& workers
 std::optional<ReadAhead<FileReader::Guess>::Claim> FileReader::Claim() {
   std::optional<BlockTicket> ticket = blocks_.Next();
   if (!ticket) return std::nullopt;
+  if (!ticket->file) {
+    return {
+        {[remarks = std::move(ticket->remarks)] { return Guess{.chunk = {.decoded = {.remarks = remarks}}}; }, false}};
+  }
   const bool large = ticket->size >= kBlockBytes / 8;
   auto work = [ticket = std::move(*ticket), demand = demand_] {
     return Guess{ticket, DecodeBlock(*ticket.file, ticket.load, ticket.last && !ticket.damage, demand)};
@@ -38,14 +42,17 @@ std::optional<Chunk> FileReader::Next() {
     if ((grown && (rest_.size() >= 2 * rest_tried_ || rest_.size() > kMaxRecordBytes)) || (open_ && current_.last)) {
       return DecodeRest();
     }
-    std::optional<Guess> guess = guesses_.Take();
+    std::optional<Guess> guess = put_back_ ? std::exchange(put_back_, std::nullopt) : guesses_.Take();
     if (!guess) return grown && rest_.size() <= 4 * kBlockBytes ? std::optional(DecodeRest()) : std::nullopt;
-    if (current_.last) earlier_bytes_ += current_.stored_end;
-    current_ = std::move(guess->ticket);
-    if (!std::exchange(open_, true)) {
-      line_ = 1 + current_.file->layout.preamble_lines;
-      bracket_depth_ = current_.file->layout.bracket_depth;
+    if (!guess->ticket.file) return std::move(guess->chunk);
+    if (!open_ || guess->ticket.file != current_.file) {
+      if (grown) {
+        put_back_ = std::move(guess);
+        return DecodeRest();
+      }
+      TurnTo(guess->ticket.file);
     }
+    current_ = std::move(guess->ticket);
 
     if (!rest_.empty() || skipping_line_) {
       AppendToRest(current_.load().bytes);
@@ -56,6 +63,21 @@ std::optional<Chunk> FileReader::Next() {
     rest_tried_ = rest_.size();
     return Number(std::move(guess->chunk));
   }
+}
+
+void FileReader::TurnTo(const std::shared_ptr<const FileInfo>& file) {
+  if (std::exchange(open_, true)) {
+    bookmarks_[current_.file] = {current_.stored_end, line_, bracket_depth_, std::move(rest_), skipping_line_};
+  }
+  auto kept = bookmarks_.extract(file);
+  Bookmark mark =
+      kept ? std::move(kept.mapped()) : Bookmark{0, 1 + file->layout.preamble_lines, file->layout.bracket_depth};
+  earlier_bytes_ += current_.stored_end - mark.stored_end;
+  line_ = mark.line;
+  bracket_depth_ = mark.bracket_depth;
+  rest_ = std::move(mark.rest);
+  rest_tried_ = rest_.size();
+  skipping_line_ = mark.skipping_line;
 }
 
 void FileReader::AppendToRest(std::string_view bytes) {

@@ -24,7 +24,17 @@ class FileReader final : public Reader {
     Chunk chunk;
   };
 
+  // How far a followed file has been read, while it is another's turn.
+  struct Bookmark {
+    uint64_t stored_end = 0;
+    int64_t line = 1;
+    int bracket_depth = 0;
+    std::string rest;
+    bool skipping_line = false;
+  };
+
   std::optional<ReadAhead<Guess>::Claim> Claim();
+  void TurnTo(const std::shared_ptr<const FileInfo>& file);
   void AppendToRest(std::string_view bytes);
   Chunk DecodeRest();
   Chunk Number(Chunk chunk);
@@ -34,12 +44,15 @@ class FileReader final : public Reader {
 
   BlockTicket current_;         // The latest block, whose file is being read.
   bool open_ = false;           // The end of that file is still to be reported.
-  uint64_t earlier_bytes_ = 0;  // Of the files before it.
+  uint64_t earlier_bytes_ = 0;  // Of the other files.
   int64_t line_ = 1;
   int bracket_depth_ = 0;
   std::string rest_;       // Bytes from the start of a record that was not complete.
   size_t rest_tried_ = 0;  // How many of them were found not to be enough.
   bool skipping_line_ = false;
+
+  std::map<std::shared_ptr<const FileInfo>, Bookmark> bookmarks_;
+  std::optional<Guess> put_back_;
 
   ReadAhead<Guess> guesses_;  // Last, since its claims use the members above.
 };

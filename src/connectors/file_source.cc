@@ -3,6 +3,7 @@
 
 #include "base/calendar.h"
 #include "connectors/file_reader.h"
+#include "connectors/follower.h"
 
 namespace tailrace {
 namespace {
@@ -62,6 +63,7 @@ class FileSource final : public Connector {
   }
 
   Schema InferColumns() override {
+    if (follow_) AwaitRows(world_.files, world_.clock, path_, text_);
     const std::vector<std::string> paths = ListFiles(world_.files, path_);
     if (paths.empty()) throw NoFileMatches(path_);
     const auto has_content = [&](const std::string& path) {
@@ -93,7 +95,8 @@ class FileSource final : public Connector {
   }
 
   std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {
-    BlockSource blocks(FileList(world_.files, path_, text_, follow_, std::move(sampled_)), format_, schema);
+    BlockSource blocks(FileList(world_.files, world_.clock, path_, text_, follow_, std::move(sampled_)), format_,
+                       schema);
     return std::make_unique<FileReader>(std::move(blocks), std::move(demand), world_.workers);
   }
 

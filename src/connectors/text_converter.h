@@ -62,6 +62,7 @@ class TextConverter {
   bool IsIdle() const { return judged_ && !transcoder_ && line_ends_.Kind() == LineEnd::kLf; }
   // Where the text starts, if all of it is the bytes as they are.
   std::optional<size_t> UnchangedFrom() const;
+  bool HoldsBytes() const { return !head_.empty(); }
   bool KnowsEncoding() const { return encoding_.has_value(); }
   // The options that say what it does, if it is more than the default.
   std::vector<std::pair<std::string, std::string>> AsOptions() const;

@@ -50,7 +50,7 @@ std::vector<Rejection> ChunkCursor::TakeBadRecords() {
 std::vector<Remark> ChunkCursor::TakeRemarks() {
   std::vector<Remark> remarks = std::exchange(chunk_.decoded.remarks, {});
   for (Remark& remark : remarks) {
-    remark.text = fmt::format("{} {}: {}", *chunk_.unit, chunk_.first + remark.line, remark.text);
+    if (chunk_.unit) remark.text = fmt::format("{} {}: {}", *chunk_.unit, chunk_.first + remark.line, remark.text);
   }
   return remarks;
 }

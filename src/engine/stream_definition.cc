@@ -172,7 +172,8 @@ class StreamBinder {
     if (!stream_.connector) {
       throw Error(sqlstate::kBadDefinition, "\"{}\" has no columns and no source to infer them from", stream_.name);
     }
-    if (runtime_.options.mode == Mode::kCheck && !stream_.connector->CanReread()) throw ColumnsUnknown();
+    if (runtime_.options.mode == Mode::kCheck && (!stream_.connector->CanReread() || stream_.connector->IsAbsent()))
+      throw ColumnsUnknown();
     for (const Field& field : stream_.connector->InferColumns()) AddColumn(field, true);
     retypable_columns_ = stream_.columns.size();
   }

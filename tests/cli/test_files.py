@@ -192,6 +192,13 @@ def test_a_sink_does_not_overwrite_an_input(tailrace, source, sink):
     assert (tailrace.folder / "in.csv").read_text() == "1,a\n"
 
 
+def test_a_sink_does_not_empty_the_file_of_a_later_stream(tailrace):
+    sink = "CREATE SINK o WITH (path = 'in.csv') AS SELECT 2 AS id, 'b' AS note;"
+    assert "which is an input" in tailrace.fail(sink + stream(PAIR, tailrace.write("in.csv", "1,a\n")))
+    assert (tailrace.folder / "in.csv").read_text() == "1,a\n"
+    tailrace.run(sink + "DROP SINK o;" + stream(PAIR, "in.csv"))
+
+
 def test_a_sink_that_cannot_be_written_is_an_error(tailrace):
     sql = stream(PAIR, tailrace.write("in.csv", "1,a\n"))
     assert "absent/out.csv" in tailrace.fail(sql + "CREATE SINK o WITH (path = 'absent/out.csv') AS SELECT * FROM s;")
