@@ -5,6 +5,9 @@ JOBS ?= $(shell nproc)
 # Warnings are errors only with the compiler that the code is kept clean for.
 WERROR ?= $(if $(shell scripts/is_debian_12 && echo yes),ON,OFF)
 BENCH_FLAGS ?=
+# For each fuzz target, and which of them. The default is all.
+SECONDS ?= 60
+TARGETS ?=
 
 BUILD := build/$(PRESET)
 TAILRACE := $(BUILD)/bin/tailrace
@@ -14,7 +17,7 @@ BENCH_VENV := $(CACHE)/bench-venv
 # The system's Python, since that is the one that sees python3-pytest.
 PYTEST := TAILRACE=$(abspath $(TAILRACE)) /usr/bin/python3 -m pytest
 
-.PHONY: all configure demo test test-oracle lint format bench clean
+.PHONY: all configure demo test test-oracle fuzz lint format bench clean
 .NOTPARALLEL:
 
 all: configure
@@ -36,6 +39,12 @@ test: all
 test-oracle: all
 	@scripts/install_packages test oracle
 	$(PYTEST) tests/oracle
+
+fuzz:
+	@scripts/install_packages build fuzz
+	cmake --preset fuzz --log-level=WARNING >/dev/null
+	cmake --build build/fuzz --parallel $(JOBS)
+	scripts/fuzz build/fuzz/bin/tailrace_fuzz $(CACHE)/fuzz $(SECONDS) $(TARGETS)
 
 CXX_FILES = $(shell find src tests $(wildcard include) -name '*.cc' -o -name '*.h')
 

@@ -1,0 +1,13 @@
+# Only what parses and decodes.
+list(FILTER library_sources INCLUDE REGEX
+  "/src/((base|data|sql|formats|connectors)/|runtime/worker_pool|functions/(simple_)?regex)")
+list(FILTER library_sources EXCLUDE REGEX "/src/(connectors/(nexmark_|row_writer|connector\\.cc)|formats/[a-z]+_encoder)")
+tailrace_batch_sources(library_sources)
+
+add_executable(tailrace_fuzz ${library_sources} ${fuzz_sources})
+target_include_directories(tailrace_fuzz PRIVATE src)
+target_compile_options(tailrace_fuzz PRIVATE -O1 -gline-tables-only -fsanitize=fuzzer)
+# With the run path, it works on another machine if its libraries are copied beside it.
+target_link_options(tailrace_fuzz PRIVATE -fsanitize=fuzzer LINKER:--disable-new-dtags)
+set_target_properties(tailrace_fuzz PROPERTIES BUILD_RPATH "$ORIGIN")
+target_link_libraries(tailrace_fuzz PRIVATE tailrace_dependencies)
