@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/calendar.h"
 #include "connectors/compression.h"
 #include "connectors/file_names.h"
 
@@ -11,11 +12,14 @@ FileCensus::FileCensus(FileSystem& files, Clock& clock, std::string pattern)
     : files_(files), clock_(clock), pattern_(std::move(pattern)), watch_(files.Watch()) {}
 
 bool FileCensus::Update() {
-  // A listing is no snapshot, so it is repeated until nothing happens during one, or as good as.
+  // A listing is no snapshot, so it is repeated until nothing happens during one. A busy folder must not hold the
+  // rows up for ever, but a rotation is worth waiting for, since it hides files and muddles their order.
   constexpr int kMostListings = 8;
   TakeEvents();
   int listings = 0;
-  for (; stale_ && listings < kMostListings; ++listings) {
+  const int64_t deadline = clock_.Now() + kSecond;
+  for (int calm = 0; stale_ && calm < kMostListings; ++listings) {
+    calm = std::exchange(rotating_, false) && clock_.Now() < deadline ? 0 : calm + 1;
     stale_ = false;
     List();
     at_start_ = false;
@@ -63,6 +67,8 @@ void FileCensus::TakeEvents() {
 
 void FileCensus::NoteName(const FileEvent& event) {
   if (event.path.empty()) return;
+  rotating_ |=
+      HasRotationEnding(event.path) && (HasRotationEnding(event.old_path) || IsRotationOf(event.path, event.old_path));
   const auto moved = unseen_.extract(event.old_path);
   if (unseen_.erase(event.path) > 0) NoteUnseenLoss(event.path);
   if (event.kind == FileEvent::Kind::kRemoved) return;
@@ -166,6 +172,7 @@ void FileCensus::Look(const KnownFilePtr& known) {
   file.Look();
   if (file.Status().size != before.size || file.Status().deleted != before.deleted) known->changed_at = clock_.Now();
   if (!file.IsMisplaced()) known->has_news = file.HasUnread();
+  rotating_ |= file.IsLost();
   stale_ |= file.IsLost() || file.IsMisplaced() || (known->is_new && file.Head().size() != head_before);
 }
 

@@ -64,6 +64,7 @@ class FileCensus {
   std::map<std::string, bool> unseen_;
   std::set<std::string> refused_;  // Paths that could not be opened.
   bool stale_ = true;
+  bool rotating_ = false;
   bool at_start_ = true;
 
   std::vector<KnownFilePtr> arrivals_;

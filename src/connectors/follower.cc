@@ -53,14 +53,7 @@ void Follower::Settle() {
     known->is_new = known->matched || !known->was_there_at_start;
     files_.push_back({known, known->is_new ? Role::kUndecided : Role::kIgnored, known->name});
   }
-  size_t place = 0;
-  for (Followed& followed : files_) {
-    // One that has no name to go by stays where it is.
-    if (followed.known->rank != 0 && !followed.known->file->IsLost()) place = followed.known->rank;
-    followed.place = place;
-  }
-  files_.sort([](const Followed& a, const Followed& b) { return a.place < b.place; });
-
+  SortFiles();
   for (bool moved = true; std::exchange(moved, false);) {
     settle_at_.reset();
     for (Followed& followed : files_) {
@@ -74,7 +67,22 @@ void Follower::Settle() {
       if (followed.role == Role::kRead && followed.known->file->IsLost()) moved |= MoveToCopy(followed);
     }
   }
+  SortFiles();
   ForgetLostFiles();
+}
+
+// One that has no name to go by takes the place of its copy, or else stays where it is.
+void Follower::SortFiles() {
+  for (Followed& followed : files_) followed.place = followed.known->file->IsLost() ? 0 : followed.known->rank;
+  for (const Followed& copy : files_) {
+    if (copy.role != Role::kUndecided || !copy.known->file->IsPacked()) continue;
+    Followed* original = OriginalOf(copy);
+    if (original == nullptr || original->place != 0) continue;
+    if (original->known->file->Head() == copy.known->file->Head()) original->place = copy.place;
+  }
+  size_t place = 0;
+  for (Followed& followed : files_) place = followed.place = followed.place != 0 ? followed.place : place;
+  files_.sort([](const Followed& a, const Followed& b) { return a.place < b.place; });
 }
 
 void Follower::ForgetLostFiles() {
@@ -105,8 +113,10 @@ Follower::Followed* Follower::OriginalOf(const Followed& copy) {
     const GrowingFile& file = *other.known->file;
     const size_t shared = std::min(head.size(), file.Head().size());
     if (&other == &copy || shared == 0 || head.substr(0, shared) != file.Head().substr(0, shared)) continue;
-    if (shared < head.size() && !file.IsLost()) continue;  // A copy has nothing that its original lacks.
     const bool rewritten = file.GetState() == FileState::kRewritten;
+    // A copy has nothing that its original lacks, unless the original was lost before all of it was seen.
+    const bool partly_seen = other.role == Role::kRead && (rewritten || (file.IsLost() && other.known->has_news));
+    if (shared < head.size() && !partly_seen) continue;
     if (!IsRotationOf(known.file->Path(), other.name) && !(known.file->IsPacked() && !file.IsPacked())) {
       // Two files may be alike by chance. Only a truncation soon after shows that this one is a copy.
       const int64_t deadline = known.changed_at + kWriterPatience;

@@ -42,6 +42,7 @@ class Follower {
   };
 
   void Settle();
+  void SortFiles();
   void ForgetLostFiles();
   Followed* OriginalOf(const Followed& copy);
   bool MoveToCopy(Followed& lost);
