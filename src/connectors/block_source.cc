@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.h"
-
 namespace tailrace {
 namespace {
 
@@ -20,22 +18,6 @@ uint64_t CutNear(const InputFile& file, uint64_t offset) {
 
 }  // namespace
 
-std::optional<FormatOptions> FileFormat::For(std::string_view path, std::string_view head, bool at_end) const {
-  TakeCompressionEnding(path);
-  const std::string name = ToLower(path);
-  std::optional<Format> chosen = format;
-  if (!chosen && (name.ends_with(".csv") || name.ends_with(".tsv") || delimiter || options.header))
-    chosen = Format::kCsv;
-  if (!chosen && (name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson")))
-    chosen = Format::kJson;
-  if (!chosen) chosen = GuessFormat(head, at_end);
-  if (!chosen) return std::nullopt;
-  FormatOptions settled = options;
-  settled.format = *chosen;
-  settled.delimiter = delimiter.value_or(name.ends_with(".tsv") ? '\t' : ',');
-  return settled;
-}
-
 std::optional<BlockTicket> BlockSource::Next() {
   for (;;) {
     if (!stream_) {
@@ -46,7 +28,8 @@ std::optional<BlockTicket> BlockSource::Next() {
       }
       if (!stream_) return std::nullopt;
     }
-    if (std::optional<BlockTicket> ticket = NextOfFile()) {
+    if (!file_ && ReadHeader() && !file_->layout.remarks.empty()) return RemarksOnLayout();
+    if (std::optional<BlockTicket> ticket = file_ ? NextOfFile() : std::nullopt) {
       ticket->stored_end = offset_.value_or(stream_->FileBytesRead());
       if (ticket->last) std::tie(stream_, file_, offset_) = std::tuple(nullptr, nullptr, std::nullopt);
       return ticket;
@@ -63,26 +46,8 @@ std::optional<int> BlockSource::WaitDescriptor() const {
 }
 
 bool BlockSource::ReadHeader() {
-  const std::string name = stream_->Path() == "-" ? "stdin" : stream_->Path();
-  std::optional<FileLayout> layout;
-  for (;;) {
-    const std::string_view head = stream_->Buffered();
-    try {
-      if (const std::optional<FormatOptions> options = format_.For(stream_->Path(), head, stream_->Ended())) {
-        // What is left of a damaged file may be half a header.
-        layout = ReadLayout(head, stream_->Ended() && !stream_->Damage(), *options, schema_);
-        if (!layout && stream_->Damage()) layout = ReadLayout("", true, *options, schema_);
-      }
-      if (layout) break;
-      if (head.size() > kMaxRecordBytes) {
-        throw Error(sqlstate::kLimitExceeded,
-                    "the first record is longer than 64 MiB, or has a quote that never closes");
-      }
-    } catch (const Error& error) {
-      throw error.In(name + " line 1");
-    }
-    if (!stream_->Fill(std::clamp<size_t>(head.size() * 2, 16 << 10, kMaxRecordBytes + 1))) return false;
-  }
+  std::optional<FileLayout> layout = layouts_.Find(*stream_);
+  if (!layout) return false;
   stream_->Skip(layout->preamble_bytes);
   const FileStatus status = stream_->File()->Status();
   // Standard input need not start at the front of its file, and a file of /proc says that it is empty.
@@ -90,12 +55,19 @@ bool BlockSource::ReadHeader() {
     offset_ = stream_->OffsetInFile();
     size_ = status.size;
   }
-  file_ = std::make_shared<FileInfo>(FileInfo{std::make_shared<std::string>(name + " line"), std::move(*layout)});
+  file_ = std::make_shared<FileInfo>(
+      FileInfo{std::make_shared<std::string>(NameInMessages(stream_->Path()) + " line"), std::move(*layout)});
   return true;
 }
 
+BlockTicket BlockSource::RemarksOnLayout() const {
+  BlockTicket ticket{.remarks = file_->layout.remarks};
+  for (Remark& remark : ticket.remarks)
+    remark.text = fmt::format("{} {}: {}", *file_->unit, remark.line + 1, remark.text);
+  return ticket;
+}
+
 std::optional<BlockTicket> BlockSource::NextOfFile() {
-  if (!file_ && !ReadHeader()) return std::nullopt;
   if (offset_) return NextByOffset();
   Block block = stream_->TakeBlock();
   const bool last = stream_->Ended() && stream_->Buffered().empty();

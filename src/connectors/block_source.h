@@ -4,6 +4,7 @@
 #include <map>
 
 #include "connectors/file_list.h"
+#include "connectors/layout_finder.h"
 
 namespace tailrace {
 
@@ -24,22 +25,11 @@ struct BlockTicket {
   std::vector<Remark> remarks;  // On the files as a whole. A ticket that has any has nothing else.
 };
 
-// The format of a file, by the option, by its name, or else by its content.
-struct FileFormat {
-  // Nothing if it takes more of the content to tell.
-  std::optional<FormatOptions> For(std::string_view path, std::string_view head, bool at_end) const;
-
-  FormatOptions options;
-  std::optional<Format> format;
-  std::optional<char> delimiter;
-};
-
 // Cuts files into blocks that end at line ends, where there are any. A plain file is cut by offsets, so that reading
 // it is parallel too; pipes and packed files are read here.
 class BlockSource {
  public:
-  BlockSource(FileList files, FileFormat format, Schema schema)
-      : files_(std::move(files)), format_(std::move(format)), schema_(std::move(schema)) {}
+  BlockSource(FileList files, LayoutFinder layouts) : files_(std::move(files)), layouts_(std::move(layouts)) {}
 
   // Nothing at the end, and when there is nothing yet.
   std::optional<BlockTicket> Next();
@@ -49,11 +39,11 @@ class BlockSource {
  private:
   std::optional<BlockTicket> NextOfFile();
   bool ReadHeader();
+  BlockTicket RemarksOnLayout() const;
   BlockTicket NextByOffset();
 
   FileList files_;
-  FileFormat format_;
-  Schema schema_;
+  LayoutFinder layouts_;
 
   std::shared_ptr<ByteStream> stream_;
   std::shared_ptr<const FileInfo> file_;  // Null until its header has been read.

@@ -82,8 +82,14 @@ std::optional<uint64_t> ByteStream::OffsetInFile() {
 bool ByteStream::Fill(size_t size) {
   const size_t kept = buffer_.size();
   if (ended_ || kept >= size) return false;
-  buffer_.resize(size);
-  buffer_.resize(kept + Read(std::span(buffer_).subspan(kept)));
+  // In steps, so that a line from a pipe does not cost the clearing of a whole sample.
+  for (size_t room = 0, added = 0; added == room && buffer_.size() < size;) {
+    const size_t filled = buffer_.size();
+    room = std::min(size - filled, std::max<size_t>(4 * (filled - kept), 4096));
+    buffer_.resize(filled + room);
+    added = Read(std::span(buffer_).subspan(filled));
+    buffer_.resize(filled + added);
+  }
   return buffer_.size() > kept || ended_;
 }
 

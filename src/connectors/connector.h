@@ -73,6 +73,12 @@ enum class Extent : uint8_t {
   kEndless,
 };
 
+// How a source's input turned out to be written.
+struct Detection {
+  OptionTexts options;
+  bool leaves_doubt = false;  // Some of its values can be read in two ways.
+};
+
 class Connector {
  public:
   virtual ~Connector() = default;
@@ -87,7 +93,11 @@ class Connector {
   virtual std::optional<uint64_t> Bytes() const { return std::nullopt; }
   virtual bool Reads(const FileStatus& /*file*/) const { return false; }
   // For a stream that declares no columns. It may read the start of the input, and wait for that.
-  virtual Schema InferColumns() = 0;
+  virtual Inference InferColumns() = 0;
+  // For after InferColumns. It may read on, and is the end of a pipe.
+  virtual Detection Detect(const Schema& /*schema*/) { return {}; }
+  // What SetPath or inference has said.
+  virtual std::string PathOf(size_t /*field*/) const { return ""; }
   // Says where in a JSON record a declared field is. Throws if the path is malformed, or records have no such places.
   virtual void SetPath(size_t /*field*/, const std::string& /*path*/) {
     throw Error(sqlstate::kBadDefinition, "PATH needs a source of JSON");

@@ -8,6 +8,9 @@
 
 namespace tailrace {
 
+// Names, and values as SQL writes them.
+using OptionTexts = std::vector<std::pair<std::string, std::string>>;
+
 // The options of a source or a sink. `${NAME}` in a value is read from the environment; messages show the value as
 // it was written, so that a secret stays out of them.
 class Options {
@@ -29,7 +32,9 @@ class Options {
   // In lower case.
   std::optional<std::string> OneOf(std::string_view name, const std::vector<std::string>& choices) const;
 
-  // An error placed at the option, which is present.
+  const std::vector<ast::Option>& AsWritten() const { return options_; }
+  // The next two are for an option that is present.
+  size_t OffsetOf(std::string_view name) const { return Find(name)->offset; }
   Error Refuse(std::string_view name, std::string_view expected) const;
 
  private:

@@ -115,15 +115,14 @@ class TimeReader {
     return true;
   }
 
-  // In microseconds, with halves rounded to even.
+  // In microseconds.
   int64_t Fraction() {
     int64_t nanos = 0;
     for (int64_t place = 100'000'000; !AtEnd() && IsDigit(rest_[0]); place /= 10) {
       nanos += (rest_[0] - '0') * place;
       rest_.remove_prefix(1);
     }
-    const int64_t micros = nanos / 1000;
-    return micros + (nanos % 1000 + micros % 2 > 500 ? 1 : 0);
+    return RoundToMicros(nanos);
   }
 
   std::optional<int64_t> NamedZone(int64_t local) const {

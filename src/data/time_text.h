@@ -21,6 +21,11 @@ struct WrittenTime {
   int64_t Instant(const TimeZone& otherwise) const { return offset ? local - *offset : otherwise.ToInstant(local); }
 };
 
+// With halves rounded to even.
+constexpr int64_t RoundToMicros(int64_t nanos) {
+  return nanos / 1000 + (nanos % 1000 + nanos / 1000 % 2 > 500 ? 1 : 0);
+}
+
 // A date with the year first, then perhaps a time and a zone: 2013-01-01T06:00:00.5Z, 2001/01/01 00:47.
 std::optional<WrittenTime> ParseTimestamp(std::string_view text);
 // The same with a date such as Jan 8, 1999 or 08-Jan-1999.

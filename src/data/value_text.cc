@@ -36,10 +36,7 @@ std::optional<std::string> ParseBytea(std::string_view text) {
 std::optional<int64_t> ParsePointInTime(std::string_view text, TypeId type, const ParseRules& rules) {
   std::optional<WrittenTime> written = ParseTimestamp(text);
   if (!written) written = ParseTimestampWithMonthName(text);
-  if (!written) return std::nullopt;
-  if (type == TypeId::kTimestampTz) return written->Instant(rules.zone);
-  if (type == TypeId::kDate) return FloorDiv(written->local, kDay) * kDay;
-  return rules.offset_to_utc ? written->Instant(TimeZone()) : written->local;
+  return written ? std::optional(PointInTime(*written, type, rules)) : std::nullopt;
 }
 
 void AppendUuid(std::string& out, Int128 stored) {
@@ -52,6 +49,12 @@ void AppendUuid(std::string& out, Int128 stored) {
 }
 
 }  // namespace
+
+int64_t PointInTime(const WrittenTime& written, TypeId type, const ParseRules& rules) {
+  if (type == TypeId::kTimestampTz) return written.Instant(rules.zone);
+  if (type == TypeId::kDate) return FloorDiv(written.local, kDay) * kDay;
+  return rules.offset_to_utc ? written.Instant(TimeZone()) : written.local;
+}
 
 bool ReadHexBytes(std::string_view text, std::string& out) {
   for (text = Trim(text); !text.empty(); text = Trim(text.substr(2))) {

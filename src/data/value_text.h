@@ -6,6 +6,7 @@
 
 #include "base/time_zone.h"
 #include "data/batch.h"
+#include "data/time_text.h"
 
 // A value of any type, to and from text.
 namespace tailrace {
@@ -19,6 +20,8 @@ struct ParseRules {
 
 // Stores the value that `text` spells. Throws if it spells none of the column's type.
 void ParseValue(std::string_view text, const ParseRules& rules, Column& column, size_t row);
+// As a value of a date or timestamp type.
+int64_t PointInTime(const WrittenTime& written, TypeId type, const ParseRules& rules);
 std::optional<Int128> ParseUuid(std::string_view text);
 // The two spellings of a BYTEA: pairs of hexadecimal digits, and bytes with \\ and \ooo escapes. False if malformed.
 bool ReadHexBytes(std::string_view text, std::string& out);

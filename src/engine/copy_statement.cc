@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "connectors/file_format.h"
 #include "engine/stream.h"
 #include "engine/writing.h"
 
@@ -13,12 +14,16 @@ void AddIfAbsent(std::vector<ast::Option>& options, const std::string& name, con
 
 // The file is read as a stream that has the columns of the list.
 void CopyFrom(const ast::Copy& copy, Session& session) {
-  Options(copy.options).Allow({"format", "header", "delimiter", "null", "on_error"});
+  std::vector<std::string> known = FileFormat::OptionNames();
+  known.emplace_back("on_error");
+  Options(copy.options).Allow(known);
   const WriteTarget target = OpenTarget(copy.target, session);
   const ColumnList columns = WritableColumns(copy.columns, target.Definition());
   ast::Create file{.name = {target.Definition().name}, .options = copy.options};
   file.options.push_back({"path", copy.path});
   AddIfAbsent(file.options, "on_error", "fail");
+  // COPY TO writes a row of NULLs as delimiters alone.
+  AddIfAbsent(file.options, "skip_empty_rows", "false");
   for (const Field& field : SchemaOf(columns, target.Definition())) {
     file.columns.push_back({{field.name, /*quoted=*/true}, ast::TypeName{field.type}});
   }

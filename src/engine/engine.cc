@@ -109,7 +109,7 @@ void Engine::Feed(const ast::Name& name, std::string_view csv) {
   Session& session = *session_;
   Transact([&] {
     const WriteTarget target = OpenTarget(name, session);
-    const FormatOptions format{.header = false, .zone = session.zone};
+    const FormatOptions format{.skip_rows = 0, .csv = CsvOptions::Strict(), .zone = session.zone};
     const Block block = CopyBlock(csv);
     Chunk chunk{.load = [block] { return block; }, .unit = std::make_shared<std::string>("feed line"), .first = 1};
     chunk.decode = [layout = ReadLayout(csv, true, format, target.Definition().fields).value(),

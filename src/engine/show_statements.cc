@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "data/number_text.h"
+#include "engine/declaration.h"
 #include "engine/session.h"
 #include "engine/stream.h"
 #include "plan/explain.h"
@@ -28,6 +29,14 @@ void ShowTexts(const std::string& header, const std::vector<std::string>& texts,
   Show({header}, rows, session);
 }
 
+void ShowDeclaration(const ast::FileTable& file, Session& session) {
+  Resolver resolver(session);
+  const PlanPtr scan = resolver.Resolve(file);
+  if (session.OnlyChecks()) return;
+  const std::string statement = DetectedDeclaration(StreamsOf(*scan)[0]->Definition());
+  if (!session.client.ShowVerbatim(statement)) Show({"definition"}, {{statement}}, session);
+}
+
 void SetLimit(const ast::Setting& setting, int64_t RecursionLimits::*which, Session& session) {
   constexpr int64_t kMost = 1'000'000'000'000;
   int64_t& limit = session.runtime.recursion_limits.*which;
@@ -53,6 +62,7 @@ void Execute(const ast::ExplainObject& explain, Session& session) {
 }
 
 void Execute(const ast::Describe& describe, Session& session) {
+  if (describe.file) return ShowDeclaration(*describe.file, session);
   Resolver resolver(session);
   const PlanPtr plan = BindQuery(*describe.query, resolver);
   TextRows rows;

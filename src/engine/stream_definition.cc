@@ -24,6 +24,7 @@ class StreamBinder {
   StreamBinder(std::string name, const Options& options, Runtime& runtime, BindContext& context)
       : options_(options), runtime_(runtime), context_(context), zone_(context.Zone()) {
     stream_.name = std::move(name);
+    stream_.options = options.AsWritten();
   }
 
   void Connect(std::vector<std::string> known, bool connect, bool needs_columns) {
@@ -98,14 +99,17 @@ class StreamBinder {
   void SetEventTime(const ast::Name& name, int64_t delay) {
     const size_t index = Scope::Of(stream_.columns).Find(name);
     PlanColumn& column = stream_.columns[index];
-    // One bad time in the sample makes the column text. As a time, that row can be named or skipped.
-    if (index < retypable_columns_ && column.type.id == TypeId::kText) {
+    // One bad time in the sample makes the column text. As a time, that row can be named or skipped. A number
+    // counts from 1970.
+    if (index < retypable_columns_ && (column.type.id == TypeId::kText || column.type.IsNumber())) {
       column.type = stream_.fields[index].type = TypeId::kTimestamp;
     }
     if (!column.type.IsPointInTime()) {
       throw Error(sqlstate::kTypeMismatch, "the event time must be a timestamp or a date, but \"{}\" is {}",
                   column.name, column.type.Name())
-          .WithHint("Convert it in a computed column, such as: ts AS (to_timestamp(seconds)).")
+          .WithHint(
+              "Declare it TIMESTAMP, with timestamp_format = 'epoch_s' or the like, or convert it in a computed "
+              "column such as: ts AS (to_timestamp(seconds)).")
           .At(name.offset);
     }
     if (column.time.wall_clock) return;  // Nothing arrives before its time of arrival.
@@ -174,7 +178,9 @@ class StreamBinder {
     }
     if (runtime_.options.mode == Mode::kCheck && (!stream_.connector->CanReread() || stream_.connector->IsAbsent()))
       throw ColumnsUnknown();
-    for (const Field& field : stream_.connector->InferColumns()) AddColumn(field, true);
+    const Inference inference = stream_.connector->InferColumns();
+    for (const Field& field : inference.schema) AddColumn(field, true);
+    for (const std::string& remark : inference.remarks) runtime_.notice(remark);
     retypable_columns_ = stream_.columns.size();
   }
 
@@ -250,7 +256,9 @@ StreamDefinition DefineStream(const ast::FileTable& file, Runtime& runtime, Bind
   } else if (options.Has("delay")) {
     throw Error(sqlstate::kBadParameter, "the option \"delay\" needs \"event_time\"");
   }
-  return binder.Finish();
+  StreamDefinition stream = binder.Finish();
+  stream.is_anonymous = true;
+  return stream;
 }
 
 ExprPtr CastToColumn(const ExprPtr& value, const PlanColumn& column, const TimeZone& zone) {

@@ -42,6 +42,8 @@ struct StreamDefinition {
   Column Defaults(size_t column, size_t rows, int64_t now) const;
 
   std::string name;
+  bool is_anonymous = false;         // It stands in a FROM clause, and has its path for a name.
+  std::vector<ast::Option> options;  // As written.
   PlanColumns columns;
   std::vector<ColumnRule> rules;
   std::vector<Check> checks;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "data/value_text.h"
-#include "engine/stream_definition.h"
+#include "engine/declaration.h"
 #include "functions/evaluator.h"
 
 // From the fields of a record, or the values of a statement, to a whole row that keeps its constraints.
@@ -77,7 +77,10 @@ void StreamDefinition::Complete(Decoded& decoded, const std::vector<bool>& wante
 
 Error StreamDefinition::Explain(const BadCell& cell) const {
   if (cell.error.state == sqlstate::kCheckViolation) return cell.error;
-  return cell.error.In(fmt::format("column \"{}\"", columns[cell.column].name));
+  const Error error = cell.error.In(fmt::format("column \"{}\"", columns[cell.column].name));
+  // No other type will do for the event time.
+  const bool can_widen = cell.wider != Type() && (cell.column != event_time || cell.wider.IsPointInTime());
+  return can_widen ? error.WithHint(SuggestDeclaration(*this, cell.column, cell.wider)) : error;
 }
 
 Column StreamDefinition::Defaults(size_t column, size_t rows, int64_t now) const {

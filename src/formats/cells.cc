@@ -2,12 +2,11 @@
 
 #include <fast_float/fast_float.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
-#include "data/number_text.h"
-#include "data/time_text.h"
-#include "data/value_text.h"
+#include "formats/cell_reader.h"
 #include "formats/fixed_layout.h"
 
 namespace tailrace {
@@ -17,11 +16,10 @@ class ColumnFiller {
  public:
   ColumnFiller(std::span<const Cell> cells, const FormatOptions& options, size_t index, Decoded& decoded)
       : cells_(cells),
-        rules_{.zone = options.zone, .offset_to_utc = true, .json_arrays = true},
-        inferred_(options.inferred),
         index_(static_cast<uint32_t>(index)),
         column_(decoded.batch.columns[index]),
-        bad_cells_(decoded.bad_cells) {}
+        decoded_(decoded),
+        reader_(options, options.spelling.Of(index), column_) {}
 
   // `quick(cell, value)` knows the usual spellings, and says false for all others, right or wrong.
   template <typename T, typename Quick>
@@ -41,50 +39,43 @@ class ColumnFiller {
   [[gnu::noinline]] void FillSlowly(size_t row) {
     const Cell cell = cells_[row];
     if (cell.data() == nullptr) return column_.SetNull(row);
-    if (!IsValidUtf8(cell)) {
-      return Reject(row, Error(sqlstate::kBadEncoding, "invalid UTF-8 in {}", Excerpt(cell))
-                             .WithHint("If the file has another encoding, convert it with iconv."));
+    if (std::optional<BadCell> bad = reader_.Read(cell, row)) {
+      std::tie(bad->row, bad->column) = std::tuple(static_cast<uint32_t>(row), index_);
+      decoded_.bad_cells.push_back(std::move(*bad));
     }
-    try {
-      ParseValue(cell, rules_, column_, row);
-      if (inferred_) CheckNothingLost(cell);
-    } catch (const Error& error) {
-      constexpr const char* kHint = "The type was inferred from the first rows; CREATE STREAM can declare another.";
-      Reject(row, inferred_ ? error.WithHint(kHint) : error);
+    if (const Remark remark = reader_.TakeRemark(); !remark.topic.empty()) {
+      decoded_.Note(remark.topic, decoded_.batch.provenance.numbers.Get<int64_t>(row), remark.text);
     }
-  }
-
-  void CheckNothingLost(Cell cell) const {
-    const Type type = column_.GetType();
-    if (type.id == TypeId::kDate && FloorMod(ParseTimestamp(cell)->local, kDay) != 0) {
-      throw Error(sqlstate::kBadDatetime, "{} has a time of day, which type date would drop", Excerpt(cell));
-    }
-    if (type.id == TypeId::kDecimal && !LooksLikeInteger(cell)) {
-      throw Error(sqlstate::kBadText, "{} has a fraction, which type {} would drop", Excerpt(cell), type.Name());
-    }
-  }
-
-  void Reject(size_t row, Error error) {
-    column_.SetNull(row);
-    bad_cells_.push_back({static_cast<uint32_t>(row), index_, std::move(error)});
   }
 
   std::span<const Cell> cells_;
-  ParseRules rules_;
-  bool inferred_;
   uint32_t index_;
   Column& column_;
-  std::vector<BadCell>& bad_cells_;
+  Decoded& decoded_;
+  CellReader reader_;
 };
 
 template <typename T>
-bool QuickFloat(Cell cell, double& value) {
+bool QuickFloat(Cell cell, char mark, double& value) {
   T parsed = 0;
   const char* end = cell.data() + cell.size();
-  const auto result = fast_float::from_chars(cell.data(), end, parsed);
+  const auto result =
+      fast_float::from_chars_advanced(cell.data(), end, parsed, fast_float::parse_options(fast_float::general, mark));
   value = parsed;
-  // Zero and infinity may stand for a number out of range, but no number is that small in four bytes.
-  return result.ec == std::errc() && result.ptr == end && (std::isnormal(parsed) || (parsed == 0 && cell.size() <= 4));
+  // Zero and infinity may stand for a number out of range, but no number is that small in eight bytes without a power.
+  return result.ec == std::errc() && result.ptr == end &&
+         (std::isnormal(parsed) || (parsed == 0 && cell.size() <= 8 && cell.find_first_of("eE") == Cell::npos));
+}
+
+// The one that needs no second look. While 1.234 is in doubt there is none.
+char QuickMark(DecimalMark mark) {
+  return mark == DecimalMark::kComma ? ',' : mark == DecimalMark::kEither ? '\n' : '.';
+}
+
+// 007 does not belong in an inferred column of numbers.
+[[gnu::always_inline]] inline bool MayBeCode(Cell cell) {
+  TakeMinus(cell);
+  return cell.size() > 1 && cell[0] == '0' && IsDigit(cell[1]);
 }
 
 bool QuickBoolean(Cell cell, bool& value) {
@@ -102,22 +93,36 @@ char* CellParser::Rewrite(std::string_view raw) {
 void CellParser::Parse(std::span<const Cell> cells, Type type, size_t column, Decoded& decoded) const {
   Column& values = decoded.batch.columns[column] = Column(type, cells.size());
   ColumnFiller filler(cells, options_, column, decoded);
-  switch (type.id) {
+  const Spelling& spelling = options_.spelling;
+  const char mark = QuickMark(spelling.Of(column).mark);
+  const bool inferred = options_.inferred;
+  // What `null` names may well look like a value: -999.
+  const bool is_odd_null = spelling.null && std::ranges::any_of(*spelling.null, IsDigit) && type != TypeId::kText;
+  const bool is_formatted = type.IsPointInTime() && spelling.time_pattern;
+  switch (is_odd_null || is_formatted ? TypeId::kUnknown : type.id) {
     case TypeId::kBoolean:
       return filler.Fill<bool>([](Cell cell, bool& value) { return QuickBoolean(cell, value); });
     case TypeId::kSmallInt:
     case TypeId::kInteger:
     case TypeId::kBigInt:
-      return filler.Fill<int64_t>(QuickInteger(type));
+      if (!inferred) return filler.Fill<int64_t>(QuickInteger(type));
+      return filler.Fill<int64_t>(
+          [quick = QuickInteger(type)](Cell cell, int64_t& value) { return quick(cell, value) && !MayBeCode(cell); });
     case TypeId::kDecimal:
-      return filler.Fill<Int128>(QuickDecimal(type));
+      return filler.Fill<Int128>([quick = QuickDecimal(type, mark), inferred](Cell cell, Int128& value) {
+        return quick(cell, value) && !(inferred && MayBeCode(cell));
+      });
     case TypeId::kReal:
-      return filler.Fill<double>([](Cell cell, double& value) { return QuickFloat<float>(cell, value); });
+      return filler.Fill<double>([mark](Cell cell, double& value) { return QuickFloat<float>(cell, mark, value); });
     case TypeId::kDouble:
-      return filler.Fill<double>([](Cell cell, double& value) { return QuickFloat<double>(cell, value); });
-    case TypeId::kDate:
+      return filler.Fill<double>([mark, inferred](Cell cell, double& value) {
+        return QuickFloat<double>(cell, mark, value) && !(inferred && (std::abs(value) >= 0x1p53 || MayBeCode(cell)));
+      });
     case TypeId::kTimestamp:
     case TypeId::kTimestampTz:
+      if (const Epoch* epoch = spelling.Of(column).epoch) return filler.Fill<int64_t>(QuickEpoch(*epoch));
+      [[fallthrough]];
+    case TypeId::kDate:
       return filler.Fill<int64_t>(QuickTime(type, options_.zone));
     case TypeId::kText:
       values.Arena().Borrow(block_.owner);

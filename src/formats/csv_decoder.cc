@@ -1,54 +1,18 @@
 #include "formats/csv_decoder.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 #include "formats/cells.h"
-#include "formats/csv_index.h"
+#include "formats/csv_records.h"
+#include "formats/csv_sample.h"
 #include "formats/json_object.h"
 
 namespace tailrace {
 namespace {
 
-struct Record {
-  uint32_t first_field;
-  uint32_t field_count;
-  uint32_t begin;
-  uint32_t end;  // Before CR LF.
-  uint32_t line;
-  CsvIndex::Fault fault;
-};
-
-// Calls `visit` for each whole record while it says true. Sets how far it got.
-template <typename Visitor>
-void ForEachRecord(std::string_view bytes, const CsvIndex& index, size_t& consumed, int64_t& lines, Visitor visit) {
-  const uint32_t* ends = index.ends.get();
-  const uint32_t* complete = index.lines.get();
-  const size_t line_count = index.line_count;
-  uint32_t first_field = 0;
-  uint32_t first_line = 0;
-  bool more = true;
-  for (uint32_t line = 0; line < line_count && more; ++line) {
-    const uint32_t fields = complete[line];
-    if (fields == CsvIndex::kQuoted) continue;
-    const uint32_t begin = ends[first_field] + 1;
-    uint32_t end = ends[fields];
-    if (end > begin && bytes[end - 1] == '\r') --end;
-    more = visit(Record{first_field, fields - first_field, begin, end, first_line, index.FaultOf(line)});
-    first_field = fields;
-    first_line = line + 1;
-  }
-  const uint32_t next = ends[first_field] + 1;
-  consumed = std::min<size_t>(next, bytes.size());
-  lines = next > bytes.size() ? first_line - 1 : first_line;
-}
-
-// Undoes the doubling of quotes.
-std::string_view Unescape(std::string_view inner, char* to) {
-  size_t size = 0;
-  for (size_t i = 0; i < inner.size(); i += inner[i] == '"' ? 2 : 1) to[size++] = inner[i];
-  return {to, size};
-}
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::string SuggestDelimiter(std::string_view text, size_t fields) {
   for (const std::string_view delimiter : {",", ";", "\t", "|"}) {
@@ -58,27 +22,29 @@ std::string SuggestDelimiter(std::string_view text, size_t fields) {
   return "";
 }
 
-Error Complaint(std::string_view text, CsvIndex::Fault fault, size_t found, size_t expected) {
-  if (fault == CsvIndex::Fault::kNone) {
-    return Error(sqlstate::kBadRecord, "expected {} field{} but found {}", expected, expected == 1 ? "" : "s", found)
-        .WithHint(found == 1 && !text.starts_with('"') ? SuggestDelimiter(text, expected) : "");
-  }
-  if (fault == CsvIndex::Fault::kNeverClosed) return Error(sqlstate::kBadRecord, "a quote is never closed");
-  return Error(sqlstate::kBadRecord, "a quoted field has text after its closing quote")
-      .WithHint("A quote inside a quoted field is written twice.");
-}
-
 class CsvDecoder final : public Decoder {
  public:
   CsvDecoder(Schema schema, FormatOptions options, CsvShape shape)
-      : schema_(std::move(schema)), options_(std::move(options)), shape_(std::move(shape)) {}
+      : schema_(std::move(schema)),
+        options_(std::move(options)),
+        shape_(std::move(shape)),
+        dialect_(shape_.dialect),
+        skips_empty_rows_(options_.csv.skip_empty_rows.value_or(shape_.field_count > 1)),
+        skips_totals_(options_.csv.skip_totals.value_or(false)) {
+    may_start_no_row_.fill(skips_totals_);
+    const char header = shape_.header.empty() ? '\n' : shape_.header[0];
+    for (const char c :
+         {dialect_.delimiter.character, dialect_.quote, ' ', '\t', '\r', '\n', header, kByteOrderMark[0]}) {
+      may_start_no_row_[static_cast<unsigned char>(c)] = true;
+    }
+  }
 
   Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const override {
     thread_local Scratch reused;
     Scratch& scratch = reused;
-    scratch.index.Build(block.bytes, options_.delimiter, at_end);
+    scratch.index.Build(block.bytes, dialect_, at_end);
     Decoded decoded;
-    FindRows(block.bytes, scratch, decoded);
+    FindRows(block.bytes, at_end, scratch, decoded);
 
     CellParser parser(block, options_);
     bool encoding_known = false;
@@ -102,24 +68,97 @@ class CsvDecoder final : public Decoder {
     std::vector<Cell> cells;
   };
 
-  [[gnu::noinline]] void FindRows(std::string_view bytes, Scratch& scratch, Decoded& decoded) const {
-    RowLocator rows(scratch.index.line_count);
-    scratch.first_fields.resize(scratch.index.line_count);
+  [[gnu::noinline]] void FindRows(std::string_view bytes, bool at_end, Scratch& scratch, Decoded& decoded) const {
+    const CsvIndex& index = scratch.index;
+    RowLocator rows(index.line_count);
+    scratch.first_fields.resize(index.line_count);
     uint32_t* first_field = scratch.first_fields.data();
-    ForEachRecord(bytes, scratch.index, decoded.consumed, decoded.lines, [&](Record record) {
-      if (record.begin == record.end && shape_.field_count > 1) return true;
+    ForEachRecord(bytes, index, decoded.consumed, decoded.lines, [&](IndexedRecord record) {
+      if (may_start_no_row_[static_cast<unsigned char>(bytes[record.begin])] &&
+          IsNoRow(bytes, index, record, decoded)) {
+        return true;
+      }
       const bool fits = record.field_count == shape_.field_count || record.field_count == shape_.other_field_count;
-      if (fits && record.fault == CsvIndex::Fault::kNone) [[likely]] {
+      if (fits && record.fault == CsvIndex::Fault::kNone &&
+          (record.field_count <= shape_.empty_from ||
+           FirstFilled(bytes, index, record, shape_.empty_from) == record.field_count)) [[likely]] {
         rows.Add(record.begin, record.end, record.line);
         *first_field++ = record.first_field;
       } else {
-        const std::string_view text = bytes.substr(record.begin, record.end - record.begin);
-        decoded.bad_records.push_back({rows.Rows(), record.line, std::string(text),
-                                       Complaint(text, record.fault, record.field_count, shape_.field_count)});
+        Reject(bytes, record, rows.Rows(), decoded);
       }
       return true;
     });
     rows.Finish(schema_.size(), decoded);
+    if (at_end && !options_.csv.skip_totals && decoded.batch.rows > 0) RemarkOnTotals(bytes, scratch, decoded);
+  }
+
+  size_t FirstFilled(std::string_view bytes, const CsvIndex& index, const IndexedRecord& record, size_t from) const {
+    while (from < record.field_count && IsEmptyField(RawField(bytes, index, record, from), dialect_)) ++from;
+    return from;
+  }
+
+  // An empty row, the header again, or a row of totals.
+  [[gnu::noinline]] bool IsNoRow(std::string_view bytes, const CsvIndex& index, IndexedRecord record,
+                                 Decoded& decoded) const {
+    std::string_view text = bytes.substr(record.begin, record.end - record.begin);
+    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+    if (!shape_.header.empty() && text == shape_.header) {
+      return decoded.Note("header again", record.line, "the header comes again, and is skipped wherever it does"), true;
+    }
+    if (record.fault != CsvIndex::Fault::kNone) return false;
+    const size_t filled = FirstFilled(bytes, index, record, 0);
+    if (filled < record.field_count) {
+      if (!skips_totals_ || !IsTotalsLabel(RawField(bytes, index, record, filled))) return false;
+      return decoded.Note("totals", record.line, "a row of totals is skipped; skip_totals = false keeps it"), true;
+    }
+    if (record.field_count == 1) return skips_empty_rows_ || shape_.field_count > 1;
+    if (skips_empty_rows_ && !options_.csv.skip_empty_rows) {
+      decoded.Note("empty rows", record.line, "rows of empty fields are skipped; skip_empty_rows = false keeps them");
+    }
+    return skips_empty_rows_;
+  }
+
+  void RemarkOnTotals(std::string_view bytes, const Scratch& scratch, Decoded& decoded) const {
+    const size_t row = decoded.batch.rows - 1;
+    const auto count = static_cast<uint32_t>(std::min(shape_.field_count, shape_.other_field_count));
+    const IndexedRecord last{scratch.first_fields[row], count, decoded.spans[2 * row], decoded.spans[2 * row + 1]};
+    const size_t filled = FirstFilled(bytes, scratch.index, last, 0);
+    if (filled + 1 >= count || !IsTotalsLabel(RawField(bytes, scratch.index, last, filled))) return;
+    decoded.Note("totals", decoded.batch.provenance.numbers.Get<int64_t>(row),
+                 "the last row looks like totals, but is read as data; skip_totals = true leaves it out");
+  }
+
+  [[gnu::noinline]] void Reject(std::string_view bytes, IndexedRecord record, uint32_t before_row,
+                                Decoded& decoded) const {
+    const std::string_view text = bytes.substr(record.begin, record.end - record.begin);
+    decoded.bad_records.push_back({before_row, record.line, std::string(text), Complaint(text, record)});
+  }
+
+  Error Complaint(std::string_view text, const IndexedRecord& record) const {
+    constexpr const char* kNoQuotes = "If quotes mean nothing in this file, say quote = ''.";
+    if (record.fault == CsvIndex::Fault::kNeverClosed) {
+      return Error(sqlstate::kBadRecord, "a quote is never closed").WithHint(kNoQuotes);
+    }
+    if (record.fault == CsvIndex::Fault::kTextAfterQuote) {
+      const bool escapes =
+          !dialect_.backslash && text.find(std::string{'\\', dialect_.quote}) != std::string_view::npos;
+      return Error(sqlstate::kBadRecord, "a quoted field has text after its closing quote")
+          .WithHint(escapes ? "If a backslash escapes quotes in this file, say escape = '\\'."
+                            : fmt::format("A quote inside a quoted field is written twice. {}", kNoQuotes));
+    }
+    const size_t expected = shape_.field_count;
+    const size_t found = record.field_count;
+    const Error error(sqlstate::kBadRecord, "expected {} field{} but found {}", expected, expected == 1 ? "" : "s",
+                      found);
+    if (!shape_.advice.empty()) return error.WithHint(shape_.advice);
+    if (found == shape_.other_field_count) {
+      return error.WithHint("If the file has a last column that was empty so far, say trailing_delimiter = false.");
+    }
+    if (found == expected + 1 && text.ends_with(dialect_.delimiter.character)) {
+      return error.WithHint("If rows may end with a delimiter, say trailing_delimiter = true.");
+    }
+    return error.WithHint(found == 1 && !dialect_.IsQuoted(text) ? SuggestDelimiter(text, expected) : "");
   }
 
   void CutCells(std::string_view bytes, const Decoded& decoded, size_t column, CellParser& parser,
@@ -134,7 +173,9 @@ class CsvDecoder final : public Decoder {
       // The record's end leaves out a CR.
       return Cell(bytes.data() + begin, std::min(ends[first_fields[row] + 1], spans[2 * row + 1]) - begin);
     };
-    if (!scratch.index.has_quotes && !options_.null) {
+    const std::optional<std::string>& stated_null = options_.spelling.null;
+    const CsvDialect dialect = dialect_;
+    if (!scratch.index.has_quotes && !stated_null && !dialect.HasPadding()) {
       for (size_t row = 0; row < cells.size(); ++row) {
         const Cell cell = field(row);
         cells[row] = {cell.empty() ? nullptr : cell.data(), cell.size()};
@@ -142,12 +183,12 @@ class CsvDecoder final : public Decoder {
       return;
     }
     const bool can_be_empty = schema_[column].type == TypeId::kText || schema_[column].type == TypeId::kBytea;
-    const std::string_view null = options_.null ? std::string_view(*options_.null) : std::string_view();
+    const std::string_view null = stated_null ? std::string_view(*stated_null) : std::string_view();
     for (size_t row = 0; row < cells.size(); ++row) {
-      Cell cell = field(row);
-      if (cell.starts_with('"')) {
+      Cell cell = dialect.HasPadding() ? dialect.Unpad(field(row)) : field(row);
+      if (dialect.IsQuoted(cell)) {
         cell = cell.substr(1, cell.size() - 2);
-        if (cell.find('"') != Cell::npos) cell = Unescape(cell, parser.Rewrite(cell));
+        if (dialect.HasEscapes(cell)) cell = dialect.Unescape(cell, parser.Rewrite(cell));
       } else if (cell == null) {
         cell = Cell();
       }
@@ -159,39 +200,24 @@ class CsvDecoder final : public Decoder {
     if (decoded.bad_cells.empty() || !shape_.doubtful_record) return;
     if (bytes.substr(decoded.spans[0], decoded.spans[1] - decoded.spans[0]) != *shape_.doubtful_record) return;
     for (BadCell& cell : decoded.bad_cells) {
-      if (cell.row == 0) cell.error.hint = "If this line is a header, say header = true.";
+      if (cell.row != 0) continue;
+      cell.error.hint = std::string(Trim("If this line is a header, say header = true. " + cell.error.hint));
     }
   }
 
   Schema schema_;
   FormatOptions options_;
   CsvShape shape_;
+  CsvDialect dialect_;
+  bool skips_empty_rows_;
+  bool skips_totals_;
+  std::array<bool, 256> may_start_no_row_;  // By the first byte of a record, which spares most of them IsNoRow.
 };
 
 }  // namespace
 
 std::shared_ptr<const Decoder> MakeCsvDecoder(Schema schema, FormatOptions options, CsvShape shape) {
   return std::make_shared<CsvDecoder>(std::move(schema), std::move(options), std::move(shape));
-}
-
-std::optional<FirstCsvRecord> ReadFirstCsvRecord(const Block& block, char delimiter, bool at_end) {
-  CsvIndex index;
-  index.Build(block.bytes, delimiter, at_end);
-  FirstCsvRecord first;
-  ForEachRecord(block.bytes, index, first.end, first.lines, [&](Record record) {
-    if (record.begin == record.end) return true;
-    first.text = block.bytes.substr(record.begin, record.end - record.begin);
-    if (record.fault != CsvIndex::Fault::kNone) return false;
-    for (uint32_t i = record.first_field; i < record.first_field + record.field_count; ++i) {
-      const uint32_t begin = index.ends[i] + 1;
-      const std::string_view raw = block.bytes.substr(begin, std::min(index.ends[i + 1], record.end) - begin);
-      std::string& cell = first.cells.emplace_back(raw);
-      if (raw.starts_with('"')) cell.resize(Unescape(raw.substr(1, raw.size() - 2), cell.data()).size());
-    }
-    return false;
-  });
-  if (first.text.empty() && !at_end) return std::nullopt;
-  return first;
 }
 
 }  // namespace tailrace

@@ -9,8 +9,8 @@ namespace {
 // The indexer that takes any input.
 class RecordScanner {
  public:
-  RecordScanner(std::string_view bytes, char delimiter, bool at_end, CsvIndex& index)
-      : bytes_(bytes), delimiter_(delimiter), at_end_(at_end), index_(index) {}
+  RecordScanner(std::string_view bytes, const CsvDialect& dialect, bool at_end, CsvIndex& index)
+      : bytes_(bytes), dialect_(dialect), at_end_(at_end), index_(index) {}
 
   void Run() {
     while (at_ < bytes_.size()) {
@@ -41,13 +41,15 @@ class RecordScanner {
 
   Outcome ScanRecord() {
     while (true) {
-      if (Sees('"')) {
+      if (dialect_.HasPadding()) at_ = AfterPadding();
+      if (dialect_.quote != '\0' && Sees(dialect_.quote)) {
         if (const std::optional<Outcome> failure = SkipQuoted()) return *failure;
       } else {
         while (!AtSeparator()) ++at_;
       }
+      SkipPaddingAtLineEnd();
       if (at_ == bytes_.size() && !at_end_) return Outcome::kIncomplete;
-      const bool more = Sees(delimiter_);
+      const bool more = at_ < bytes_.size() && !Sees('\n');
       EndField();
       if (!more) break;
     }
@@ -56,9 +58,11 @@ class RecordScanner {
   }
 
   std::optional<Outcome> SkipQuoted() {
+    const char quote = dialect_.quote;
     // A doubled quote reads as the end of one quoted stretch and the start of the next.
-    while (Sees('"')) {
-      for (++at_; at_ < bytes_.size() && bytes_[at_] != '"'; ++at_) {
+    while (Sees(quote)) {
+      for (++at_; at_ < bytes_.size() && bytes_[at_] != quote; ++at_) {
+        if (dialect_.backslash && bytes_[at_] == '\\' && (Sees(quote, 1) || Sees('\\', 1))) ++at_;
         if (bytes_[at_] != '\n') continue;
         // A record that failed was inside quotes here too, so this one would go the same way. Stopping now is what
         // keeps the time linear.
@@ -68,17 +72,43 @@ class RecordScanner {
       if (at_ == bytes_.size()) return at_end_ ? Outcome::kNeverClosed : Outcome::kIncomplete;
       ++at_;
     }
-    if (Sees('\r') && (at_ + 1 == bytes_.size() || bytes_[at_ + 1] == '\n')) ++at_;
+    if (dialect_.trim && dialect_.delimiter.run == 0) at_ = AfterPadding();
+    SkipPaddingAtLineEnd();
+    if (Sees('\r') && IsLineEnd(at_)) ++at_;
     return AtSeparator() ? std::nullopt : std::optional(Outcome::kTextAfterQuote);
   }
 
-  bool Sees(char c) const { return at_ < bytes_.size() && bytes_[at_] == c; }
-  bool AtSeparator() const { return at_ == bytes_.size() || bytes_[at_] == delimiter_ || bytes_[at_] == '\n'; }
+  size_t AfterPadding() const {
+    size_t at = at_;
+    while (at < bytes_.size() && dialect_.IsPadding(bytes_[at])) ++at;
+    return at;
+  }
+
+  // A run of blanks separates nothing there.
+  void SkipPaddingAtLineEnd() {
+    if (dialect_.delimiter.run == 0 || !IsLineEnd(AfterPadding())) return;
+    at_ = std::min(bytes_.find('\n', at_), bytes_.size());
+  }
+
+  bool IsLineEnd(size_t at) const {
+    if (at < bytes_.size() && bytes_[at] == '\r') ++at;
+    return at == bytes_.size() || bytes_[at] == '\n';
+  }
+
+  bool Sees(char c, size_t ahead = 0) const { return at_ + ahead < bytes_.size() && bytes_[at_ + ahead] == c; }
+
+  bool AtSeparator() const {
+    if (at_ == bytes_.size() || bytes_[at_] == '\n') return true;
+    const auto [character, run] = dialect_.delimiter;
+    if (bytes_[at_] != character) return run > 0 && bytes_[at_] == '\t';
+    return run < 2 || Sees(' ', 1) || Sees('\t', 1);
+  }
+
   void EndField() { index_.ends[++index_.field_count] = static_cast<uint32_t>(at_++); }
   void EndRecord() { index_.lines[index_.line_count++] = static_cast<uint32_t>(index_.field_count); }
 
   std::string_view bytes_;
-  char delimiter_;
+  CsvDialect dialect_;
   bool at_end_;
   CsvIndex& index_;
   size_t at_ = 0;
@@ -88,7 +118,7 @@ class RecordScanner {
 
 }  // namespace
 
-void CsvIndex::Build(std::string_view bytes, char delimiter, bool at_end) {
+void CsvIndex::Build(std::string_view bytes, const CsvDialect& dialect, bool at_end) {
   // Every byte may be a separator, and the SIMD pass writes ahead. Pages that are not reached cost nothing, but what
   // one huge record needed is given back.
   constexpr size_t kUsualCapacity = size_t{1} << 20;
@@ -100,19 +130,24 @@ void CsvIndex::Build(std::string_view bytes, char delimiter, bool at_end) {
   }
   ends[0] = UINT32_MAX;
   faults.clear();
-  if (!BuildWithSimd(bytes, delimiter) || (at_end && ends_quoted)) return BuildByteByByte(bytes, delimiter, at_end);
+  // Most dialects differ from RFC 4180 only around quotes.
+  const bool usual_quotes = dialect.quote == '"' && !dialect.backslash && !dialect.trim;
+  if (dialect.delimiter.run > 0 || (dialect.quote != '"' && dialect.quote != '\0') ||
+      !BuildWithSimd(bytes, dialect.delimiter.character) || (has_quotes && !usual_quotes) || (at_end && ends_quoted)) {
+    return BuildByteByByte(bytes, dialect, at_end);
+  }
   if (at_end && !bytes.empty() && bytes.back() != '\n') {
     ends[++field_count] = static_cast<uint32_t>(bytes.size());
     lines[line_count++] = static_cast<uint32_t>(field_count);
   }
 }
 
-void CsvIndex::BuildByteByByte(std::string_view bytes, char delimiter, bool at_end) {
+void CsvIndex::BuildByteByByte(std::string_view bytes, const CsvDialect& dialect, bool at_end) {
   field_count = 0;
   line_count = 0;
   has_quotes = true;
   is_ascii = false;
-  RecordScanner(bytes, delimiter, at_end, *this).Run();
+  RecordScanner(bytes, dialect, at_end, *this).Run();
 }
 
 }  // namespace tailrace

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/csv_dialect.h"
+
 namespace tailrace {
 
 // Where the fields and records of a block of CSV end.
@@ -21,12 +23,12 @@ struct CsvIndex {
 
   // A quote is special only at the start of a field. `bytes` is padded as a Block is. With `at_end`, a last line
   // without a line end is indexed as if it had one.
-  void Build(std::string_view bytes, char delimiter, bool at_end);
+  void Build(std::string_view bytes, const CsvDialect& dialect, bool at_end);
 
-  // The two halves of Build, each for an index that has room. The first is the fast one, and says false if a
-  // quote stands anywhere but around a field.
+  // The two halves of Build, each for an index that has room. The first is the fast one. It knows only RFC 4180,
+  // and says false if a quote stands anywhere but around a field.
   bool BuildWithSimd(std::string_view bytes, char delimiter);
-  void BuildByteByByte(std::string_view bytes, char delimiter, bool at_end);
+  void BuildByteByByte(std::string_view bytes, const CsvDialect& dialect, bool at_end);
 
   std::unique_ptr<uint32_t[]> ends;
   std::unique_ptr<uint32_t[]> lines;

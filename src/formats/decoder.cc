@@ -1,5 +1,7 @@
 #include "formats/decoder.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "formats/cells.h"
 #include "formats/csv_layout.h"
@@ -7,24 +9,73 @@
 #include "formats/line_formats.h"
 
 namespace tailrace {
+namespace {
+
+// The size of the lines that `skip_rows` passes over, or nothing if they are not all there yet.
+std::optional<size_t> SkippedBytes(std::string_view head, bool at_end, const FormatOptions& options) {
+  size_t size = 0;
+  for (int64_t left = options.skip_rows.value_or(0); left > 0; --left) {
+    size = head.find('\n', size);
+    if (size++ == std::string_view::npos) return at_end ? std::optional(head.size()) : std::nullopt;
+  }
+  return size;
+}
+
+std::optional<FileLayout> ReadLayoutOfKeys(const Block& head, bool at_end, FormatOptions options,
+                                           const Schema& schema) {
+  // The numbers of JSON have a point, whatever its strings have.
+  if (options.format == Format::kJson) options.spelling.SetMark(DecimalMark::kPoint);
+  const auto read = [head, at_end](const Schema& columns, const FormatOptions& given) {
+    return given.format == Format::kJson ? ReadJsonLayout(head, at_end, given, columns)
+                                         : ReadLineLayout(head, at_end, given, columns);
+  };
+  std::optional<FileLayout> layout = read(schema, options);
+  if (!layout) return std::nullopt;
+  layout->options = std::move(options);
+  layout->make = [read](const Schema& columns, const FormatOptions& given) { return read(columns, given)->decoder; };
+  return layout;
+}
+
+}  // namespace
+
+void Decoded::Note(std::string_view topic, int64_t line, std::string_view text) {
+  const auto known = std::ranges::find(remarks, topic, &Remark::topic);
+  if (known == remarks.end()) {
+    remarks.push_back({std::string(topic), line, std::string(text)});
+  } else if (line < known->line) {
+    *known = {std::string(topic), line, std::string(text)};
+  }
+}
 
 std::optional<FileLayout> ReadLayout(std::string_view head, bool at_end, const FormatOptions& options,
                                      const Schema& schema) {
-  const Block block = PaddedCopy(head);
-  if (IsLineFormat(options.format)) return ReadLineLayout(block, at_end, options, schema);
-  return options.format == Format::kJson ? ReadJsonLayout(block, at_end, options, schema)
-                                         : ReadCsvLayout(block, at_end, options, schema);
+  const std::optional<size_t> skipped = SkippedBytes(head, at_end, options);
+  if (!skipped) return std::nullopt;
+  const Block block = PaddedCopy(head.substr(*skipped));
+  std::optional<FileLayout> layout = options.format == Format::kCsv ? ReadCsvLayout(block, at_end, options, schema)
+                                                                    : ReadLayoutOfKeys(block, at_end, options, schema);
+  if (!layout) return std::nullopt;
+  layout->preamble_bytes += *skipped;
+  layout->preamble_lines += options.skip_rows.value_or(0);
+  for (Remark& remark : layout->remarks) remark.line += options.skip_rows.value_or(0);
+  return layout;
 }
 
-std::optional<Schema> InferSchema(std::string_view head, bool at_end, FormatOptions& options) {
-  if (options.format == Format::kLines) return Schema{{"line", TypeId::kText}};
-  const Block block = PaddedCopy(head);
-  if (IsLineFormat(options.format)) return InferLineSchema(block, at_end, options);
-  return options.format == Format::kJson ? InferJsonSchema(block, at_end, options)
-                                         : InferCsvSchema(block, at_end, options);
+std::optional<Inference> InferSchema(std::string_view head, bool at_end, FormatOptions& options) {
+  const std::optional<size_t> skipped = SkippedBytes(head, at_end, options);
+  if (!skipped) return std::nullopt;
+  const Block block = PaddedCopy(head.substr(*skipped));
+  if (options.format == Format::kCsv) return InferCsvSchema(block, at_end, options);
+  if (options.format == Format::kJson) options.spelling.SetMark(DecimalMark::kPoint);
+  std::optional<Schema> schema = options.format == Format::kJson ? InferJsonSchema(block, at_end, options)
+                                                                 : InferLineSchema(block, at_end, options);
+  return schema ? std::optional(Inference{std::move(*schema)}) : std::nullopt;
 }
 
-std::optional<Format> GuessFormat(std::string_view head, bool at_end) {
+std::optional<Format> GuessFormat(std::string_view head, bool at_end, const FormatOptions& options) {
+  const std::optional<size_t> skipped = SkippedBytes(head, at_end, options);
+  if (!skipped) return std::nullopt;
+  head.remove_prefix(*skipped);
   // Only the start of an object or of an array of them counts: a header may well begin with [id] or {name}.
   std::string_view rest = Trim(head);
   const auto accept = [&](char c) {

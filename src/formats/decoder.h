@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -8,6 +9,8 @@
 
 #include "base/time_zone.h"
 #include "data/batch.h"
+#include "formats/csv_dialect.h"
+#include "formats/spelling.h"
 
 // A format turns bytes into columns. It knows nothing of where the bytes come from.
 namespace tailrace {
@@ -16,9 +19,9 @@ enum class Format : uint8_t { kCsv, kJson, kLines, kRegex, kAccessLog, kLogfmt }
 
 struct FormatOptions {
   Format format = Format::kCsv;
-  std::optional<bool> header;  // Detected if absent.
-  char delimiter = ',';
-  std::optional<std::string> null;
+  std::optional<int64_t> skip_rows;  // Lines before the header. For CSV, detected if absent.
+  CsvOptions csv;
+  Spelling spelling;
   TimeZone zone;          // Of a TIMESTAMPTZ that names none.
   bool inferred = false;  // Nobody asked for these types, so they must not cut anything off a value.
   std::string pattern;    // Of the regex format.
@@ -38,7 +41,9 @@ struct Block {
 struct BadCell {
   uint32_t row = 0;
   uint32_t column = 0;
-  Error error;  // Says what is wrong and quotes the text. The caller adds file, line and column.
+  Error error;           // Says what is wrong and quotes the text. The caller adds file, line and column.
+  bool unclear = false;  // It may be of the column's type, but there is no telling which value.
+  Type wider;            // If the type was inferred: the one to declare for this text.
 };
 
 // A record that gave no row.
@@ -57,6 +62,9 @@ struct Remark {
 };
 
 struct Decoded {
+  // Keeps the first remark of each topic.
+  void Note(std::string_view topic, int64_t line, std::string_view text);
+
   // A column for each field of the schema; those not wanted do not exist. `provenance.numbers` has the line on
   // which each row starts, from 0 at the start of the block.
   Batch batch;
@@ -79,24 +87,39 @@ class Decoder {
   virtual Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const = 0;
 };
 
+// How much of a file is looked at for its layout, and for the types of its columns.
+inline constexpr size_t kHeadBytes = size_t{64} << 10;
+inline constexpr size_t kSampleBytes = size_t{1} << 20;
+
 // How to read one file.
 struct FileLayout {
   std::shared_ptr<const Decoder> decoder;
-  size_t preamble_bytes = 0;  // A byte order mark and a header.
+  size_t preamble_bytes = 0;  // Titles and a header.
   int64_t preamble_lines = 0;
-  int bracket_depth = 0;  // JSON: 1 if the preamble opens an array.
+  int bracket_depth = 0;        // JSON: 1 if the preamble opens an array.
+  std::vector<Remark> remarks;  // Their lines count from the start of the file.
+  FormatOptions options;        // With what was detected.
+  // Another decoder for the same file and the same names, with other types or another spelling.
+  std::function<std::shared_ptr<const Decoder>(const Schema&, const FormatOptions&)> make;
 };
 
 // Decides from the first bytes of a file (not padded), matching the schema to its header. Gives nothing if it has to
-// see more, which is never so with `at_end` or once the first record is whole. Throws if the header does not fit.
+// see more, which is never so with `at_end` or once there is a row. Throws if the header does not fit.
 std::optional<FileLayout> ReadLayout(std::string_view head, bool at_end, const FormatOptions& options,
                                      const Schema& schema);
 
-// The columns of a file that starts with `head` (not padded), from its whole records. Settles `options.header`. Gives
-// nothing if it has to see more: without `at_end`, until there is a row of data. Throws if no column can be found.
-std::optional<Schema> InferSchema(std::string_view head, bool at_end, FormatOptions& options);
+struct Inference {
+  Schema schema;
+  std::vector<bool> empty;           // By column, for CSV.
+  std::vector<std::string> remarks;  // Each starts with its line.
+  bool wants_more = false;           // A column has had no value yet.
+};
 
-// JSON if the content starts like it, else CSV. Nothing if it has to see more.
-std::optional<Format> GuessFormat(std::string_view head, bool at_end);
+// The columns of a file that starts with `head` (not padded), from its whole records. Settles `options.paths`. Gives
+// nothing if it has to see more: without `at_end`, until there is a row of data. Throws if no column can be found.
+std::optional<Inference> InferSchema(std::string_view head, bool at_end, FormatOptions& options);
+
+// By the content, and CSV if it is no other. Nothing if it has to see more.
+std::optional<Format> GuessFormat(std::string_view head, bool at_end, const FormatOptions& options);
 
 }  // namespace tailrace

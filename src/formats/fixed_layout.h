@@ -7,9 +7,10 @@
 #include "base/text.h"
 #include "base/time_zone.h"
 #include "data/decimal.h"
+#include "formats/epoch.h"
 
 // Parsers for the usual spellings of values, eight digits at a time. Each says false for any other text, valid or not,
-// and leaves it to ParseValue. They read up to 8 bytes before the text.
+// and leaves it to CellReader. They read up to 8 bytes before the text.
 namespace tailrace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -70,13 +71,14 @@ class QuickInteger {
 // Digits, with no more places than the type has.
 class QuickDecimal {
  public:
-  explicit QuickDecimal(Type type) : scale_(type.scale), whole_limit_(kPowersOfTen[type.precision - type.scale]) {}
+  QuickDecimal(Type type, char mark)
+      : mark_(mark), scale_(type.scale), whole_limit_(kPowersOfTen[type.precision - type.scale]) {}
 
   [[gnu::always_inline]] bool operator()(std::string_view text, Int128& value) const {
     const bool negative = TakeMinus(text);
     size_t places = scale_;
-    if (places >= text.size() || text[text.size() - places - 1] != '.') {
-      const size_t point = text.rfind('.');
+    if (places >= text.size() || text[text.size() - places - 1] != mark_) {
+      const size_t point = text.rfind(mark_);
       places = point == std::string_view::npos ? 0 : text.size() - point - 1;
     }
     uint64_t whole = 0;
@@ -92,8 +94,28 @@ class QuickDecimal {
   }
 
  private:
+  char mark_;
   size_t scale_;
   Int128 whole_limit_;
+};
+
+// A whole number of seconds, milliseconds or microseconds, for a time after 1970.
+class QuickEpoch {
+ public:
+  explicit QuickEpoch(const Epoch& epoch)
+      : micros_(epoch.is_local ? 0 : epoch.nanos / 1000),
+        limit_(micros_ == 0 ? 0 : Midnight({10'000, 1, 1}) / micros_) {}
+
+  [[gnu::always_inline]] bool operator()(std::string_view text, int64_t& value) const {
+    uint64_t count = 0;
+    if (!ReadDigits(text, count) || count >= limit_) return false;
+    value = static_cast<int64_t>(count) * micros_;
+    return value >= kFirstUsualTime;
+  }
+
+ private:
+  int64_t micros_;
+  uint64_t limit_;
 };
 
 // YYYY-MM-DD, and for the timestamps then perhaps [ T]HH:MM:SS[.ffffff][Z|+HH|+HH:MM].

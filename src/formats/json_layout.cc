@@ -128,7 +128,7 @@ std::optional<FileLayout> ReadJsonLayout(const Block& head, bool at_end, const F
 std::optional<Schema> InferJsonSchema(const Block& head, bool at_end, FormatOptions& options) {
   const std::optional<size_t> start = FindRecords(head.bytes, at_end, /*arrays_are_records=*/false);
   if (!start) return std::nullopt;
-  KeyGuesses guesses;
+  KeyGuesses guesses(options);
   Decoded decoded;
   size_t objects = 0;
   size_t others = 0;
@@ -148,7 +148,7 @@ std::optional<Schema> InferJsonSchema(const Block& head, bool at_end, FormatOpti
   }
 
   options.paths.clear();
-  Schema schema = guesses.Columns();
+  Schema schema = guesses.Columns(at_end);
   if (!schema.empty() && objects + (object_first ? 1 : 0) > others) {
     for (Field& field : schema) {
       if (unfit_for_jsonb.contains(field.name)) field.type = TypeId::kText;

@@ -94,13 +94,14 @@ std::vector<Remark> KeyPredictor::RemarkOnNewKeys(std::string_view block, const 
 
 TypeGuess& KeyGuesses::For(std::string key) {
   const auto [place, is_new] = places_.try_emplace(std::move(key), guesses_.size());
-  if (is_new) guesses_.emplace_back();
+  if (is_new) guesses_.emplace_back(options_);
   return guesses_[place->second];
 }
 
-Schema KeyGuesses::Columns() const {
+Schema KeyGuesses::Columns(bool whole) const {
   Schema schema(guesses_.size());
-  for (const auto& [key, place] : places_) schema[place] = {key, guesses_[place].Result()};
+  for (const auto& [key, place] : places_) schema[place].name = key;
+  AssignTypes(schema, guesses_, whole);
   return schema;
 }
 

@@ -123,10 +123,14 @@ class KeyPredictor {
 // A column for each key, in order of first appearance. Keys that differ only in case each get one.
 class KeyGuesses {
  public:
+  explicit KeyGuesses(const FormatOptions& options) : options_(options) {}
+
   TypeGuess& For(std::string key);
-  Schema Columns() const;
+  // Without `whole`, they have seen only the start of the input.
+  Schema Columns(bool whole) const;
 
  private:
+  const FormatOptions& options_;
   std::unordered_map<std::string, size_t> places_;
   std::vector<TypeGuess> guesses_;
 };

@@ -90,8 +90,8 @@ Decoded LineRows::Finish() {
   if (!wanted_.empty()) parser_.AssumeValidUtf8(IsValidUtf8Block(block_.bytes.substr(0, Consumed())));
   for (const size_t column : wanted_) {
     const bool is_text = schema_[column].type.id == TypeId::kText;
-    if (!is_text || options_.null) {
-      const auto is_null = [&](Cell cell) { return (cell.empty() && !is_text) || cell == options_.null; };
+    if (!is_text || options_.spelling.null) {
+      const auto is_null = [&](Cell cell) { return (cell.empty() && !is_text) || cell == options_.spelling.null; };
       std::ranges::replace_if(cells_[column], is_null, Cell());
     }
     parser_.Parse(cells_[column], schema_[column].type, column, decoded_);

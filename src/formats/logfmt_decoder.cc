@@ -119,7 +119,7 @@ std::optional<FileLayout> ReadLogfmtLayout(std::string_view head, bool at_end, c
 }
 
 std::optional<Schema> InferLogfmtSchema(std::string_view head, bool at_end, const FormatOptions& options) {
-  KeyGuesses guesses;
+  KeyGuesses guesses(options);
   std::optional<Error> first_error;
   std::vector<LogfmtPair> pairs;
   for (LineSplitter lines(head, at_end); lines.NextRecord();) {
@@ -129,10 +129,10 @@ std::optional<Schema> InferLogfmtSchema(std::string_view head, bool at_end, cons
     }
     for (const LogfmtPair& pair : pairs) {
       TypeGuess& guess = guesses.For(LogfmtKeyName(pair.key));
-      if (pair.value != options.null) guess.SeeCell(pair.value);
+      if (pair.value != options.spelling.null) guess.SeeCell(pair.value);
     }
   }
-  if (Schema schema = guesses.Columns(); !schema.empty()) return schema;
+  if (Schema schema = guesses.Columns(at_end); !schema.empty()) return schema;
   if (!at_end && (!first_error || head.size() < kKeySampleBytes)) return std::nullopt;
   if (!first_error) ThrowNoColumns();
   throw Error(*first_error);

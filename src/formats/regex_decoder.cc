@@ -144,18 +144,19 @@ std::shared_ptr<const Decoder> MakeRegexDecoder(const Schema& schema, const Form
 std::optional<Schema> InferRegexSchema(std::string_view head, bool at_end, const FormatOptions& options) {
   const NamedPattern pattern(options.pattern);
   LineMatcher matcher(pattern);
-  std::vector<TypeGuess> guesses(pattern.names.size());
+  std::vector<TypeGuess> guesses(pattern.names.size(), TypeGuess(options));
   bool matched = false;
   for (LineSplitter lines(head, at_end); lines.NextRecord();) {
     if (!matcher.Match(lines.Line(), pattern.numbers.back())) continue;
     matched = true;
     for (size_t i = 0; i < guesses.size(); ++i) {
-      if (const Cell cell = matcher.Group(pattern.numbers[i]); cell != options.null) guesses[i].SeeCell(cell);
+      if (const Cell cell = matcher.Group(pattern.numbers[i]); cell != options.spelling.null) guesses[i].SeeCell(cell);
     }
   }
   if (!matched && !at_end && head.size() < kKeySampleBytes) return std::nullopt;
   Schema schema;
-  for (size_t i = 0; i < guesses.size(); ++i) schema.push_back({pattern.names[i], guesses[i].Result()});
+  for (const std::string& name : pattern.names) schema.push_back({name});
+  AssignTypes(schema, guesses, at_end);
   return schema;
 }
 

@@ -401,6 +401,7 @@ struct ExplainObject {
 // DESCRIBE name, DESCRIBE 'file' and DESCRIBE query, each as a query.
 struct Describe {
   QueryPtr query;
+  std::optional<FileTable> file;  // If the statement names nothing but that.
 };
 
 // SHOW STREAMS | VIEWS | MATERIALIZED VIEWS | SINKS, or with no kind, SHOW TABLES | OBJECTS.

@@ -37,6 +37,13 @@ Node ParseExplain(TokenCursor& tokens) {
   return ast::ExplainObject{tokens.ExpectObjectName()};
 }
 
+Node ParseDescribe(TokenCursor& tokens) {
+  if (AtQuery(tokens)) return ast::Describe{ParseQuery(tokens)};
+  const ast::QueryPtr query = ParseQueryOrTable(tokens);
+  const auto* file = std::get_if<ast::FileTable>(&std::get<ast::Select>(query->body).from->source);
+  return ast::Describe{query, file != nullptr ? std::optional(*file) : std::nullopt};
+}
+
 std::string ParseSettingName(TokenCursor& tokens) {
   if (tokens.Accept("time zone")) return "timezone";
   return ToLower(tokens.At(Token::Kind::kString) ? tokens.Take().text : tokens.ExpectLabel().text);
@@ -102,7 +109,7 @@ Node ParseStatement(TokenCursor& tokens) {
     return ParseTransaction(tokens);
   if (tokens.Accept("advance")) return ParseAdvance(tokens);
   if (tokens.Accept("explain")) return ParseExplain(tokens);
-  if (tokens.AcceptAny({"describe", "desc"})) return ast::Describe{ParseQueryOrTable(tokens)};
+  if (tokens.AcceptAny({"describe", "desc"})) return ParseDescribe(tokens);
   if (tokens.Accept("show")) return ParseShow(tokens);
   if (tokens.Accept("set")) return ParseSet(tokens);
   tokens.Refuse(

@@ -21,6 +21,18 @@ static_assert(std::ranges::is_sorted(kReserved) && std::ranges::is_sorted(kNeedA
 
 }  // namespace
 
+bool IsPlainName(std::string_view name) {
+  // These open other things than a column in a list of columns, or stand for a value.
+  constexpr std::string_view kTaken[] = {"array",   "check",  "constraint", "current_date", "current_timestamp",
+                                         "exclude", "exists", "foreign",    "if",           "localtimestamp",
+                                         "primary", "unique"};
+  const std::string word = ToLower(name);
+  const auto belongs = [](char c) { return IsLetter(c) || IsDigit(c) || c == '_'; };
+  return !word.empty() && !IsDigit(word[0]) && std::ranges::all_of(word, belongs) &&
+         !std::ranges::binary_search(kReserved, word) && !std::ranges::binary_search(kNeedAs, word) &&
+         std::ranges::count(kTaken, word) == 0;
+}
+
 // What a parenthesis holds may show only after any number of inner ones. One pass from the end settles them all, and
 // the parser never has to go back.
 TokenCursor::TokenCursor(std::vector<Token> tokens) : tokens_(std::move(tokens)), opens_query_(tokens_.size()) {

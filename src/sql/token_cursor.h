@@ -16,6 +16,9 @@ namespace tailrace {
 
 // A position in a script's tokens, with the small steps and the errors that all parts of the parser share.
 // A `phrase` is one or more keywords, in lower case, or symbols, with single spaces between them, such as "order by".
+// Whether a table or a column can be given this name without quotes.
+bool IsPlainName(std::string_view name);
+
 class TokenCursor {
  public:
   explicit TokenCursor(std::string_view script) : TokenCursor(Tokenize(script)) {}

@@ -1,6 +1,7 @@
 """CSV is read as RFC 4180 says, and a bad record is reported or set aside, never misread."""
 
 import csv
+import gzip
 import io
 import re
 from decimal import Decimal
@@ -139,7 +140,7 @@ BAD_RECORDS = {
     "text after a quote": (b'2,"b"c', "quote"),
     "not a number": (b"two,b", '"two"'),
     "out of range": (b"2147483648,b", "out of range"),
-    "invalid UTF-8": (b"2,caf\xe9", "UTF-8"),
+    "invalid UTF-8": (b"2,caf\x81", "UTF-8"),
 }
 
 
@@ -195,7 +196,7 @@ def test_a_bad_cell_names_its_column_and_spares_queries_that_do_not_read_it(tail
     [
         ("id,notes\n1,a\n", 'Did you mean "notes"'),
         ("key,text\n1,a\n", "header = true"),
-        ("id;note\n1;a\n", "delimiter = ';'"),
+        ("id,note\n1,a\n2,b\n3;c\n", "delimiter = ';'"),
     ],
 )
 def test_a_file_that_does_not_fit_gets_advice(tailrace, content, advice):
@@ -220,9 +221,9 @@ def test_a_table_is_aligned_and_safe_for_a_terminal(tailrace):
 
 
 @pytest.mark.parametrize(
-    ("usual", "odd"), [("2024-01-01", "2024-01-02 10:00:00"), ("123456789012345678901", "123456789012345678901.5")]
+    "source", [stream(PAIR, "in.csv.gz") + "SELECT count(*) FROM s", "SELECT count(*) FROM 'in.csv.gz'"]
 )
-def test_an_inferred_type_never_cuts_a_later_value_short(tailrace, usual, odd):
-    tailrace.write("far.csv", "v\n" + f"{usual}\n" * 200_000 + f"{odd}\n")
-    message = tailrace.fail("SELECT max(v) FROM 'far.csv'")
-    assert "far.csv line 200002" in message and odd in message and "inferred" in message
+def test_a_quote_that_opens_near_the_top_of_a_huge_file_costs_one_line(tailrace, source):
+    rows = 70_000
+    tailrace.write("in.csv.gz", gzip.compress(b'id,note\n0,"open\n' + (b"1," + b"x" * 1000 + b"\n") * rows, 1))
+    assert query(tailrace, source, "--on-error", "skip") == [(rows,)]

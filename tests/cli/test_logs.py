@@ -199,8 +199,8 @@ def test_a_logfmt_key_after_the_sample_gets_a_remark(tailrace):
     ],
 )
 def test_csv_is_not_taken_for_a_log(tailrace, content):
-    tailrace.write("in.log", content)
-    guessed, told = (tailrace.call("run", "-c", f"SELECT * FROM {f}('in.log')") for f in ["read_file", "read_csv"])
+    tailrace.write("in.txt", content)
+    guessed, told = (tailrace.call("run", "-c", f"SELECT * FROM {f}('in.txt')") for f in ["read_file", "read_csv"])
     assert (guessed.returncode, guessed.stdout) == (told.returncode, told.stdout)
 
 

@@ -19,8 +19,19 @@ namespace tailrace {
 namespace {
 
 // What is otherwise detected from the bytes that have come so far, with the value that it gets if the input has none.
-constexpr std::pair<std::string_view, std::string_view> kLayout[] = {{"encoding", "utf-8"}, {"line_end", "lf"}};
-constexpr std::pair<std::string_view, std::string_view> kCsvLayout[] = {{"header", "false"}, {"delimiter", ","}};
+constexpr std::pair<std::string_view, std::string_view> kLayout[] = {{"encoding", "utf-8"},
+                                                                     {"line_end", "lf"},
+                                                                     {"skip_rows", "0"},
+                                                                     {"decimal_separator", "."},
+                                                                     {"timestamp_format", "%d/%m/%Y"}};
+constexpr std::pair<std::string_view, std::string_view> kCsvLayout[] = {{"header", "true"},
+                                                                        {"delimiter", ","},
+                                                                        {"quote", "\""},
+                                                                        {"escape", ""},
+                                                                        {"trim", "false"},
+                                                                        {"skip_totals", "false"},
+                                                                        {"skip_empty_rows", "true"},
+                                                                        {"trailing_delimiter", "false"}};
 
 struct Case {
   bool Has(std::string_view name) const { return std::ranges::count(options, name, &ast::Option::name) > 0; }
@@ -99,7 +110,7 @@ std::optional<std::vector<std::string>> ReadRows(const Case& test, std::optional
   try {
     const Options options(test.options, /*read_environment=*/false);
     const std::unique_ptr<Connector> connector = FileConnector().make(options, world.Get(), TimeZone());
-    const Schema schema = test.columns.empty() ? connector->InferColumns() : test.columns;
+    const Schema schema = test.columns.empty() ? connector->InferColumns().schema : test.columns;
     connector->CheckColumns(schema);
     std::vector<std::string> names;
     for (const Field& field : schema) names.push_back(field.name);
@@ -135,10 +146,18 @@ void CheckCutsDoNotMatter(Case test, std::string_view format) {
     if (format == "csv") test.Add(name, value);
   }
   // "utf-16" leaves the byte order to be detected, and ${NAME} counts as absent.
+  // A space may stand for runs, and without a format string the first time of a column may make it one of epochs.
   const auto is_open = [](const ast::Option& option) {
-    return LooseName(option.value) == "utf16" || option.value.find("${") != std::string::npos;
+    return (option.name == "delimiter" && option.value == " ") ||
+           (option.name == "timestamp_format" && option.value.find('%') == std::string::npos) ||
+           LooseName(option.value) == "utf16" || option.value.find("${") != std::string::npos;
   };
-  if (std::ranges::any_of(test.options, is_open)) return;
+  // Without a header, or after a trailing delimiter, the first rows say how many fields are usual.
+  const auto leaves_width_open = [](const ast::Option& option) {
+    return (option.name == "header" && option.value != "true") ||
+           (option.name == "trailing_delimiter" && option.value != "false");
+  };
+  if (std::ranges::any_of(test.options, is_open) || std::ranges::any_of(test.options, leaves_width_open)) return;
   const auto whole = ReadRows(test, std::nullopt);
   const auto pieces = ReadRows(test, test.cut);
   if (!whole || !pieces || whole == pieces) return;

@@ -79,9 +79,9 @@ TEST_F(FormatsTest, EveryInstructionSetIndexesCsvAlike) {
     hwy::SetSupportedTargetsForTest(target | HWY_STATIC_TARGET);
     for (int i = 0; i < 3000; ++i) {
       const Block block = Padded(Draw(i % 2 == 0 ? kAnyCsv : kTidyCsv, 60));
-      index.Build(block.bytes, ',', /*at_end=*/true);
+      index.Build(block.bytes, CsvDialect(), /*at_end=*/true);
       const auto fast = Contents(index);
-      index.BuildByteByByte(block.bytes, ',', /*at_end=*/true);
+      index.BuildByteByByte(block.bytes, CsvDialect(), /*at_end=*/true);
       ASSERT_EQ(fast, Contents(index)) << hwy::TargetName(target) << ": " << Printable(block.bytes);
     }
   }

@@ -1,0 +1,175 @@
+#include "formats/csv_detection.h"
+
+#include <tuple>
+
+#include "formats/cells.h"
+
+namespace tailrace {
+namespace {
+
+// The rarer a character is in text, the more it means that every line has as many.
+constexpr std::string_view kDelimitersByRarity = ",;|\t";
+
+class CsvDetector {
+ public:
+  CsvDetector(const Block& head, bool at_end, const FormatOptions& options, const Schema& schema)
+      : head_(head), at_end_(at_end), options_(options), csv_(options.csv), schema_(schema) {}
+
+  CsvReading Detect() const {
+    if (csv_.delimiter) {
+      CsvReading stated = Read(*csv_.delimiter);
+      if (*csv_.delimiter != Delimiter{' '}) return stated;
+      CsvReading runs = Read({' ', 1});
+      return Rank(runs) >= Rank(stated) ? std::move(runs) : std::move(stated);
+    }
+    const char usual = csv_.delimiter_by_name.value_or(',');
+    CsvReading best = Read({usual});
+    if (!schema_.empty() && best.names == schema_.size() && best.sample.Fit(best.start.top) == 1) return best;
+    const bool one_value_a_line = IsOneValueALine();
+    if (one_value_a_line && !IsTable(best) && Has(","))
+      return Read({';'});  // Those commas are inside numbers or dates.
+
+    for (const char delimiter : kDelimitersByRarity) {
+      if (delimiter == usual || !Has({&delimiter, 1})) continue;
+      CsvReading other = Read({delimiter});
+      if ((IsTable(other) || HasMostNames(other)) && Rank(other) > Rank(best)) best = std::move(other);
+    }
+    // Later ones win a tie, so that the space in a time does not cut it where two are between the columns.
+    const bool has_table = IsTable(best);
+    const bool has_tabs = has_table && best.sample.dialect.delimiter.character == '\t' && best.sample.Fit() >= 0.9;
+    for (uint8_t run = 1; run <= 2 && !one_value_a_line && !has_tabs && (Has(run == 1 ? " " : "  ") || Has("\t"));
+         ++run) {
+      CsvReading other = Read({' ', run});
+      if (MayBeAligned(other, has_table) && Rank(other) > Rank(best)) best = std::move(other);
+    }
+    return best;
+  }
+
+ private:
+  bool Has(std::string_view text) const { return head_.bytes.find(text) != std::string_view::npos; }
+  CsvSample Sample(const CsvDialect& dialect) const { return {head_, at_end_, dialect, options_}; }
+  // Inferred columns have been read off a file like this one, and add nothing to what it shows.
+  bool IsDeclared() const { return !schema_.empty() && !options_.inferred; }
+
+  bool IsOneValueALine() const { return Sample({Delimiter{'\0'}}).HasTypedColumn(); }
+
+  CsvSample SampleWithBestQuoting(Delimiter delimiter, bool trim) const {
+    CsvSample best = Sample({delimiter, csv_.quote.value_or('"'), csv_.backslash.value_or(false), trim});
+    const auto try_backslashes = [&](CsvSample sample) {
+      if (csv_.backslash || !Has(std::string{'\\', sample.dialect.quote})) return sample;
+      CsvSample other = Sample({delimiter, sample.dialect.quote, /*backslash=*/true, trim});
+      return other.Fit() > sample.Fit() ? other : sample;
+    };
+    best = try_backslashes(std::move(best));
+    if (csv_.quote) return best;
+    if (Has("'") && 2 * best.quoted_fields <= best.text_fields) {
+      CsvSample single = try_backslashes(Sample({delimiter, '\'', csv_.backslash.value_or(false), trim}));
+      const bool is_usual = 2 * single.quoted_fields > single.text_fields;
+      if (single.quoted_fields > best.quoted_fields &&
+          (is_usual ? single.Fit() >= best.Fit() : single.Fit() > best.Fit())) {
+        return single;
+      }
+    }
+    // Who writes tabs or pipes often quotes nothing. Between commas, a stray quote is more likely damage.
+    if ((delimiter.character == '\t' || delimiter.character == '|') && best.Fit() < 1 && !Has("\"\"")) {
+      if (CsvSample bare = Sample({delimiter, '\0', /*backslash=*/false, trim}); bare.Fit() > best.Fit()) return bare;
+    }
+    return best;
+  }
+
+  CsvSample BestSample(Delimiter delimiter) const {
+    CsvSample plain = SampleWithBestQuoting(delimiter, csv_.trim.value_or(false));
+    if (csv_.trim || delimiter.character == ' ' || 2 * plain.padded_fields <= plain.later_fields) return plain;
+    CsvSample trimmed = SampleWithBestQuoting(delimiter, /*trim=*/true);
+    return 10 * trimmed.padded_fields > 9 * trimmed.later_fields && trimmed.Fit() >= plain.Fit() ? trimmed : plain;
+  }
+
+  CsvReading Read(Delimiter delimiter) const {
+    CsvReading reading{BestSample(delimiter)};
+    const CsvSample& sample = reading.sample;
+    if (sample.records.empty()) return reading;
+    TableStart& start = reading.start = GuessTableStart(sample);
+    const bool finds_titles = !options_.skip_rows && csv_.header != false;
+    if (!finds_titles && start.top > 0) start = {0, sample.records[0].Count(SampleRecord::Kind::kValue) == 0};
+    if (csv_.header != false && !schema_.empty()) {
+      const std::optional<size_t> named = FindNamedHeader(sample, schema_, options_);
+      if (named && (finds_titles || *named == 0)) start = {*named, true};
+      reading.names = CountNames(schema_, reading.Top());
+      reading.other_names = reading.names == 0 && start.header && csv_.header != true;
+      start.header = reading.names > 0 && (start.header || !ParsesAsData(reading.Top(), schema_, options_));
+    }
+    start.header = csv_.header.value_or(start.header);
+    if (!start.header) reading.names = 0;
+    return reading;
+  }
+
+  bool HasMostNames(const CsvReading& reading) const { return 2 * reading.names > schema_.size(); }
+
+  static bool IsTable(const CsvReading& reading) {
+    const auto rows = std::span(reading.sample.records).subspan(reading.start.top);
+    const auto is_cut = [](const SampleRecord& record) { return record.cells.size() > 1; };
+    return !rows.empty() && is_cut(rows[0]) && 2 * std::ranges::count_if(rows, is_cut) >= std::ssize(rows);
+  }
+
+  // Any text has spaces, so it takes more than a regular number of them.
+  bool MayBeAligned(const CsvReading& reading, bool has_other_table) const {
+    const CsvSample& sample = reading.sample;
+    if (HasMostNames(reading)) return true;
+    if (!IsTable(reading) || sample.Fit(reading.start.top) < 0.9) return false;
+    const auto has_delimiter_in_text = [](const SampleRecord& record) {
+      for (size_t i = 0; i < record.cells.size(); ++i) {
+        const bool is_text = record.kinds[i] == SampleRecord::Kind::kText;
+        if (is_text && record.cells[i].find_first_of(kDelimitersByRarity) != std::string::npos) return true;
+      }
+      return false;
+    };
+    const auto rows = std::span(sample.records).subspan(reading.start.top);
+    if (has_other_table && 2 * std::ranges::count_if(rows, has_delimiter_in_text) >= std::ssize(rows)) return false;
+    if (IsDeclared()) return schema_.size() > 1;
+    const auto has_run = [](const SampleRecord& record) { return record.text.find("  ") != std::string_view::npos; };
+    if (2 * std::ranges::count_if(rows, has_run) > std::ssize(rows)) return true;
+    const bool has_header = reading.start.header || reading.other_names;
+    return sample.HasTypedColumn() && (!csv_.delimiter_by_name || has_header || sample.Typed() == 1);
+  }
+
+  std::tuple<size_t, bool, bool, bool, double, double, size_t> Rank(const CsvReading& reading) const {
+    const CsvSample& sample = reading.sample;
+    const size_t row = reading.FirstRow() + (reading.other_names ? 1 : 0);
+    const auto parses_at = [&](size_t i) {
+      return IsDeclared() && i < sample.records.size() && ParsesAsData(sample.records[i], schema_, options_);
+    };
+    const bool parses = parses_at(row) || parses_at(reading.FirstRow());
+    const Delimiter delimiter = sample.dialect.delimiter;
+    const size_t rarity =
+        delimiter.character == ' ' ? delimiter.run : 3 + kDelimitersByRarity.find(delimiter.character);
+    return {HasMostNames(reading) ? reading.names : 0,
+            parses && sample.width == schema_.size(),
+            IsTable(reading),
+            parses,
+            sample.Fit(),
+            sample.Typed(),
+            rarity};
+  }
+
+  const Block& head_;
+  bool at_end_;
+  const FormatOptions& options_;
+  const CsvOptions& csv_;
+  const Schema& schema_;
+};
+
+}  // namespace
+
+CsvReading DetectCsv(const Block& head, bool at_end, const FormatOptions& options, const Schema& schema) {
+  return CsvDetector(head, at_end, options, schema).Detect();
+}
+
+bool IsPlainlyCsv(std::string_view head, bool at_end, const FormatOptions& options) {
+  const CsvReading reading =
+      DetectCsv(PaddedCopy(head.substr(0, kHeadBytes)), at_end && head.size() <= kHeadBytes, options, {});
+  const CsvSample& sample = reading.sample;
+  if (sample.width == 1 || sample.Fit() < 0.9) return false;
+  return sample.Typed() > 0.5 || (reading.start.header && reading.start.top == 0 && sample.HasTypedColumn());
+}
+
+}  // namespace tailrace

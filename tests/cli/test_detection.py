@@ -1,0 +1,224 @@
+"""Files that could be taken in several ways: what is detected, what is said about it, and what overrides it."""
+
+import csv
+import io
+import select
+
+import pytest
+from tables import query, read, stream
+
+
+def table(tailrace, content, name="in.csv", options=""):
+    """The header and the rows, as text."""
+    sql = f"SELECT * FROM read_csv('{tailrace.write(name, content)}'{options and ', '}{options})"
+    return ["|".join(row) for row in csv.reader(io.StringIO(tailrace.run(sql)))]
+
+
+def notices(tailrace, sql):
+    done = tailrace.call("run", "-c", sql)
+    assert done.returncode == 0, done.stderr
+    return done.stderr
+
+
+READINGS = {
+    "semicolons in a list": ("id,tags\n1,a;b\n2,c;d\n", ["id|tags", "1|a;b", "2|c;d"]),
+    "the same without a header": ("1,a;b\n2,c;d\n", ["column1|column2", "1|a;b", "2|c;d"]),
+    "decimal commas without a header": ("a;1,5\nb;2,5\n", ["column1|column2", "a|1.5", "b|2.5"]),
+    "commas in text": ("name;n\nDoe, Jane;1\nRoe, Rick;2\n", ["name|n", "Doe, Jane|1", "Roe, Rick|2"]),
+    "one column with semicolons": ("note\na;b\nc;d\n", ["note", "a;b", "c;d"]),
+    "one column with spaces": ("full name\nJane Doe\nRick Roe\n", ["full name", "Jane Doe", "Rick Roe"]),
+    "one column of addresses": ("street\nMain 5\nHigh 7\n", ["street", "Main 5", "High 7"]),
+    "one column of times": (
+        "2024-01-01 10:00:00\n2024-01-02 11:00:00\n",
+        ["column1", "2024-01-01 10:00:00", "2024-01-02 11:00:00"],
+    ),
+    "one column with decimal commas": ("price\n1,5\n2\n3,25\n", ["price", "1.5", "2", "3.25"]),
+    "a time before a comma": ("2024-01-01 10:00:00,5\n", ["column1|column2", "2024-01-01 10:00:00|5"]),
+    "spaces and decimal commas": ("1,5  2,5\n3,5  4,5\n", ["column1|column2", "1.5|2.5", "3.5|4.5"]),
+    "aligned text with spaces": ("city      n\nNew York  5\nRome      6\n", ["city|n", "New York|5", "Rome|6"]),
+    "aligned times": (
+        "2024-01-01 10:00:00   5\n2024-01-01 10:00:01  16\n",
+        ["column1|column2", "2024-01-01 10:00:00|5", "2024-01-01 10:00:01|16"],
+    ),
+    "single spaces": ("x y\n1 2\n3 4\n", ["x|y", "1|2", "3|4"]),
+    "names behind a hash": ("# made today\n# x y\n1 2\n3 4\n", ["x|y", "1|2", "3|4"]),
+    "colours": ("#ff0000,1\n#00ff00,2\n", ["column1|column2", "#ff0000|1", "#00ff00|2"]),
+    "a column called hash": ("#,name\n1,a\n", ["#|name", "1|a"]),
+    "psql's output": (" id | name\n----+------\n  1 | a b\n  2 | c\n", ["id|name", "1|a b", "2|c"]),
+    "Excel's hint": ("sep=;\na,b;c\n1,2x;3\n", ["a,b|c", "1,2x|3"]),
+    "tabs without quoting": ('id\ttitle\n1\t"Weird" Al\n2\t12" single\n', ["id|title", '1|"Weird" Al', '2|12" single']),
+    "apostrophes": ("id,word\n1,'tis\n2,dogs'\n", ["id|word", "1|'tis", "2|dogs'"]),
+    "a backslash before a closing quote": ('id,path\n1,"C:\\"\n2,"D:\\"\n', ["id|path", "1|C:\\", "2|D:\\"]),
+    "a space in one value": ("a,b\n1, x\n2,y\n", ["a|b", "1| x", "2|y"]),
+    "an index from pandas": (",name\n0,a\n1,b\n", ["column1|name", "0|a", "1|b"]),
+    "years as names": ("land,2019,2020\na,1,2\nb,3,4\n", ["land|2019|2020", "a|1|2", "b|3|4"]),
+    "years as values": ("a,2019\nb,2020\nc,2021\n", ["column1|column2", "a|2019", "b|2020", "c|2021"]),
+    "a first row with a gap": ("a,NA\nb,1\nc,2\n", ["column1|column2", "a|", "b|1", "c|2"]),
+    "a first row that ends early": ("a,\nb,1\nc,2\n", ["column1|column2", "a|", "b|1", "c|2"]),
+    "words that recur": ("red,big\nblue,big\nred,tiny\n", ["column1|column2", "red|big", "blue|big", "red|tiny"]),
+    "groups above the names": ("who,what,\nname,x,y\na,1,2\nb,3,4\n", ["name|x|y", "a|1|2", "b|3|4"]),
+    "facts above the names": (
+        "Station,Rome\nHeight,21\n\nday,temp\n2024-01-01,5\n2024-01-02,6\n2024-01-03,7\n",
+        ["day|temp", "2024-01-01|5", "2024-01-02|6", "2024-01-03|7"],
+    ),
+    "a title above text": ("Staff\n\nname,city\nJo,Rome\n", ["name|city", "Jo|Rome"]),
+    "a title above rows": ("Staff\n\n1,a\n2,b\n", ["column1|column2", "1|a", "2|b"]),
+    "a last column without a name": ("a,\n1,\n2,x\n", ["a|column2", "1|", "2|x"]),
+    "totals that add up": ("item,n\na,1\nb,2\nTotal,3\n", ["item|n", "a|1", "b|2"]),
+    "a firm called Total": ("firm,n\nShell,1\nBP,2\nTotal,4\n", ["firm|n", "Shell|1", "BP|2", "Total|4"]),
+    "a mark for each column": ("lat;price\n52.52;1,5\n48.137;2,125\n", ["lat|price", "52.52|1.5", "48.137|2.125"]),
+    "thousands, by another column": ("n;price\n1.234;1,5\n", ["n|price", "1234|1.5"]),
+    "decimals, by another column": ("n;price\n1.234;1.5\n", ["n|price", "1.234|1.5"]),
+    "three places between commas": ("n,m\n1.234,5\n", ["n|m", "1.234|5"]),
+    "lakhs": ('n,m\n"12,34,567",5\n', ["n|m", "1234567|5"]),
+}
+
+
+@pytest.mark.parametrize(("content", "expected"), READINGS.values(), ids=READINGS)
+def test_readings(tailrace, content, expected):
+    assert table(tailrace, content) == expected
+
+
+OVERRIDES = {
+    "delimiter => ','": ("a;b\n1;2\n", ["a;b", "1;2"]),
+    "delimiter => 'whitespace'": ("a b\nx\t y\n", ["a|b", "x|y"]),
+    "delimiter => '  '": ("a b  c\nx y  z\n", ["a b|c", "x y|z"]),
+    "delimiter => ' '": ("a b c\n1  3\n", ["a|b|c", "1||3"]),
+    "quote => ''": ('a,b\n"x",y\n', ["a|b", '"x"|y']),
+    "quote => '\"'": ("'a','b'\n'x','y'\n", ["'a'|'b'", "'x'|'y'"]),
+    "escape => '\\'": ('a,b\n"x\\\\y",1\n', ["a|b", "x\\y|1"]),
+    "trim => false": ("a, b\n1, x\n", ["a|b", "1| x"]),
+    "trim => true": ("a,b\n1, x \n", ["a|b", "1|x"]),
+    "header => false": ("a,b\nx,y\n", ["column1|column2", "a|b", "x|y"]),
+    "header => true": ("1,2\n3,4\n", ["1|2", "3|4"]),
+    "skip_rows => 2": ("1,2\n3,4\na,b\n5,6\n", ["a|b", "5|6"]),
+    "skip_rows => 0": ("t,\n,\na,b\nx,y\n", ["t|column2", "a|b", "x|y"]),
+    "trailing_delimiter => false": ("a,\n1,\n", ["a|column2", "1|"]),
+    "trailing_delimiter => true": ("a,b\n1,2\n3,4,\n", ["a|b", "1|2", "3|4"]),
+    "skip_empty_rows => false": ("a,b\n,\n1,2\n", ["a|b", "|", "1|2"]),
+    "skip_empty_rows => true": ("a\n1\n\n2\n\n", ["a", "1", "2"]),
+    "skip_totals => false": ("a,n\nx,1\ny,2\nTotal,3\n", ["a|n", "x|1", "y|2", "Total|3"]),
+    "skip_totals => true": ("a,n\nx,1\nTotal,7\n", ["a|n", "x|1"]),
+    "decimal_separator => ','": ("a;b\n1,234;1.234\n", ["a|b", "1.234|1234"]),
+    "thousands_separator => ','": ("a;b\n1,234;1.234\n", ["a|b", "1234|1.234"]),
+    "thousands_separator => ''": ('a,b\n"1,234.5",1\n', ["a|b", "1,234.5|1"]),
+    "null => '-'": ("a,b\n-,NA\n1,2\n", ["a|b", "|NA", "1|2"]),
+    "null => '-999'": ('a,b\n"-999",x\n1,y\n', ["a|b", "|x", "1|y"]),
+}
+
+
+@pytest.mark.parametrize("option", OVERRIDES)
+def test_each_can_be_overridden(tailrace, option):
+    content, expected = OVERRIDES[option]
+    assert table(tailrace, content, options=option) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [
+        ("n;m\n1.234;5\n", ["line 2", '"1.234"', "1234", "decimal_separator"]),
+        ("n\tm\n1,234\t5\n", ["line 2", '"1,234"', "decimal_separator"]),
+        ("name\nDoe, Jane\nRoe, Rick\n", ["line 2", "skip_rows", "lines"]),
+        ("a;b\n1;2;3\n4;5;6\n", ["line 2", "expected 2 fields but found 3"]),
+        ("a,b\n1,x\n2,y\n3,z,w\n", ["line 4", "expected 2 fields but found 3"]),
+        ("a,b\n1,x\n2,y\n3,z,\n", ["line 4", "trailing_delimiter = true"]),
+        ("a,b,\n" + "1,x,\n" * 4_000_000 + "2,y,z\n", ["line 4000002", "trailing_delimiter = false"]),
+        ("a,b\n" + "1,x\n" * 30_000 + '2,"say \\"y\\" now"\n', ["line 30002", "escape = '\\'"]),
+        ("id,name\n1,Дмитрий\n".encode("cp1251"), ["line 2", "encoding"]),
+        ("id,name\n1,山田太郎\n".encode("cp932"), ["line 2", "encoding"]),
+        ("id,name\n1,Zoë\n2,Noël\n".encode() + b"3,caf\xc3\n", ["line 4", "UTF-8"]),
+    ],
+    ids=lambda value: ascii(value[:24]),
+)
+def test_what_cannot_be_told_is_refused(tailrace, content, parts):
+    message = tailrace.fail(f"SELECT * FROM '{tailrace.write('in.csv', content)}'", "--format", "none")
+    assert all(part in message for part in ["in.csv", *parts]), message
+
+
+@pytest.mark.parametrize(
+    ("content", "parts"),
+    [
+        ("My report\na,b\n1,2\n", ["line 2", "My report", "skip_rows"]),
+        ("a,b\n1,2\n,\n", ["line 3", "skip_empty_rows"]),
+        ("a,b\n1,2\na,b\n3,4\n", ["line 3", "header"]),
+        ("a,n\nx,1\ny,2\nTotal,3\n", ["line 4", "skip_totals = false"]),
+        ("a,n\nx,1\ny,2\nTotal,4\n", ["line 4", "skip_totals = true"]),
+        ('a,n\nx,"1,234"\n', ['"1,234"', "decimal_separator"]),
+        ("a,n\nx,1\ny,#DIV/0!\nz,3\n", ["line 3", '"n"', "#DIV/0!", "text"]),
+        (b"a,n\n" + b"x,1\n" * 500_000 + b"caf\xe9,2\n", ["line 500002", "Windows-1252", "café"]),
+    ],
+    ids=lambda value: ascii(value[:24]),
+)
+def test_nothing_is_left_out_or_presumed_in_silence(tailrace, content, parts):
+    [notice] = notices(tailrace, f"SELECT * FROM '{tailrace.write('in.csv', content)}' OFFSET 999999").splitlines()
+    assert all(part in notice for part in ["in.csv", *parts]), notice
+
+
+def test_a_clean_file_gets_no_notice(tailrace):
+    tailrace.write("in.csv", "id;name;zip;day\n1;a;01234;31.01.2024\n2;b;12345;01.02.2024\n")
+    assert notices(tailrace, "SELECT * FROM 'in.csv'") == ""
+
+
+def test_a_further_column_in_a_later_file_is_named(tailrace):
+    tailrace.write("1.csv", "a,b\n1,2\n")
+    tailrace.write("2.csv", "a,extra,b\n3,x,4\n")
+    assert "extra" in notices(tailrace, "SELECT * FROM '*.csv'")
+
+
+@pytest.mark.parametrize(
+    ("columns", "content", "expected"),
+    [
+        ("line TEXT", "a|b\nc|d\n", [("a|b",), ("c|d",)]),
+        ("word TEXT", "a\nword\nb\n", [("a",), ("word",), ("b",)]),
+        ("a TEXT, b TEXT", "Title,\n,\nb,a\nx,y\n", [("y", "x")]),
+        ("a TEXT, b TEXT", "x y,z,w\n", [("x y", "z")]),
+        ("price INTEGER", "Price,\nid,price\n1,5\n", [(5,)]),
+        ('"price ($)" INTEGER, "price (%)" INTEGER', "Price (%),Price ($)\n1,2\n", [(2, 1)]),
+        ("größe INTEGER", "id,GRO\u0308SSE\n1,2\n", [(2,)]),
+        ("n INTEGER", "n\n12.0\n1.2E+03\n\u22125\n", [(12,), (1200,), (-5,)]),
+        ("n INTEGER, t DATE, b BOOLEAN, s TEXT", "NA,NULL,\\N,NA\n", [(None, None, None, "NA")]),
+    ],
+)
+def test_declared_columns(tailrace, columns, content, expected):
+    assert read(tailrace, columns, "in.csv", content) == expected
+
+
+def test_names_that_are_alike_are_not_guessed_between(tailrace):
+    tailrace.write("in.csv", "id,Price ($),Price (%)\n1,2,3\n")
+    assert '"price" is not in the header' in tailrace.fail(stream("id INT, price INT", "in.csv") + "SELECT * FROM s")
+
+
+def test_a_question_is_settled_far_into_the_file(tailrace):
+    content = "n;day\n" + "1.250;01/02/2024\n" * 200_000 + "0,5;13/02/2024\n"
+    sql = f"SELECT max(n), min(day) FROM '{tailrace.write('in.csv', content)}'"
+    assert query(tailrace, sql) == [(1250, "2024-02-01")]
+
+
+def test_a_question_is_settled_by_another_file(tailrace):
+    for day in (1, 2, 13):
+        tailrace.write(f"{day}.csv", f"day,n\n02/{day:02}/2024,1\n")
+    assert query(tailrace, "SELECT day FROM '*.csv'") == [("2024-02-01",), ("2024-02-02",), ("2024-02-13",)]
+    tailrace.write("20.csv", "day,n\n20/02/2024,1\n")
+    assert "timestamp_format" in tailrace.fail("SELECT day FROM '*.csv'")
+
+
+@pytest.mark.parametrize("source", ["SELECT * FROM '-'", stream("id INTEGER, price DOUBLE", "-") + "SELECT * FROM s"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"id;price\n1;2,5\n",
+        b"1  2.5\n",
+        b"Prices of today\n\nid\tprice\n1\t2.5\n",
+        "id|price\r1|2.5\r".encode("utf-16"),
+    ],
+    ids=ascii,
+)
+def test_a_live_pipe_gives_its_first_row_without_a_second(tailrace, source, start):
+    with tailrace.start(source) as process:
+        process.stdin.write(start)
+        output = b""
+        while not output.endswith(b"1,2.5\n"):
+            assert select.select([process.stdout], [], [], 60)[0], output
+            piece = process.stdout.read(100)
+            assert piece, process.stderr.read()
+            output += piece
