@@ -1,5 +1,6 @@
 #include "cli/keyboard.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -35,13 +36,21 @@ std::string WithLineFeeds(std::string_view text) {
   return fed;
 }
 
+// Ctrl-C empties the terminal's queue, perhaps between poll and read, and that read must not wait for another key. The
+// flag that says so would also reach whoever shares standard input, so the terminal is opened again where that is
+// allowed.
+int UnblockingInput() {
+  static const int kOwn = open("/proc/self/fd/0", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  return kOwn >= 0 ? kOwn : STDIN_FILENO;
+}
+
 }  // namespace
 
 bool Keyboard::Fill() {
   pollfd ready{STDIN_FILENO, POLLIN, 0};
   if (ended_ || poll(&ready, 1, 0) <= 0) return false;
   std::array<char, 4096> piece{};
-  const ssize_t size = read(STDIN_FILENO, piece.data(), piece.size());
+  const ssize_t size = read(UnblockingInput(), piece.data(), piece.size());
   ended_ = size == 0 || (size < 0 && errno != EINTR && errno != EAGAIN);
   if (size > 0) bytes_.append(piece.data(), size);
   return size > 0;

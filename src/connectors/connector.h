@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "base/calendar.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "connectors/options.h"
@@ -17,7 +18,11 @@ struct World {
   FileSystem& files;
   Clock& clock;
   WorkerPool& workers;
+  std::function<void(const std::string&)> notice;
 };
+
+// How long a user is left to wonder why nothing comes out.
+inline constexpr int64_t kSilenceToExplain = 3 * kSecond;
 
 // What the queries on a stream need of its records.
 struct Demand {
@@ -93,7 +98,7 @@ class Connector {
   virtual std::optional<uint64_t> Bytes() const { return std::nullopt; }
   virtual bool Reads(const FileStatus& /*file*/) const { return false; }
   // For a stream that declares no columns. It may read the start of the input, and wait for that.
-  virtual Inference InferColumns() = 0;
+  virtual Schema InferColumns() = 0;
   // For after InferColumns. It may read on, and is the end of a pipe.
   virtual Detection Detect(const Schema& /*schema*/) { return {}; }
   // What SetPath or inference has said.

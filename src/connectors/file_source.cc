@@ -46,15 +46,16 @@ class FileSource final : public Connector {
     });
   }
 
-  Inference InferColumns() override {
-    if (follow_) AwaitRows(world_.files, world_.clock, path_, format_.text);
+  Schema InferColumns() override {
+    explain_at_ = world_.clock.Now() + kSilenceToExplain;
+    if (follow_) AwaitRows(world_.files, path_, format_.text, [this](int descriptor) { Wait(descriptor, kNever); });
     std::unique_ptr<ByteStream> stream = OpenFirstWithContent();
     const std::string path = stream->Path();
     try {
       Inference inference = Sample(*stream);
-      for (std::string& remark : inference.remarks) remark = fmt::format("{} {}", NameInMessages(path), remark);
+      for (const std::string& remark : inference.remarks) world_.notice(NameInMessages(path) + " " + remark);
       if (is_pipe_) sampled_ = std::move(stream);
-      return inference;
+      return std::move(inference.schema);
     } catch (const Error& error) {
       throw InFile(stream->Damage().value_or(error), path);
     }
@@ -105,6 +106,17 @@ class FileSource final : public Connector {
     return std::make_unique<ByteStream>(path, world_.files.Open(path), format_.text);
   }
 
+  // For input to infer columns from. Without a deadline, there has been no row yet.
+  void Wait(int descriptor, int64_t deadline) {
+    if (deadline == kNever && world_.clock.Now() >= explain_at_) {
+      explain_at_ = kNever;
+      world_.notice(
+          fmt::format("the statement is waiting for the first row of {}, to infer its columns", PartitionName()));
+    }
+    world_.clock.Wait(std::array{descriptor}, deadline == kNever ? explain_at_ : deadline);
+    ThrowIfInterrupted();
+  }
+
   Inference Sample(ByteStream& stream) {
     std::optional<int64_t> deadline;
     for (size_t wanted = kSampleBytes;;) {
@@ -129,8 +141,7 @@ class FileSource final : public Connector {
       if (enough) {
         wanted = std::min(wanted * 4, kMaxRecordBytes + 1);
       } else {
-        world_.clock.Wait(std::array{stream.File()->Descriptor()}, deadline.value_or(kNever));
-        ThrowIfInterrupted();
+        Wait(stream.File()->Descriptor(), deadline.value_or(kNever));
       }
     }
   }
@@ -140,6 +151,7 @@ class FileSource final : public Connector {
   FileFormat format_;
   bool is_pipe_;
   bool follow_;
+  int64_t explain_at_ = kNever;
   std::unique_ptr<ByteStream> sampled_;  // A pipe, with the bytes that inference took from it.
 };
 

@@ -246,7 +246,8 @@ void Follower::EndTurn(Followed& followed) {
   followed.content->Rest();
 }
 
-void AwaitRows(FileSystem& files, Clock& clock, const std::string& pattern, const TextOptions& text) {
+void AwaitRows(FileSystem& files, const std::string& pattern, const TextOptions& text,
+               const std::function<void(int)>& wait) {
   const auto has_rows = [&](const std::string& path) {
     ByteStream stream(path, files.Open(path), text);
     stream.Fill(kBlockBytes);
@@ -264,8 +265,7 @@ void AwaitRows(FileSystem& files, Clock& clock, const std::string& pattern, cons
       watch->AddFile(path);
       if (has_rows(path)) return;
     }
-    clock.Wait(std::array{watch->Descriptor()}, kNever);
-    ThrowIfInterrupted();
+    wait(watch->Descriptor());
   }
 }
 

@@ -64,7 +64,8 @@ class Follower {
   std::vector<Remark> remarks_;
 };
 
-// Returns once one of the files has enough in it to infer columns from.
-void AwaitRows(FileSystem& files, Clock& clock, const std::string& pattern, const TextOptions& text);
+// Returns once one of the files has enough in it to infer columns from. `wait` is given a descriptor.
+void AwaitRows(FileSystem& files, const std::string& pattern, const TextOptions& text,
+               const std::function<void(int)>& wait);
 
 }  // namespace tailrace

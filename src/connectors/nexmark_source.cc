@@ -95,7 +95,7 @@ class NexmarkSource final : public Connector {
   }
 
   Extent GetExtent() const override { return events_ ? Extent::kBounded : Extent::kEndless; }
-  Inference InferColumns() override { return {NexmarkSchema(options_.table)}; }
+  Schema InferColumns() override { return NexmarkSchema(options_.table); }
   void CheckColumns(const Schema& schema) const override { MatchFields(schema, options_.table); }
 
   std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {

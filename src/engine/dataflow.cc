@@ -120,7 +120,7 @@ void Dataflow::Release() {
 void Dataflow::SetAside(const Error& error) {
   if (std::exchange(finished_, true)) return;
   failure_ = foreground_ ? error : error.In(name_ + " was set aside");
-  if (!foreground_) runtime_.notice(failure_->message);
+  if (!foreground_) runtime_.world.notice(failure_->message);
   Wake();  // To detach it, which cannot be done while a source goes through its readers.
   output_->Fail(error);
 }

@@ -151,7 +151,7 @@ std::vector<ChunkCursor::Piece> Feed::Gather() {
   for (size_t chunks = 0; chunks < kChunksPerStep && FetchChunk(); ++chunks) {
     cursor_->Meet(demand_);
     for (const Remark& remark : cursor_->TakeRemarks()) {
-      if (remark.topic.empty() || remarked_.insert(remark.topic).second) runtime_.notice(remark.text);
+      if (remark.topic.empty() || remarked_.insert(remark.topic).second) runtime_.world.notice(remark.text);
     }
     size_t rows = std::min(budget, cursor_->RowsLeft());
     if (const auto clean = stream_->on_error == OnError::kFail ? cursor_->RowsBeforeProblem(read_) : std::nullopt) {

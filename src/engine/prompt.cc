@@ -26,9 +26,9 @@ void Engine::Idle(std::span<const int> descriptors, const std::function<void()>&
   session.scheduler.Wait(kNever, descriptors);
   if (std::ranges::any_of(session.catalog.Entries(), prints)) before_output();
 
-  const auto notice = session.runtime.notice;
-  const absl::Cleanup restore = [&] { session.runtime.notice = notice; };
-  session.runtime.notice = [&](const std::string& text) {
+  const auto notice = session.runtime.world.notice;
+  const absl::Cleanup restore = [&] { session.runtime.world.notice = notice; };
+  session.runtime.world.notice = [&](const std::string& text) {
     before_output();
     notice(text);
   };
@@ -57,8 +57,8 @@ bool Engine::TransactionFailed() const { return session_->transaction.state == T
 std::vector<std::string> Engine::ColumnsOfFile(const std::string& path) {
   const std::optional<FileStatus> file = session_->runtime.world.files.Status(path);
   if (!file || !file->regular) return {};
-  const auto notice = std::exchange(session_->runtime.notice, [](const std::string& /*text*/) {});
-  const absl::Cleanup restore = [&] { session_->runtime.notice = notice; };
+  const auto notice = std::exchange(session_->runtime.world.notice, [](const std::string& /*text*/) {});
+  const absl::Cleanup restore = [&] { session_->runtime.world.notice = notice; };
   try {
     return NamesOf(Resolver(*session_).Resolve(ast::FileTable{path})->columns);
   } catch (const Error&) {

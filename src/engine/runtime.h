@@ -40,7 +40,6 @@ struct Runtime {
   EngineOptions options;
   World world;
   RejectedLog& rejected;
-  std::function<void(const std::string&)> notice;
 
   RecursionLimits recursion_limits;  // For the dataflows that start from now on.
   Agenda agenda;

@@ -211,7 +211,7 @@ void Scheduler::PublishRejected() {
 }
 
 void Scheduler::ReportRejected() {
-  for (const std::string& line : runtime_.rejected.TakeSummary()) runtime_.notice(line);
+  for (const std::string& line : runtime_.rejected.TakeSummary()) runtime_.world.notice(line);
 }
 
 }  // namespace tailrace

@@ -19,7 +19,7 @@ Session::Session(const EngineOptions& options, FileSystem& files, Clock& clock, 
         }
         return errors;
       })),
-      runtime{options, {files, clock, workers}, *rejected, [this](const std::string& text) { client.Notice(text); }},
+      runtime{options, {files, clock, workers, [this](const std::string& text) { client.Notice(text); }}, *rejected},
       scheduler(runtime, client) {
   if (IsTest()) workers.ShareEveryJob();
 }

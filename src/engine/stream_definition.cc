@@ -178,9 +178,7 @@ class StreamBinder {
     }
     if (runtime_.options.mode == Mode::kCheck && (!stream_.connector->CanReread() || stream_.connector->IsAbsent()))
       throw ColumnsUnknown();
-    const Inference inference = stream_.connector->InferColumns();
-    for (const Field& field : inference.schema) AddColumn(field, true);
-    for (const std::string& remark : inference.remarks) runtime_.notice(remark);
+    for (const Field& field : stream_.connector->InferColumns()) AddColumn(field, true);
     retypable_columns_ = stream_.columns.size();
   }
 

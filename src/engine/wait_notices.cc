@@ -12,7 +12,6 @@
 namespace tailrace {
 namespace {
 
-constexpr int64_t kSilenceToExplain = 3 * kSecond;
 // A feed that was only between windows is named again if it stops: for this long, and for longer than is usual for it.
 constexpr int64_t kShortestStall = kMinute;
 constexpr int64_t kPausesInStall = 4;
@@ -112,8 +111,8 @@ int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, F
   // An operator in between can hold the watermark back, and a timer can be early.
   std::string goal = "get to " + WatermarkText(target) + (KnowsOnlyEarliestTime(node) ? " at least" : "");
   if (target < feed.Watermark()) goal = "move on";
-  runtime.notice(fmt::format("{} is waiting: {} needs the watermark of {} to {}. {}.{}", name, WhatWaits(node),
-                             TitleOf(feed), goal, state, Remedies(feed.Stream(), status, target, stands_still)));
+  runtime.world.notice(fmt::format("{} is waiting: {} needs the watermark of {} to {}. {}.{}", name, WhatWaits(node),
+                                   TitleOf(feed), goal, state, Remedies(feed.Stream(), status, target, stands_still)));
   return kNever;
 }
 
@@ -140,7 +139,7 @@ int64_t ExplainSilence(const Dataflow& dataflow, Runtime& runtime) {
   for (const std::shared_ptr<Feed>& feed : live) {
     if (feed->RowsTaken() > 0 || !feed->Status().caught_up) continue;
     const std::string news = NewsOfEmptyFeed(*feed);
-    if (!news.empty()) runtime.notice(fmt::format("{} is waiting: {} {}", dataflow.Name(), TitleOf(*feed), news));
+    if (!news.empty()) runtime.world.notice(fmt::format("{} is waiting: {} {}", dataflow.Name(), TitleOf(*feed), news));
   }
   return kNever;
 }

@@ -154,3 +154,8 @@ def test_text_cannot_run_as_a_formula(tailrace, sql, flags):
 def test_formulas_are_escaped_only_on_request_and_only_in_csv(tailrace):
     assert tailrace.run(FORMULAS) == DEFUSED.replace("'", "")
     assert "only CSV" in tailrace.fail("CREATE SINK o WITH (path = 'o.jsonl', escape_formulas = true) AS SELECT 1")
+
+
+@pytest.mark.parametrize(("source", "name"), [("'-'", "stdin"), ("read_csv('new.csv', follow => true)", "new.csv")])
+def test_a_wait_for_columns_is_explained(start, source, name):
+    assert f"first row of {name}" in next_wait(start(f"SELECT * FROM {source}"))

@@ -86,6 +86,7 @@ void CheckText(const Error& error) { TR_CHECK(IsValidUtf8(error.message) && IsVa
 void CheckChunk(const Chunk& chunk, size_t columns) {
   const Decoded& decoded = chunk.decoded;
   for (const Remark& remark : decoded.remarks) TR_CHECK(IsValidUtf8(remark.text));
+  if (!chunk.decode) return;  // It brings only remarks.
   for (const BadCell& cell : decoded.bad_cells) {
     TR_CHECK(cell.row < decoded.batch.rows && cell.column < columns);
     CheckText(cell.error);
@@ -110,7 +111,7 @@ std::optional<std::vector<std::string>> ReadRows(const Case& test, std::optional
   try {
     const Options options(test.options, /*read_environment=*/false);
     const std::unique_ptr<Connector> connector = FileConnector().make(options, world.Get(), TimeZone());
-    const Schema schema = test.columns.empty() ? connector->InferColumns().schema : test.columns;
+    const Schema schema = test.columns.empty() ? connector->InferColumns() : test.columns;
     connector->CheckColumns(schema);
     std::vector<std::string> names;
     for (const Field& field : schema) names.push_back(field.name);

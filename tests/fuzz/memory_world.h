@@ -5,6 +5,7 @@
 #include "base/calendar.h"
 #include "base/file_watch.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "connectors/connector.h"
 
 namespace tailrace {
@@ -13,7 +14,9 @@ namespace tailrace {
 class MemoryWorld final : public FileSystem, public Clock {
  public:
   MemoryWorld(std::string_view bytes, std::optional<uint64_t> seed) : bytes_(bytes), seed_(seed) {}
-  World Get() { return {*this, *this, workers_}; }
+  World Get() {
+    return {*this, *this, workers_, [](const std::string& text) { TR_CHECK(IsValidUtf8(text)); }};
+  }
 
   std::unique_ptr<InputFile> Open(const std::string& /*path*/) override { return std::make_unique<File>(*this); }
   std::optional<FileStatus> Status(const std::string& /*path*/) override { return File(*this).Status(); }
