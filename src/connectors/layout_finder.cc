@@ -68,11 +68,16 @@ std::optional<FileLayout> LayoutFinder::Find(ByteStream& stream) {
 
   Survey survey(schema_, *layout);
   survey.Advance(stream, /*consume=*/false);
-  if ((survey.clues.IsSilent() || survey.clues.InDoubt({})) && stream.Fill(kSampleBytes)) {
+  if ((survey.clues.IsSilent() || survey.clues.InDoubt({}) || survey.clues.Borrows()) && stream.Fill(kSampleBytes)) {
     survey.Advance(stream, /*consume=*/false);
   }
   const bool can_reopen = stream.Path() != "-" && stream.File()->Status().regular;
   if (survey.clues.InDoubt({})) can_reopen ? ConsultFiles(stream.Path(), survey) : ReadOnInPipe(stream, survey);
+  if (can_reopen && !stream.Ended() && survey.clues.Borrows()) {
+    survey.clues = Scan(stream.Path(), [](const Clues& clues) {
+                     return clues.Borrows() || !clues.Summarize().marks.other;
+                   }).value_or(survey.clues);
+  }
   left_doubt_ = survey.clues.InDoubt(others_);
   if (survey.clues.Settle(others_, schema_, *layout)) layout->decoder = layout->make(schema_, layout->options);
   layout->make = nullptr;  // It may hold on to the head.

@@ -16,14 +16,17 @@ void AddIfAbsent(std::vector<ast::Option>& options, const std::string& name, con
 void CopyFrom(const ast::Copy& copy, Session& session) {
   std::vector<std::string> known = FileFormat::OptionNames();
   known.emplace_back("on_error");
-  Options(copy.options).Allow(known);
+  const Options given(copy.options);
+  given.Allow(known);
   const WriteTarget target = OpenTarget(copy.target, session);
   const ColumnList columns = WritableColumns(copy.columns, target.Definition());
   ast::Create file{.name = {target.Definition().name}, .options = copy.options};
   file.options.push_back({"path", copy.path});
   AddIfAbsent(file.options, "on_error", "fail");
-  // COPY TO writes a row of NULLs as delimiters alone.
-  AddIfAbsent(file.options, "skip_empty_rows", "false");
+  // What COPY TO wrote has to come back whole, so no row is passed over and no value trimmed.
+  for (const char* option : {"skip_empty_rows", "skip_totals", "trim"}) AddIfAbsent(file.options, option, "false");
+  AddIfAbsent(file.options, "skip_rows", "0");
+  if (given.Has("delimiter") && !given.Has("thousands_separator")) AddIfAbsent(file.options, "decimal_separator", ".");
   for (const Field& field : SchemaOf(columns, target.Definition())) {
     file.columns.push_back({{field.name, /*quoted=*/true}, ast::TypeName{field.type}});
   }

@@ -81,7 +81,7 @@ void CellReader::StoreNumber(std::string_view text, size_t row) {
 
   const DecimalMark mark = conventions_.mark;
   const bool open = mark == DecimalMark::kEither || mark == DecimalMark::kPointOrUnknownComma;
-  if (open && readings.Differ() && (mark == DecimalMark::kEither || !readings.point->has_mark)) {
+  if (open && readings.Differ() && (mark == DecimalMark::kEither || !readings.point->has_mark || type_.IsInteger())) {
     throw Unclear(Error(sqlstate::kBadText, "{} may be {} or {}, and the data does not settle which", Excerpt(text),
                         readings.point->plain, readings.comma->plain)
                       .WithHint("Say decimal_separator = '.' or decimal_separator = ','."));
@@ -89,19 +89,24 @@ void CellReader::StoreNumber(std::string_view text, size_t row) {
   const bool by_comma = open ? !readings.point : mark == DecimalMark::kComma;
   const std::optional<SpelledNumber>& number = by_comma ? readings.comma : readings.point;
   if (!number) {
-    throw Error(sqlstate::kBadText, "invalid input syntax for type {} with a decimal {}: {}", type_.Name(),
-                by_comma ? "comma" : "point", Excerpt(text))
-        .WithHint(fmt::format("If the column has the other, say decimal_separator = '{}'.", by_comma ? '.' : ','));
+    throw Unclear(Error(sqlstate::kBadText, "invalid input syntax for type {} with a decimal {}: {}", type_.Name(),
+                        by_comma ? "comma" : "point", Excerpt(text))
+                      .WithHint(fmt::format(
+                          "If the column has the other, say decimal_separator = '{}'. If it has both, declare it TEXT.",
+                          by_comma ? '.' : ',')));
   }
   if (options_.inferred) CheckNothingIsLost(text, *number, type_);
   // pandas writes 12.0 for the integers of a column that has gaps.
   const bool whole = type_.IsInteger() && (number->has_mark || number->exponent) && number->Places() == 0;
-  if (const std::optional<Decimal> value = whole ? ParseDecimal(number->plain, 0) : std::nullopt) {
-    std::string digits;
-    AppendDecimal(digits, *value);
-    return ParseValue(digits, rules_, column_, row);
+  std::string plain = number->plain;
+  if (const std::optional<Decimal> value = whole ? ParseDecimal(plain, 0) : std::nullopt)
+    AppendDecimal(plain = "", *value);
+  try {
+    ParseValue(plain, rules_, column_, row);
+  } catch (Error& error) {
+    if (plain != text) error.message += fmt::format(", written {}", Excerpt(text));
+    throw;
   }
-  ParseValue(number->plain, rules_, column_, row);
 }
 
 void CellReader::StoreTime(std::string_view text, size_t row) {
@@ -127,12 +132,20 @@ std::optional<WrittenTime> CellReader::ReadAnyTime(std::string_view text) {
   // One file may have times in several forms, so what does not match the format is read without it.
   if (spelling_.time_pattern) {
     if (std::optional<WrittenTime> time = spelling_.time_pattern->Read(text, options_.zone)) return time;
+    if (spelling_.time_pattern->HasDayBetweenYearAndMonth()) {
+      throw Unclear(Error(sqlstate::kBadDatetime, "{} does not match timestamp_format", Excerpt(text)));
+    }
   }
   const bool spells_date = type_.id == TypeId::kDate && text.size() == 8 && ParseTimestamp(text);
   if (conventions_.epoch != nullptr && !spells_date && LooksLikeNumber(text)) return ReadEpoch(text);
 
   const TimeReadings readings = ReadTime(text, options_.zone);
   if (!readings.Any()) return std::nullopt;
+  if (!readings.swappable) return readings.day_first;
+  if (conventions_.order == DateOrder::kYearInDoubt) {
+    throw Unclear(Error(sqlstate::kBadDatetime, "{} is ambiguous: its year may be first or last", Excerpt(text))
+                      .WithHint("Give a format that matches all of it, as in timestamp_format = '%y/%m/%d'."));
+  }
   if (conventions_.order == DateOrder::kEither) {
     if (!readings.Differ()) return readings.day_first ? readings.day_first : readings.month_first;
     throw Unclear(

@@ -13,7 +13,8 @@ Clues::Clues(const Schema& schema, const Spelling& spelling, const TimeZone& zon
   for (const Field& field : schema) {
     columns_.push_back({.wants_marks = field.type.IsNumber() && !spelling.states_mark,
                         .wants_orders = field.type.IsPointInTime() && spelling.presumed.order == DateOrder::kEither &&
-                                        !spelling.time_pattern});
+                                        !spelling.time_pattern,
+                        .has_three_places = field.type.id == TypeId::kDecimal && field.type.scale == 3});
   }
 }
 
@@ -32,28 +33,47 @@ void Clues::See(const Batch& texts) {
       if (texts.columns[i].IsNull(row)) continue;
       const auto text = texts.columns[i].Get<std::string_view>(row);
       if (column.wants_orders) {
-        const TimeReadings time = ReadTime(text, zone_);
-        column.has_values = column.has_values || std::ranges::any_of(text, IsDigit);
-        if (!column.has_times && !time.Any()) column.epoch = Epoch::Likely(text);
-        column.has_times = column.has_times || time.Any() || column.epoch != nullptr;
-        column.open_order = column.open_order || (time.swappable && time.Any());
-        if (time.day_first.has_value() != time.month_first.has_value()) {
-          column.own.orders.Add({time.day_first.has_value(), time.month_first.has_value()});
-        }
-        if (column.has_values && !column.open_order) --still_wanted;
+        SeeTime(text, column);
+        still_wanted -= column.has_values && !column.open_order ? 1 : 0;
       } else if (std::ranges::any_of(text, [](char c) { return c == '.' || c == ','; })) {
-        const NumberReadings number(text, thousands_);
-        if (!number.Differ()) {
-          column.own.marks.Add({number.point.has_value(), number.comma.has_value()});
-          --still_wanted;
-        } else if (number.point->has_mark) {
-          column.open_point = true;
-        } else if (column.open_comma.empty()) {
-          column.open_comma = text;
-        }
+        SeeNumber(text, column);
+        still_wanted -= column.own.marks.Any() ? 1 : 0;
       }
     }
   }
+}
+
+void Clues::SeeNumber(std::string_view text, ColumnClues& column) const {
+  const NumberReadings number(text, thousands_);
+  if (number.Differ()) {
+    std::string& first = number.point->has_mark ? column.open_point : column.open_comma;
+    if (first.empty()) first = text;
+    return;
+  }
+  column.own.marks.Add({number.point.has_value(), number.comma.has_value()});
+  if (number.comma && column.decimal_comma.empty()) column.decimal_comma = text;
+}
+
+void Clues::SeeTime(std::string_view text, ColumnClues& column) const {
+  const TimeReadings time = ReadTime(text, zone_);
+  column.has_values = column.has_values || std::ranges::any_of(text, IsDigit);
+  if (!column.has_times && !time.Any()) column.epoch = Epoch::Likely(text);
+  column.has_times = column.has_times || time.Any() || column.epoch != nullptr;
+  if (!time.swappable || !time.Any()) return;
+  column.open_order = true;
+  if (time.day_first.has_value() != time.month_first.has_value()) {
+    column.own.orders.Add({time.day_first.has_value(), time.month_first.has_value()});
+  }
+  const std::string_view date = text.substr(0, 8);
+  column.may_start_with_year = column.may_start_with_year && date.size() == 8 && date[2] == date[5] &&
+                               !IsDigit(date[2]) && (text.size() == 8 || !IsDigit(text[8])) && time.day_first &&
+                               date.substr(6) <= "31";
+  if (!column.may_start_with_year) return;
+  if (!column.last_date.empty()) {
+    column.first_changes += column.last_date.starts_with(date.substr(0, 2)) ? 0 : 1;
+    column.last_changes += column.last_date.ends_with(date.substr(6)) ? 0 : 1;
+  }
+  column.last_date = date;
 }
 
 Clues::Summary Clues::Summarize() const {
@@ -69,11 +89,39 @@ Clues::Evidence Clues::Best(Evidence own, Evidence file, Evidence others) {
 }
 
 DecimalMark Clues::MarkOf(const ColumnClues& column, Evidence evidence) const {
+  const bool is_own = column.own.marks.Any();
+  // What its declaration says of 1.234 counts for more than what other columns do.
+  if (!is_own && column.has_three_places && column.open_point.empty() != column.open_comma.empty()) {
+    return column.open_comma.empty() ? DecimalMark::kPoint : DecimalMark::kComma;
+  }
   if (!evidence.Any()) return presumed_;
   if (!evidence.other) return DecimalMark::kPoint;
-  // Between commas, "1,2" in another column may be a list: too little to make 1.234 a thousand and more.
-  const bool trusted = column.own.marks.Any() || presumed_ != DecimalMark::kPoint;
-  return evidence.IsClear() && trusted ? DecimalMark::kComma : DecimalMark::kEither;
+  if (!evidence.IsClear()) return is_own || presumed_ != DecimalMark::kPoint ? DecimalMark::kEither : presumed_;
+  if (is_own || column.open_point.empty()) return DecimalMark::kComma;
+  // "1,2" in another column may be a list. Only between semicolons is it enough to make 1.234 a thousand and more.
+  if (presumed_ == DecimalMark::kEither) return DecimalMark::kComma;
+  return presumed_ == DecimalMark::kPoint ? presumed_ : DecimalMark::kEither;
+}
+
+std::optional<std::string> Clues::Caveat(const ColumnClues& column, DecimalMark mark, Evidence evidence) const {
+  const bool by_comma = mark == DecimalMark::kComma;
+  std::string_view example;
+  if (column.own.marks.Any()) {
+    if (by_comma && presumed_ == DecimalMark::kPoint) example = column.decimal_comma;
+  } else if (mark == DecimalMark::kPoint || by_comma) {
+    if (!by_comma && !evidence.usual) example = column.open_comma;
+    if (evidence.other && !column.open_point.empty()) example = column.open_point;
+  }
+  if (example.empty() || column.has_three_places) return std::nullopt;
+  return fmt::format("{} is read as {}; the option decimal_separator or a declared type says otherwise",
+                     Excerpt(example), ReadNumber(example, by_comma ? ',' : '.', thousands_)->plain);
+}
+
+bool Clues::Borrows() const {
+  const bool has_commas = Summarize().marks.other;
+  return std::ranges::any_of(columns_, [&](const ColumnClues& column) {
+    return has_commas && !column.open_point.empty() && !column.own.marks.Any();
+  });
 }
 
 bool Clues::InDoubt(const Summary& others) const {
@@ -81,7 +129,8 @@ bool Clues::InDoubt(const Summary& others) const {
   return std::ranges::any_of(columns_, [&](const ColumnClues& column) {
     const Evidence marks = Best(column.own.marks, file.marks, others.marks);
     const Evidence orders = Best(column.own.orders, file.orders, others.orders);
-    const bool open_mark = !column.open_comma.empty() || (column.open_point && presumed_ == DecimalMark::kEither);
+    const bool open_mark =
+        !column.open_comma.empty() || (!column.open_point.empty() && presumed_ == DecimalMark::kEither);
     return (open_mark && !marks.IsClear() && !column.own.marks.Any()) ||
            (column.open_order && !orders.IsClear() && !column.own.orders.Any());
   });
@@ -107,12 +156,13 @@ bool Clues::Settle(const Summary& others, const Schema& schema, FileLayout& layo
     if (column.wants_orders && orders.IsClear()) {
       spelling.columns[i].order = orders.usual ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
     }
-    if (!column.open_comma.empty() && !marks.Any() && spelling.presumed.mark == DecimalMark::kPoint) {
-      layout.remarks.push_back(
-          {"thousands", layout.preamble_lines,
-           fmt::format("in column \"{}\", the comma of {} is read as separating thousands; if it is a decimal "
-                       "comma, say decimal_separator = ','",
-                       schema[i].name, Excerpt(column.open_comma))});
+    // Years change more slowly than days.
+    if (column.may_start_with_year && column.last_changes > 2 * column.first_changes) {
+      spelling.columns[i].order = DateOrder::kYearInDoubt;
+    }
+    if (const std::optional<std::string> caveat = Caveat(column, spelling.columns[i].mark, marks)) {
+      layout.remarks.push_back({"mark of " + schema[i].name, layout.preamble_lines,
+                                fmt::format("in column \"{}\", {}", schema[i].name, *caveat)});
     }
   }
   return std::ranges::count(spelling.columns, spelling.presumed) < std::ssize(columns_);

@@ -26,11 +26,13 @@ std::optional<std::string> RemarkOnStray(const Field& field, const Column& cells
   }
   if (strays.empty() || values < 2 * strays.size() || others.Result() == TypeId::kText) return std::nullopt;
   const int64_t line = first_line + lines.Get<int64_t>(strays[0]);
-  const bool may_be_header = strays[0] == 0 && options.csv.header == false;
+  std::string advice = "if that stands for no value, name it in the option null";
+  if (strays[0] == 0 && options.csv.header == false) advice = "if this line is a header, say header = true";
+  if (strays == std::vector<size_t>{0} && options.csv.header == true) {
+    advice += fmt::format(", and if the line gives units, say skip_rows = {} and header = false", line);
+  }
   return fmt::format("line {}: column \"{}\" is read as text and not as {}, because of {}; {}", line, field.name,
-                     others.Result().Name(), Excerpt(cells.Get<std::string_view>(strays[0]), 40),
-                     may_be_header ? "if this line is a header, say header = true"
-                                   : "if that stands for no value, name it in the option null");
+                     others.Result().Name(), Excerpt(cells.Get<std::string_view>(strays[0]), 40), advice);
 }
 
 }  // namespace

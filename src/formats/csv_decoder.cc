@@ -37,6 +37,7 @@ class CsvDecoder final : public Decoder {
          {dialect_.delimiter.character, dialect_.quote, ' ', '\t', '\r', '\n', header, kByteOrderMark[0]}) {
       may_start_no_row_[static_cast<unsigned char>(c)] = true;
     }
+    for (const char c : std::string_view(dialect_.IsDrawn() ? "-+:(" : "\x1A")) may_start_no_row_[c] = true;
   }
 
   Decoded Decode(const Block& block, const std::vector<bool>& wanted, bool at_end) const override {
@@ -90,7 +91,7 @@ class CsvDecoder final : public Decoder {
       return true;
     });
     rows.Finish(schema_.size(), decoded);
-    if (at_end && !options_.csv.skip_totals && decoded.batch.rows > 0) RemarkOnTotals(bytes, scratch, decoded);
+    if (at_end && !options_.csv.skip_totals && decoded.batch.rows > 2) RemarkOnTotals(bytes, scratch, decoded);
   }
 
   size_t FirstFilled(std::string_view bytes, const CsvIndex& index, const IndexedRecord& record, size_t from) const {
@@ -98,10 +99,11 @@ class CsvDecoder final : public Decoder {
     return from;
   }
 
-  // An empty row, the header again, or a row of totals.
+  // An empty row, a decoration, the header again, or a row of totals.
   [[gnu::noinline]] bool IsNoRow(std::string_view bytes, const CsvIndex& index, IndexedRecord record,
                                  Decoded& decoded) const {
     std::string_view text = bytes.substr(record.begin, record.end - record.begin);
+    if (dialect_.IsDecoration(text)) return true;
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     if (!shape_.header.empty() && text == shape_.header) {
       return decoded.Note("header again", record.line, "the header comes again, and is skipped wherever it does"), true;
@@ -124,7 +126,9 @@ class CsvDecoder final : public Decoder {
     const auto count = static_cast<uint32_t>(std::min(shape_.field_count, shape_.other_field_count));
     const IndexedRecord last{scratch.first_fields[row], count, decoded.spans[2 * row], decoded.spans[2 * row + 1]};
     const size_t filled = FirstFilled(bytes, scratch.index, last, 0);
-    if (filled + 1 >= count || !IsTotalsLabel(RawField(bytes, scratch.index, last, filled))) return;
+    if (filled == count || FirstFilled(bytes, scratch.index, last, filled + 1) == count ||
+        !IsTotalsLabel(RawField(bytes, scratch.index, last, filled)))
+      return;
     decoded.Note("totals", decoded.batch.provenance.numbers.Get<int64_t>(row),
                  "the last row looks like totals, but is read as data; skip_totals = true leaves it out");
   }
@@ -151,14 +155,14 @@ class CsvDecoder final : public Decoder {
     const size_t found = record.field_count;
     const Error error(sqlstate::kBadRecord, "expected {} field{} but found {}", expected, expected == 1 ? "" : "s",
                       found);
-    if (!shape_.advice.empty()) return error.WithHint(shape_.advice);
     if (found == shape_.other_field_count) {
       return error.WithHint("If the file has a last column that was empty so far, say trailing_delimiter = false.");
     }
     if (found == expected + 1 && text.ends_with(dialect_.delimiter.character)) {
       return error.WithHint("If rows may end with a delimiter, say trailing_delimiter = true.");
     }
-    return error.WithHint(found == 1 && !dialect_.IsQuoted(text) ? SuggestDelimiter(text, expected) : "");
+    const std::string other = found == 1 && !dialect_.IsQuoted(text) ? SuggestDelimiter(text, expected) : "";
+    return error.WithHint(other.empty() ? shape_.advice : other);
   }
 
   void CutCells(std::string_view bytes, const Decoded& decoded, size_t column, CellParser& parser,

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "formats/cells.h"
+#include "formats/time_spelling.h"
 
 namespace tailrace {
 namespace {
@@ -25,19 +26,19 @@ class CsvDetector {
     const char usual = csv_.delimiter_by_name.value_or(',');
     CsvReading best = Read({usual});
     if (!schema_.empty() && best.names == schema_.size() && best.sample.Fit(best.start.top) == 1) return best;
-    const bool one_value_a_line = IsOneValueALine();
-    if (one_value_a_line && !IsTable(best) && Has(","))
-      return Read({';'});  // Those commas are inside numbers or dates.
-
+    const LineContent lines = ContentOfLines();
     for (const char delimiter : kDelimitersByRarity) {
-      if (delimiter == usual || !Has({&delimiter, 1})) continue;
+      if (delimiter == usual || lines == LineContent::kTimes || !Has({&delimiter, 1})) continue;
       CsvReading other = Read({delimiter});
       if ((IsTable(other) || HasMostNames(other)) && Rank(other) > Rank(best)) best = std::move(other);
     }
+    if (lines != LineContent::kOther && !IsTable(best) && Has(","))
+      return Read({';'});  // Those commas are in its values.
     // Later ones win a tie, so that the space in a time does not cut it where two are between the columns.
     const bool has_table = IsTable(best);
     const bool has_tabs = has_table && best.sample.dialect.delimiter.character == '\t' && best.sample.Fit() >= 0.9;
-    for (uint8_t run = 1; run <= 2 && !one_value_a_line && !has_tabs && (Has(run == 1 ? " " : "  ") || Has("\t"));
+    for (uint8_t run = 1; run <= 2 && (lines != LineContent::kTimes || schema_.size() > 1) && !has_tabs &&
+                          (Has(run == 1 ? " " : "  ") || Has("\t"));
          ++run) {
       CsvReading other = Read({' ', run});
       if (MayBeAligned(other, has_table) && Rank(other) > Rank(best)) best = std::move(other);
@@ -51,7 +52,16 @@ class CsvDetector {
   // Inferred columns have been read off a file like this one, and add nothing to what it shows.
   bool IsDeclared() const { return !schema_.empty() && !options_.inferred; }
 
-  bool IsOneValueALine() const { return Sample({Delimiter{'\0'}}).HasTypedColumn(); }
+  enum class LineContent : uint8_t { kNumbers, kTimes, kOther };
+  LineContent ContentOfLines() const {
+    const CsvSample lines = Sample({Delimiter{'\0'}});
+    if (!lines.HasTypedColumn()) return LineContent::kOther;
+    const auto is_time = [&](const SampleRecord& line) {
+      return line.KindAt(0) == SampleRecord::Kind::kValue &&
+             (line.text.find(':') != std::string_view::npos || ReadTime(line.text, options_.zone).Any());
+    };
+    return std::ranges::any_of(lines.records, is_time) ? LineContent::kTimes : LineContent::kNumbers;
+  }
 
   CsvSample SampleWithBestQuoting(Delimiter delimiter, bool trim) const {
     CsvSample best = Sample({delimiter, csv_.quote.value_or('"'), csv_.backslash.value_or(false), trim});
@@ -91,6 +101,12 @@ class CsvDetector {
     TableStart& start = reading.start = GuessTableStart(sample);
     const bool finds_titles = !options_.skip_rows && csv_.header != false;
     if (!finds_titles && start.top > 0) start = {0, sample.records[0].Count(SampleRecord::Kind::kValue) == 0};
+    // What parses as a row of the declared columns is no title, unless a gap or their names set it apart.
+    const SampleRecord& first = sample.records[0];
+    if (start.top > 0 && IsDeclared() && csv_.header != true && !reading.Top().after_gap && sample.Fits(first) &&
+        !sample.IsComment(first) && ParsesAsData(first, schema_, options_)) {
+      start = {};
+    }
     if (csv_.header != false && !schema_.empty()) {
       const std::optional<size_t> named = FindNamedHeader(sample, schema_, options_);
       if (named && (finds_titles || *named == 0)) start = {*named, true};
@@ -128,8 +144,10 @@ class CsvDetector {
     if (IsDeclared()) return schema_.size() > 1;
     const auto has_run = [](const SampleRecord& record) { return record.text.find("  ") != std::string_view::npos; };
     if (2 * std::ranges::count_if(rows, has_run) > std::ssize(rows)) return true;
-    const bool has_header = reading.start.header || reading.other_names;
-    return sample.HasTypedColumn() && (!csv_.delimiter_by_name || has_header || sample.Typed() == 1);
+    if (!csv_.delimiter_by_name) return sample.HasTypedColumn() || 2 * sample.quoted_fields > sample.text_fields;
+    // A name that promises another delimiter leaves it likely that this is one column, with values such as "5 kg".
+    const auto typed = static_cast<size_t>(std::ranges::count(sample.typed_columns, true));
+    return typed > 1 || 2 * sample.quoted_fields > sample.text_fields;
   }
 
   std::tuple<size_t, bool, bool, bool, double, double, size_t> Rank(const CsvReading& reading) const {
@@ -158,15 +176,50 @@ class CsvDetector {
   const Schema& schema_;
 };
 
+// Excel reads the delimiter off a first line such as sep=;
+std::optional<char> NamedDelimiter(std::string_view head) {
+  std::string_view line = head.substr(0, std::min<size_t>(head.find('\n'), 10));
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  if (line.size() == 7 && line.starts_with('"')) line = line.substr(1, 5);
+  const bool names_one = line.size() == 5 && line.starts_with("sep=") && line[4] != '"' && line[4] != '\r';
+  return names_one ? std::optional(line[4]) : std::nullopt;
+}
+
+// Whether more input could not change the reading, or it is not worth holding a row back for that.
+bool IsSettled(const CsvReading& reading, const FormatOptions& options, const Schema& schema) {
+  constexpr size_t kPlenty = 32;
+  const CsvSample& sample = reading.sample;
+  const auto is_row = [&](const SampleRecord& record) {
+    if (!sample.Fits(record) || sample.IsComment(record)) return false;
+    if (reading.start.header) return record.cells.size() > 1 || reading.Top().cells.size() == 1;
+    return record.Count(SampleRecord::Kind::kValue) > 0 || ParsesAsData(record, schema, options);
+  };
+  return sample.records.size() >= kPlenty ||
+         (!sample.records.empty() &&
+          std::ranges::any_of(std::span(sample.records).subspan(reading.FirstRow()), is_row));
+}
+
 }  // namespace
 
-CsvReading DetectCsv(const Block& head, bool at_end, const FormatOptions& options, const Schema& schema) {
-  return CsvDetector(head, at_end, options, schema).Detect();
+std::optional<CsvReading> DetectCsv(const Block& head, bool at_end, FormatOptions options, const Schema& schema) {
+  const std::optional<char> named = options.skip_rows ? std::nullopt : NamedDelimiter(head.bytes);
+  if (named && !options.csv.delimiter) options.csv.delimiter = Delimiter{*named};
+  const size_t begin = named ? std::min(head.bytes.find('\n'), head.bytes.size() - 1) + 1 : 0;
+  for (size_t size = kHeadBytes;; size *= 2) {
+    const bool is_all = size >= head.bytes.size();
+    const Block window{head.bytes.substr(begin, size - begin), head.owner};
+    CsvReading reading = CsvDetector(window, at_end && is_all, options, schema).Detect();
+    reading.has_hint = named.has_value();
+    for (SampleRecord& record : reading.sample.records) record.line += named ? 1 : 0;
+    const bool is_long = size <= head.bytes.size() && reading.start.header && reading.Top().cells.size() > 1;
+    if ((at_end && is_all) || is_long || IsSettled(reading, options, schema)) return reading;
+    if (is_all) return std::nullopt;
+  }
 }
 
 bool IsPlainlyCsv(std::string_view head, bool at_end, const FormatOptions& options) {
-  const CsvReading reading =
-      DetectCsv(PaddedCopy(head.substr(0, kHeadBytes)), at_end && head.size() <= kHeadBytes, options, {});
+  const Block block = PaddedCopy(head.substr(0, kHeadBytes));
+  const CsvReading reading = CsvDetector(block, at_end && head.size() <= kHeadBytes, options, {}).Detect();
   const CsvSample& sample = reading.sample;
   if (sample.width == 1 || sample.Fit() < 0.9) return false;
   return sample.Typed() > 0.5 || (reading.start.header && reading.start.top == 0 && sample.HasTypedColumn());

@@ -12,11 +12,13 @@ struct CsvReading {
   TableStart start;
   size_t names = 0;          // Of the schema, in the header.
   bool other_names = false;  // The top looks like a header, but has none of them and is not taken for one.
+  bool has_hint = false;     // The first line is Excel's sep=;
 };
 
 // Reads the head in each dialect that the options leave open, and picks the one that makes the best table. The schema
-// may be empty.
-CsvReading DetectCsv(const Block& head, bool at_end, const FormatOptions& options, const Schema& schema);
+// may be empty. Gives nothing if it has to see more, and looks at no more than it needs, so that the answer does not
+// depend on how much the caller has read.
+std::optional<CsvReading> DetectCsv(const Block& head, bool at_end, FormatOptions options, const Schema& schema);
 
 // Whether it is a regular table with a header that stands out, or mostly of values. The head is not padded.
 bool IsPlainlyCsv(std::string_view head, bool at_end, const FormatOptions& options);

@@ -23,6 +23,14 @@ struct CsvDialect {
     return inner.find(quote) != std::string_view::npos || (backslash && inner.find('\\') != std::string_view::npos);
   }
 
+  // The rules and the row count of a table that psql, MySQL or Markdown has drawn, and DOS's end-of-file mark.
+  bool IsDrawn() const { return delimiter.character == '|' || delimiter.run > 0; }
+  bool IsDecoration(std::string_view line) const {
+    if (!IsDrawn()) return line == "\x1A";
+    if (line.starts_with('(')) return line.size() < 24 && (line.ends_with(" row)") || line.ends_with(" rows)"));
+    return line.find("---") != std::string_view::npos && line.find_first_not_of("-+|: ") == std::string_view::npos;
+  }
+
   std::string_view Unpad(std::string_view field) const {
     while (!field.empty() && IsPadding(field.front())) field.remove_prefix(1);
     while (!field.empty() && IsPadding(field.back())) field.remove_suffix(1);

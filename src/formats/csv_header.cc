@@ -3,8 +3,10 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "data/number_text.h"
 #include "formats/cell_reader.h"
 #include "formats/inference.h"
+#include "formats/time_spelling.h"
 
 namespace tailrace {
 namespace {
@@ -13,28 +15,54 @@ using HeaderKind = SampleRecord::Kind;
 
 constexpr size_t kMostTitles = 64;
 
-bool IsYear(std::string_view cell) {
-  cell = Trim(cell);
-  return cell.size() == 4 && std::ranges::all_of(cell, IsDigit) && cell >= "1800" && cell < "2200";
-}
-
-// Years may head columns that hold something else.
-bool LooksLikeNames(const CsvSample& sample, size_t index) {
+// Numbers head columns only as a series: years, or the 0, 1, 2 that pandas writes after an empty corner.
+bool HasSeriesOfLabels(const CsvSample& sample, size_t index) {
+  constexpr int64_t kLongestStep = 10;
   const SampleRecord& record = sample.records[index];
+  std::vector<int64_t> labels;
+  size_t last_field = 0;
   for (size_t field = 0; field < record.cells.size(); ++field) {
     if (record.kinds[field] != HeaderKind::kValue) continue;
-    const auto has_year = [&](const SampleRecord& other) {
-      return field < other.cells.size() && IsYear(other.cells[field]);
-    };
-    const auto below = std::span(sample.records).subspan(index + 1);
-    if (!has_year(record) || below.empty() || 2 * std::ranges::count_if(below, has_year) >= std::ssize(below))
-      return false;
+    const std::optional<int64_t> label = ParseInteger(record.cells[field]);
+    if (!label || *label < 0 || *label >= 2200) return false;
+    labels.push_back(*label);
+    last_field = field;
   }
-  const size_t years = record.Count(HeaderKind::kValue);
-  return record.Count(HeaderKind::kText) > 0 || years > (record.KindAt(0) == HeaderKind::kEmpty ? 0 : 1);
+  const auto is_year = [](std::optional<int64_t> number) { return number >= 1800 && number < 2200; };
+  const bool counts = record.KindAt(0) == HeaderKind::kEmpty && labels[0] == 0;
+  for (size_t i = 1; i < labels.size(); ++i) {
+    const int64_t step = std::abs(labels[i] - labels[i - 1]);
+    if (counts ? labels[i] != labels[i - 1] + 1 : !is_year(labels[i]) || step == 0 || step > kLongestStep) return false;
+  }
+  const auto has_year = [&](const SampleRecord& row) {
+    return last_field < row.cells.size() && is_year(ParseInteger(row.cells[last_field]));
+  };
+  const auto below = std::span(sample.records).subspan(index + 1);
+  if (counts) return !below.empty() && below[0].KindAt(0) != HeaderKind::kEmpty;
+  return labels.size() > 1 && 2 * std::ranges::count_if(below, has_year) < std::ssize(below);
 }
 
-// As "red,large" is, above more rows with red and with large.
+// Dates do so above numbers.
+bool HasDatesAboveNumbers(const CsvSample& sample, size_t index) {
+  if (index + 1 == sample.records.size()) return false;
+  const SampleRecord& record = sample.records[index];
+  const SampleRecord& next = sample.records[index + 1];
+  const auto is_date = [](const std::string& cell) { return ReadTime(cell, {}).Any() && !LooksLikeNumber(cell); };
+  for (size_t field = 0; field < record.cells.size(); ++field) {
+    if (record.kinds[field] != HeaderKind::kValue) continue;
+    if (!is_date(record.cells[field]) || next.KindAt(field) != HeaderKind::kValue || is_date(next.cells[field]))
+      return false;
+  }
+  return record.Count(HeaderKind::kValue) > 1 || record.KindAt(0) == HeaderKind::kText;
+}
+
+bool LooksLikeNames(const CsvSample& sample, size_t index) {
+  const SampleRecord& record = sample.records[index];
+  if (record.Count(HeaderKind::kValue) == 0) return record.Count(HeaderKind::kText) > 0;
+  return HasSeriesOfLabels(sample, index) || HasDatesAboveNumbers(sample, index);
+}
+
+// As "red,large" is, above more rows with red and with large. Once or twice is no sign: a list of columns has "name".
 bool RecursBelow(const CsvSample& sample, size_t index) {
   const SampleRecord& record = sample.records[index];
   size_t recurring = 0;
@@ -42,7 +70,7 @@ bool RecursBelow(const CsvSample& sample, size_t index) {
     const auto repeats = [&](const SampleRecord& other) {
       return other.text != record.text && field < other.cells.size() && other.cells[field] == record.cells[field];
     };
-    const bool recurs = std::ranges::any_of(std::span(sample.records).subspan(index + 1), repeats);
+    const bool recurs = std::ranges::count_if(std::span(sample.records).subspan(index + 1), repeats) > 2;
     recurring += recurs && record.kinds[field] != HeaderKind::kEmpty ? 1 : 0;
   }
   return 2 * recurring >= record.Filled();
@@ -74,24 +102,40 @@ bool IsFull(const CsvSample& sample, const SampleRecord& record) {
   return sample.Fits(record) && 2 * record.Filled() > sample.width - (sample.ends_empty ? 1 : 0);
 }
 
+// Whether a line of names takes the place of one above it. A row with a word among its numbers must not.
+bool Outdoes(const CsvSample& sample, size_t index, const SampleRecord& above) {
+  const SampleRecord& record = sample.records[index];
+  if (record.Filled() < above.Filled()) return false;
+  const bool heads_rows = index + 1 < sample.records.size() && IsRowOfValues(sample, index + 1);
+  const bool is_below_note = above.text.starts_with('#') && above.text.find(": ") != std::string_view::npos;
+  if (heads_rows && (record.after_gap || is_below_note)) return true;
+  size_t named = 0;
+  for (size_t field = 0; field < sample.width; ++field) {
+    if (sample.typed_columns[field] && record.KindAt(field) == HeaderKind::kText) ++named;
+  }
+  const bool lacks_only_corner = above.KindAt(0) == HeaderKind::kEmpty && above.Filled() + 1 == record.Filled();
+  const bool is_title = above.KindAt(0) != HeaderKind::kEmpty && 2 * above.Filled() <= record.Filled();
+  return record.Filled() > above.Filled() && !lacks_only_corner && (is_title || named > 1);
+}
+
 // The fullest line of names above the first row of values.
 std::optional<size_t> FindHeaderAboveValues(const CsvSample& sample) {
   const std::vector<SampleRecord>& records = sample.records;
   std::optional<size_t> best;
   for (size_t i = 0; i < std::min(records.size(), kMostTitles) && !IsRowOfValues(sample, i); ++i) {
     const SampleRecord& record = records[i];
+    // Of comments, only the last can be the header.
     const bool is_last = i + 1 < records.size() && IsRowOfValues(sample, i + 1);
     if (!sample.Fits(record) || (sample.IsComment(record) && !is_last)) continue;
     if (!LooksLikeNames(sample, i) || !NamesTypedColumn(sample, record)) continue;
     // A title that a spreadsheet has padded with delimiters.
     if (record.Filled() == 1 && sample.width > 2 && i + 1 < records.size() && records[i + 1].after_gap) continue;
-    // A row whose every number is missing or spoilt.
-    if (i > 0 && !record.after_gap && sample.Fits(records[i - 1]) && !sample.IsComment(records[i - 1]) &&
-        records[i - 1].Count(HeaderKind::kValue) > 0 && IsFull(sample, records[i - 1])) {
-      continue;
-    }
-    const size_t to_beat = best ? records[*best].Filled() : 0;
-    if (record.Filled() > to_beat || (record.Filled() == to_beat && record.after_gap && is_last)) best = i;
+    // A row whose every number is missing or spoilt, below another row.
+    const auto is_row = [&](const SampleRecord& above) {
+      return IsFull(sample, above) && !sample.IsComment(above) && above.Count(HeaderKind::kValue) > 0;
+    };
+    if (i > 0 && !record.after_gap && is_row(records[i - 1])) continue;
+    if (!best || Outdoes(sample, i, records[*best])) best = i;
   }
   return best;
 }
@@ -102,12 +146,14 @@ size_t CountPlainTitles(const CsvSample& sample) {
   size_t comments = 0;
   while (comments + 1 < records.size() && sample.IsComment(records[comments])) ++comments;
   size_t top = comments;
-  bool prose = sample.width > 2 && !sample.HasTypedColumn();
+  bool prose = !sample.HasTypedColumn();
   for (; top < std::min(records.size(), kMostTitles) && !IsFull(sample, records[top]); ++top) {
     const SampleRecord& record = records[top];
     if (record.Count(HeaderKind::kText) == 0 || (sample.Fits(record) && record.Count(HeaderKind::kValue) > 0))
       return comments;
-    prose = prose && record.text.find_first_of(" :") != std::string_view::npos;
+    // A single column may have commas in all its values but the first.
+    prose = prose && (sample.width > 2 || sample.Fits(record)) && record.KindAt(0) == HeaderKind::kText &&
+            record.text.find_first_of(" :") != std::string_view::npos;
   }
   if (top == records.size() || !IsFull(sample, records[top])) return comments;
   return records[top].after_gap || prose ? top : comments;

@@ -16,51 +16,6 @@ namespace {
 
 using LayoutKind = SampleRecord::Kind;
 
-// The ---+--- that psql and Markdown put under a header.
-bool IsRule(const SampleRecord& record) {
-  return record.text.find("---") != std::string_view::npos &&
-         record.text.find_first_not_of("-=+|:,; \t") == std::string_view::npos;
-}
-
-// Excel reads the delimiter off a first line such as sep=;
-std::optional<char> NamedDelimiter(std::string_view head) {
-  std::string_view line = head.substr(0, std::min<size_t>(head.find('\n'), 10));
-  if (line.ends_with('\r')) line.remove_suffix(1);
-  if (line.size() == 7 && line.starts_with('"')) line = line.substr(1, 5);
-  const bool names_one = line.size() == 5 && line.starts_with("sep=") && line[4] != '"' && line[4] != '\r';
-  return names_one ? std::optional(line[4]) : std::nullopt;
-}
-
-// Whether more input could not change the reading, or it is not worth holding a row back for that.
-bool IsSettled(const CsvReading& reading, const FormatOptions& options, const Schema& schema) {
-  constexpr size_t kPlenty = 32;
-  const CsvSample& sample = reading.sample;
-  const auto is_row = [&](const SampleRecord& record) {
-    if (!sample.Fits(record) || sample.IsComment(record) || IsRule(record)) return false;
-    if (reading.start.header) return record.cells.size() > 1 || reading.Top().cells.size() == 1;
-    return record.Count(LayoutKind::kValue) > 0 || ParsesAsData(record, schema, options);
-  };
-  return sample.records.size() >= kPlenty ||
-         (!sample.records.empty() &&
-          std::ranges::any_of(std::span(sample.records).subspan(reading.FirstRow()), is_row));
-}
-
-// Looks at no more than it needs, so that the answer does not depend on how much the caller has read.
-std::optional<CsvReading> DetectInWindow(const Block& head, bool at_end, FormatOptions options, const Schema& schema) {
-  const std::optional<char> named = options.skip_rows ? std::nullopt : NamedDelimiter(head.bytes);
-  if (named && !options.csv.delimiter) options.csv.delimiter = Delimiter{*named};
-  const size_t begin = named ? std::min(head.bytes.find('\n'), head.bytes.size() - 1) + 1 : 0;
-  for (size_t size = kHeadBytes;; size *= 2) {
-    const bool is_all = size >= head.bytes.size();
-    CsvReading reading =
-        DetectCsv({head.bytes.substr(begin, size - begin), head.owner}, at_end && is_all, options, schema);
-    for (SampleRecord& record : reading.sample.records) record.line += named ? 1 : 0;
-    const bool is_long = size <= head.bytes.size() && reading.start.header && reading.Top().cells.size() > 1;
-    if ((at_end && is_all) || is_long || IsSettled(reading, options, schema)) return reading;
-    if (is_all) return std::nullopt;
-  }
-}
-
 // Whether the last row is called Total, as no other is, and has the sums of the columns.
 bool EndsWithSums(const CsvReading& reading) {
   if (!reading.sample.whole || reading.sample.records.size() < reading.FirstRow() + 3) return false;
@@ -80,6 +35,14 @@ bool EndsWithSums(const CsvReading& reading) {
     if (adds_up(field, '.') || adds_up(field, ',')) return true;
   }
   return false;
+}
+
+// As the output of ps and df is.
+bool IsMostlyAligned(const CsvSample& sample) {
+  const auto has_run = [](const SampleRecord& record) {
+    return Trim(record.text).find("  ") != std::string_view::npos;
+  };
+  return 2 * std::ranges::count_if(sample.records, has_run) > std::ssize(sample.records);
 }
 
 [[noreturn]] void ThrowBrokenTop(const SampleRecord& top) {
@@ -138,12 +101,12 @@ class LayoutBuilder {
 
   void PassOverTitles() {
     const SampleRecord& top = reading_.Top();
-    if (reading_.start.top == 0 && !NamedDelimiter(head_)) return;
+    if (reading_.start.top == 0 && !reading_.has_hint) return;
     SkipTo(BeginOf(top));
     layout_.options.skip_rows = layout_.options.skip_rows.value_or(0) + top.line;
     const auto titles = std::span(sample_.records).first(reading_.start.top);
     const auto title =
-        std::ranges::find_if(titles, [](const SampleRecord& record) { return !record.text.starts_with('#'); });
+        std::ranges::find_if(titles, [](const SampleRecord& record) { return !record.text.starts_with("# "); });
     if (title == titles.end()) return;
     layout_.remarks.push_back({"titles", top.line,
                                fmt::format("the table starts here, below {}; the option skip_rows says otherwise",
@@ -152,16 +115,15 @@ class LayoutBuilder {
 
   void ShapeUnderHeader() {
     const SampleRecord& header = reading_.Top();
-    const size_t next = reading_.FirstRow();
-    SkipPast(next < sample_.records.size() && IsRule(sample_.records[next]) ? sample_.records[next] : header);
+    SkipPast(header);
     shape_.fields = FieldsUnderHeader(header, schema_);
     shape_.field_count = shape_.other_field_count = header.cells.size();
     // Files that were joined with cat. A single name may as well be a value, if that is text.
     const auto is_text = [](const Field& field) { return field.type == TypeId::kText; };
     if (header.Filled() > 1 || !std::ranges::all_of(schema_, is_text)) shape_.header = header.text;
-    if (!sample_.Fits(header)) {
+    if (sample_.Fit(reading_.start.top) <= 0.5 || !sample_.Fits(header)) {
       shape_.advice =
-          "If the first line is a title, say skip_rows = 1. If each line is one value, say format = 'lines'.";
+          "If the table starts further down, say skip_rows. If each line is one value, say format = 'lines'.";
     }
     const size_t used = std::max(header.UsedWidth(), *std::ranges::max_element(shape_.fields) + 1);
     AllowTrailingDelimiter(used, header.cells.size());
@@ -181,7 +143,10 @@ class LayoutBuilder {
     }
     if (layout_.options.csv.header) return;
     if (top.Count(LayoutKind::kValue) == 0) shape_.doubtful_record = top.text;
-    if (reading_.other_names && sample_.HasTypedColumn() && ParsesAsData(top, schema_, layout_.options)) {
+    const bool others_have_header =
+        layout_.options.inferred && schema_.back().name != fmt::format("column{}", schema_.size());
+    if (reading_.other_names && (sample_.HasTypedColumn() || others_have_header) &&
+        ParsesAsData(top, schema_, layout_.options)) {
       layout_.remarks.push_back(
           {"header", top.line,
            "this looks like a header, but has none of the columns' names and is read as data; say "
@@ -246,7 +211,7 @@ class LayoutBuilder {
 
 std::optional<FileLayout> ReadCsvLayout(const Block& head, bool at_end, const FormatOptions& options,
                                         const Schema& schema) {
-  const std::optional<CsvReading> reading = DetectInWindow(head, at_end, options, schema);
+  const std::optional<CsvReading> reading = DetectCsv(head, at_end, options, schema);
   if (!reading) return std::nullopt;
   try {
     return LayoutBuilder(head, *reading, options, schema).Build();
@@ -256,7 +221,7 @@ std::optional<FileLayout> ReadCsvLayout(const Block& head, bool at_end, const Fo
 }
 
 std::optional<Inference> InferCsvSchema(const Block& head, bool at_end, const FormatOptions& options) {
-  const std::optional<CsvReading> reading = DetectInWindow(head, at_end, options, {});
+  const std::optional<CsvReading> reading = DetectCsv(head, at_end, options, {});
   if (!reading) return std::nullopt;
   if (reading->sample.records.empty()) ThrowNoColumns();
   const SampleRecord& top = reading->Top();
@@ -277,6 +242,16 @@ std::optional<Inference> InferCsvSchema(const Block& head, bool at_end, const Fo
   while (inference && inference->schema.size() > named && inference->empty.back()) {
     inference->schema.pop_back();
     inference->empty.pop_back();
+  }
+  if (!inference) return std::nullopt;
+  // The left border of a drawn table.
+  if (header && top.text.starts_with('|') && inference->schema.size() > 1 && inference->empty.front()) {
+    inference->schema.erase(inference->schema.begin());
+  }
+  if (width == 1 && !options.csv.delimiter && IsMostlyAligned(reading->sample)) {
+    inference->remarks.push_back(fmt::format(
+        "line {}: the lines have no regular number of fields, and are read as one column; a pattern can cut them up",
+        top.line + 1));
   }
   return inference;
 }

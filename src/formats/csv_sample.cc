@@ -1,6 +1,7 @@
 #include "formats/csv_sample.h"
 
 #include <map>
+#include <set>
 
 #include "base/text.h"
 #include "formats/csv_records.h"
@@ -41,7 +42,7 @@ void AddCell(std::string_view raw, const FormatOptions& options, SampleRecord& r
 bool EndsWithTotals(std::string_view bytes) {
   bytes = bytes.substr(0, bytes.find_last_not_of(",;|\t\r\n\" ") + 1);
   const std::string last = ToLower(bytes.substr(bytes.rfind('\n') + 1));
-  return last.find("total") != std::string::npos || last.find("sum") != std::string::npos;
+  return last.find("total") != std::string::npos;
 }
 
 }  // namespace
@@ -50,7 +51,7 @@ bool IsTotalsLabel(std::string_view text) {
   constexpr size_t kLongest = 16;
   if (text.size() > kLongest) return false;
   const std::string word = LooseName(text);
-  return word == "total" || word == "totals" || word == "grandtotal" || word == "sum";
+  return word == "total" || word == "totals" || word == "grandtotal";
 }
 
 size_t SampleRecord::UsedWidth() const {
@@ -71,6 +72,7 @@ CsvSample::CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, 
   bool after_gap = false;
   ForEachRecord(bytes, index, consumed, lines, [&](const IndexedRecord& found) {
     SampleRecord record{.text = bytes.substr(found.begin, found.end - found.begin), .line = found.line};
+    if (dialect.IsDecoration(record.text)) return true;
     const bool broken = found.fault != CsvIndex::Fault::kNone;
     for (size_t i = 0; i < found.field_count && !broken; ++i) {
       const std::string_view raw = RawField(bytes, index, found, i);
@@ -84,6 +86,7 @@ CsvSample::CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, 
   });
   whole = at_end && consumed == bytes.size();
   Measure();
+  if (NameRowNames()) Measure();
 }
 
 void CsvSample::Measure() {
@@ -101,6 +104,7 @@ void CsvSample::Measure() {
       records, [&](const SampleRecord& record) { return record.cells.size() == width && record.UsedWidth() < width; });
   ends_empty = Share(ending_empty, counts[width]) >= 0.9;
 
+  typed_columns.clear();
   std::vector<ptrdiff_t> balance(width);
   for (size_t i = records.size() / 2; i < records.size(); ++i) {
     for (size_t field = 0; field < width && Fits(records[i]); ++field) {
@@ -111,6 +115,24 @@ void CsvSample::Measure() {
   for (const ptrdiff_t votes : balance) typed_columns.push_back(votes > 0);
 }
 
+// R leaves the first column, which has the names of the rows, out of the header.
+bool CsvSample::NameRowNames() {
+  const bool by_tabs = dialect.delimiter.character == '\t';
+  if (records.size() < 2 || !(by_tabs || dialect.delimiter.run > 0) || records[0].Count(CellKind::kValue) > 0)
+    return false;
+  const size_t fields = records[0].cells.size() + 1;
+  std::set<std::string_view> names;
+  for (const SampleRecord& row : std::span(records).subspan(1)) {
+    const bool has_name = row.cells.size() == fields && (by_tabs || dialect.IsQuoted(row.text));
+    if (!has_name || row.UsedWidth() < fields || !names.insert(row.cells[0]).second) return false;
+  }
+  // A title with a tab in it, or a single one, may stand above a header too.
+  if (fields < 3 || records[1].after_gap || records[1].Count(CellKind::kValue) == 0) return false;
+  records[0].cells.emplace(records[0].cells.begin());
+  records[0].kinds.insert(records[0].kinds.begin(), CellKind::kEmpty);
+  return true;
+}
+
 bool CsvSample::Fits(const SampleRecord& record) const {
   const size_t count = record.cells.size();
   return count == width || (count == width + 1 && record.UsedWidth() <= width) ||
@@ -118,8 +140,7 @@ bool CsvSample::Fits(const SampleRecord& record) const {
 }
 
 bool CsvSample::IsComment(const SampleRecord& record) const {
-  return record.text.starts_with("# ") ||
-         (record.text.starts_with('#') && (!Fits(record) || (record.Count(CellKind::kValue) == 0 && HasTypedColumn())));
+  return record.text.starts_with("# ") || (record.text.starts_with('#') && !Fits(record));
 }
 
 double CsvSample::Fit(size_t from) const {

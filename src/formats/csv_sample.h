@@ -52,6 +52,7 @@ struct CsvSample {
 
  private:
   void Measure();
+  bool NameRowNames();
 };
 
 // Whether the text is what a spreadsheet calls its last row.

@@ -167,8 +167,16 @@ std::optional<WrittenTime> TimePattern::Read(std::string_view text, const TimeZo
   return matches && scanner.AtEnd() ? scanner.fields.Assemble(session) : std::nullopt;
 }
 
+bool TimePattern::HasDayBetweenYearAndMonth() const {
+  return Find(Part::kYear) < Find(Part::kDayNumber) && Find(Part::kDayNumber) < Find(Part::kMonth) &&
+         Find(Part::kMonth) < items_.size();
+}
+
 DateOrder TimePattern::Order() const {
   const size_t year = std::min(Find(Part::kYear), Find(Part::kShortYear));
+  if (year < std::min(Find(Part::kDayNumber), Find(Part::kMonth))) {
+    return year == Find(Part::kShortYear) ? DateOrder::kYearInDoubt : DateOrder::kEither;
+  }
   if (std::max(Find(Part::kDayNumber), Find(Part::kMonth)) > year) return DateOrder::kEither;
   return Find(Part::kDayNumber) < Find(Part::kMonth) ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
 }

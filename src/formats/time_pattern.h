@@ -9,7 +9,7 @@
 
 namespace tailrace {
 
-enum class DateOrder : uint8_t { kEither, kDayFirst, kMonthFirst };
+enum class DateOrder : uint8_t { kEither, kDayFirst, kMonthFirst, kYearInDoubt };
 
 // A format string, in the notation of strftime (%d/%m/%Y %H:%M), PostgreSQL (DD/MM/YYYY HH24:MI) or Java
 // (dd/MM/yyyy HH:mm). Unlike to_timestamp it is strict: the whole text has to match, so that nothing is misread.
@@ -41,8 +41,10 @@ class TimePattern {
   explicit TimePattern(std::string_view format);
 
   std::optional<WrittenTime> Read(std::string_view text, const TimeZone& session) const;
-  // Of a date that ends with its year.
+  // Of a date that starts with two small numbers. It is in doubt if the format has its year before them.
   DateOrder Order() const;
+  // As in 2024-31-01, which makes a date in ISO's order suspect.
+  bool HasDayBetweenYearAndMonth() const;
 
  private:
   void AddPercentFields(std::string_view format);

@@ -3,6 +3,7 @@
 import csv
 import io
 import select
+from decimal import Decimal
 
 import pytest
 from tables import query, read, stream
@@ -55,7 +56,31 @@ READINGS = {
     "years as values": ("a,2019\nb,2020\nc,2021\n", ["column1|column2", "a|2019", "b|2020", "c|2021"]),
     "a first row with a gap": ("a,NA\nb,1\nc,2\n", ["column1|column2", "a|", "b|1", "c|2"]),
     "a first row that ends early": ("a,\nb,1\nc,2\n", ["column1|column2", "a|", "b|1", "c|2"]),
-    "words that recur": ("red,big\nblue,big\nred,tiny\n", ["column1|column2", "red|big", "blue|big", "red|tiny"]),
+    "words that recur": ("red,big\n" + "red,tiny\n" * 3, ["column1|column2", "red|big", *["red|tiny"] * 3]),
+    "a list of columns": ("name,type\nid,int\nname,text\n", ["name|type", "id|int", "name|text"]),
+    "a hash before the names": ("#id,name,n\na,Bob,\nb,Al,5\nc,Cy,6\n", ["#id|name|n", "a|Bob|", "b|Al|5", "c|Cy|6"]),
+    "a note behind a hash": ("#made: by me, today\na,n\nx,1\n", ["a|n", "x|1"]),
+    "a series from pandas": (",value\nhost,db1\nport,5432\n", ["column1|value", "host|db1", "port|5432"]),
+    "pandas' own names": (",0,1\n0,1.5,2.5\n", ["column1|0|1", "0|1.5|2.5"]),
+    "a word in the first row": (
+        "id,name,\nA1,Bob,late\n2,Al,\n3,Cy,\n",
+        ["id|name|column3", "A1|Bob|late", "2|Al|", "3|Cy|"],
+    ),
+    "dates as names": ("sku,2024-01-01,2024-02-01\nA,1,2\n", ["sku|2024-01-01|2024-02-01", "A|1|2"]),
+    "one number like a year": ("rent,2000\nfood,300\n", ["column1|column2", "rent|2000", "food|300"]),
+    "one column of amounts": ("Net weight\n5 kg\n12 kg\n", ["Net weight", "5 kg", "12 kg"]),
+    "two columns like spaced thousands": ("x y\n1 100\n2 101\n", ["x|y", "1|100", "2|101"]),
+    "tabs and one comma": ("id\tname\n1\tRoe, J\n2\t\n3\tCher\n", ["id|name", "1|Roe, J", "2|", "3|Cher"]),
+    "dashes between commas": ("a,b\n---,---\nx,y\n", ["a|b", "---|---", "x|y"]),
+    "a padded title above text": ("Staff list,\nname,city\nBob,Paris\n", ["name|city", "Bob|Paris"]),
+    "Markdown": ("| id | name |\n|---|:--|\n| 1 | Bob |\n", ["id|name", "1|Bob"]),
+    "MySQL's output": ("+----+---+\n| id | a |\n+----+---+\n|  1 | x |\n+----+---+\n", ["id|a", "1|x"]),
+    "psql's count": (" id | a\n----+---\n  1 | x\n(1 row)\n", ["id|a", "1|x"]),
+    "R's defaults": ('"a" "b"\n"1" 1 "x"\n"2" 2 "y"\n', ["column1|a|b", "1|1|x", "2|2|y"]),
+    "R's row names": ("a\tb\ng1\t1\t2\ng2\t3\t4\n", ["column1|a|b", "g1|1|2", "g2|3|4"]),
+    "the end of a DOS file": ("a,b\r\n1,2\r\n\x1a", ["a|b", "1|2"]),
+    "a statistic called Sum": ("stat,v\nMin,1\nMax,2\nSum,3\n", ["stat|v", "Min|1", "Max|2", "Sum|3"]),
+    "three places beside a list": ('w,ids\n48.137,"1,2"\n', ["w|ids", "48.137|1.2"]),
     "groups above the names": ("who,what,\nname,x,y\na,1,2\nb,3,4\n", ["name|x|y", "a|1|2", "b|3|4"]),
     "facts above the names": (
         "Station,Rome\nHeight,21\n\nday,temp\n2024-01-01,5\n2024-01-02,6\n2024-01-03,7\n",
@@ -118,6 +143,8 @@ def test_each_can_be_overridden(tailrace, option):
     [
         ("n;m\n1.234;5\n", ["line 2", '"1.234"', "1234", "decimal_separator"]),
         ("n\tm\n1,234\t5\n", ["line 2", '"1,234"', "decimal_separator"]),
+        ("a\tb\n1.125\t1,2\n", ["line 2", '"1.125"', "decimal_separator"]),
+        ("d\n24/01/31\n24/02/15\n", ["line 2", "year", "timestamp_format"]),
         ("name\nDoe, Jane\nRoe, Rick\n", ["line 2", "skip_rows", "lines"]),
         ("a;b\n1;2;3\n4;5;6\n", ["line 2", "expected 2 fields but found 3"]),
         ("a,b\n1,x\n2,y\n3,z,w\n", ["line 4", "expected 2 fields but found 3"]),
@@ -143,6 +170,9 @@ def test_what_cannot_be_told_is_refused(tailrace, content, parts):
         ("a,b\n1,2\na,b\n3,4\n", ["line 3", "header"]),
         ("a,n\nx,1\ny,2\nTotal,3\n", ["line 4", "skip_totals = false"]),
         ("a,n\nx,1\ny,2\nTotal,4\n", ["line 4", "skip_totals = true"]),
+        ("lat;price\n48.137;1,50\n", ['"lat"', "48137", "decimal_separator"]),
+        ('id,l\n1,"1,2"\n', ['"1,2"', "1.2"]),
+        ("Mounted on  Size\n/  5 G\n/a b c  6 G\n/d\n", ["one column"]),
         ('a,n\nx,"1,234"\n', ['"1,234"', "decimal_separator"]),
         ("a,n\nx,1\ny,#DIV/0!\nz,3\n", ["line 3", '"n"', "#DIV/0!", "text"]),
         (b"a,n\n" + b"x,1\n" * 500_000 + b"caf\xe9,2\n", ["line 500002", "Windows-1252", "café"]),
@@ -169,6 +199,9 @@ def test_a_further_column_in_a_later_file_is_named(tailrace):
     ("columns", "content", "expected"),
     [
         ("line TEXT", "a|b\nc|d\n", [("a|b",), ("c|d",)]),
+        ("a TEXT, b TEXT", "Ann,\nBob,b\nCy,1\n", [("Ann", None), ("Bob", "b"), ("Cy", "1")]),
+        ("a INT, b INT", "1 100\n2 200\n", [(1, 100), (2, 200)]),
+        ("lat DECIMAL(9,3), n DOUBLE", "48.137;1,5\n", [(Decimal("48.137"), 1.5)]),
         ("word TEXT", "a\nword\nb\n", [("a",), ("word",), ("b",)]),
         ("a TEXT, b TEXT", "Title,\n,\nb,a\nx,y\n", [("y", "x")]),
         ("a TEXT, b TEXT", "x y,z,w\n", [("x y", "z")]),
@@ -192,6 +225,36 @@ def test_a_question_is_settled_far_into_the_file(tailrace):
     content = "n;day\n" + "1.250;01/02/2024\n" * 200_000 + "0,5;13/02/2024\n"
     sql = f"SELECT max(n), min(day) FROM '{tailrace.write('in.csv', content)}'"
     assert query(tailrace, sql) == [(1250, "2024-02-01")]
+
+
+def test_a_column_goes_by_its_own_values_however_late_they_come(tailrace):
+    content = "lat;p\n" + "48.137;1,5\n" * 200_000 + "48.13;1,5\n"
+    assert query(tailrace, f"SELECT max(lat) FROM '{tailrace.write('in.csv', content)}'") == [(Decimal("48.137"),)]
+
+
+def test_another_header_in_a_later_file_is_not_data_in_silence(tailrace):
+    tailrace.write("1.csv", "a,b\nx,y\n")
+    tailrace.write("2.csv", "c,d\nz,w\n")
+    assert "2.csv line 1" in notices(tailrace, "SELECT * FROM '*.csv'")
+
+
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "(' x', ' y', 1.125)",
+        "('x y', NULL, NULL), (NULL, NULL, NULL), ('p', 'q', 1)",
+        "('A', '', 1), ('B', '', 2), ('Total', '', 3)",
+    ],
+)
+def test_copy_reads_back_what_it_wrote(tailrace, rows, delimiter):
+    sql = f"""
+        CREATE TABLE s (a TEXT, b TEXT, c DOUBLE); CREATE TABLE t (a TEXT, b TEXT, c DOUBLE);
+        INSERT INTO s VALUES {rows};
+        COPY (VALUES {rows}) TO 'o.txt' (delimiter '{delimiter}'); COPY t FROM 'o.txt' (delimiter '{delimiter}');
+        (SELECT * FROM s EXCEPT ALL SELECT * FROM t) UNION ALL (SELECT * FROM t EXCEPT ALL SELECT * FROM s);
+    """
+    assert query(tailrace, sql) == []
 
 
 def test_a_question_is_settled_by_another_file(tailrace):

@@ -77,10 +77,10 @@ def test_each_file_of_a_glob_has_its_own_way(tailrace):
 
 
 def test_copy_and_tables_read_alike(tailrace):
-    tailrace.write("in.csv", random_style(7).save(ROWS))
+    tailrace.write("in.csv", Style(delimiter=";", mark=",", encoding="cp1252", header=str.upper).save(ROWS))
     sql = f"""
         CREATE TABLE copied ({COLUMNS});
-        COPY copied FROM 'in.csv' (skip_empty_rows true);
+        COPY copied FROM 'in.csv';
         CREATE TABLE loaded ({COLUMNS}) WITH (path = 'in.csv');
         SELECT * FROM copied ORDER BY 1;
         SELECT * FROM loaded ORDER BY 1;

@@ -161,6 +161,8 @@ def test_json_strings_are_settled_alike(tailrace):
     [
         (["13/01/2024", "01/13/2024", "01/02/2024"], "", ["line 3", "timestamp_format"]),
         (["01/13/2024"], "timestamp_format = 'day_first'", ["line 1", "day first"]),
+        (["15/01/24", "15/02/24 10:00"], "timestamp_format = '%y/%m/%d'", ["line 2", "timestamp_format"]),
+        (["2024-02-01 10:00"], "timestamp_format = '%Y-%d-%m'", ["timestamp_format"]),
         (["31/02/2024"], "", ["31/02/2024"]),
         (["Jan 31 10:00:00"], "", ["timestamp_format"]),
         (["24-01-31"], "", ["timestamp_format"]),
