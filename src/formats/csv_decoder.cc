@@ -103,7 +103,10 @@ class CsvDecoder final : public Decoder {
   [[gnu::noinline]] bool IsNoRow(std::string_view bytes, const CsvIndex& index, IndexedRecord record,
                                  Decoded& decoded) const {
     std::string_view text = bytes.substr(record.begin, record.end - record.begin);
-    if (dialect_.IsDecoration(text)) return true;
+    if (dialect_.IsDecoration(text)) {
+      if (dialect_.delimiter.run > 0) decoded.Note("rules", record.line, "lines of dashes are skipped");
+      return true;
+    }
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     if (!shape_.header.empty() && text == shape_.header) {
       return decoded.Note("header again", record.line, "the header comes again, and is skipped wherever it does"), true;

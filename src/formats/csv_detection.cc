@@ -28,7 +28,7 @@ class CsvDetector {
     if (!schema_.empty() && best.names == schema_.size() && best.sample.Fit(best.start.top) == 1) return best;
     const LineContent lines = ContentOfLines();
     for (const char delimiter : kDelimitersByRarity) {
-      if (delimiter == usual || lines == LineContent::kTimes || !Has({&delimiter, 1})) continue;
+      if (delimiter == usual || (delimiter == ',' && lines == LineContent::kTimes) || !Has({&delimiter, 1})) continue;
       CsvReading other = Read({delimiter});
       if ((IsTable(other) || HasMostNames(other)) && Rank(other) > Rank(best)) best = std::move(other);
     }
@@ -36,7 +36,8 @@ class CsvDetector {
       return Read({';'});  // Those commas are in its values.
     // Later ones win a tie, so that the space in a time does not cut it where two are between the columns.
     const bool has_table = IsTable(best);
-    const bool has_tabs = has_table && best.sample.dialect.delimiter.character == '\t' && best.sample.Fit() >= 0.9;
+    const bool has_tabs =
+        has_table && best.sample.dialect.delimiter.character == '\t' && best.sample.Fit(best.start.top) >= 0.9;
     for (uint8_t run = 1; run <= 2 && (lines != LineContent::kTimes || schema_.size() > 1) && !has_tabs &&
                           (Has(run == 1 ? " " : "  ") || Has("\t"));
          ++run) {
@@ -150,7 +151,7 @@ class CsvDetector {
     return typed > 1 || 2 * sample.quoted_fields > sample.text_fields;
   }
 
-  std::tuple<size_t, bool, bool, bool, double, double, size_t> Rank(const CsvReading& reading) const {
+  std::tuple<size_t, bool, bool, bool, double, bool, double, size_t> Rank(const CsvReading& reading) const {
     const CsvSample& sample = reading.sample;
     const size_t row = reading.FirstRow() + (reading.other_names ? 1 : 0);
     const auto parses_at = [&](size_t i) {
@@ -165,6 +166,7 @@ class CsvDetector {
             IsTable(reading),
             parses,
             sample.Fit(),
+            delimiter.run == 0 && sample.quoted_fields > 0,
             sample.Typed(),
             rarity};
   }

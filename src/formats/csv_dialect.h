@@ -28,6 +28,8 @@ struct CsvDialect {
   bool IsDecoration(std::string_view line) const {
     if (!IsDrawn()) return line == "\x1A";
     if (line.starts_with('(')) return line.size() < 24 && (line.ends_with(" row)") || line.ends_with(" rows)"));
+    // Without a border, ---|--- may be a row.
+    if (line.find('|') != std::string_view::npos && !(line.starts_with("|") && line.ends_with("|"))) return false;
     return line.find("---") != std::string_view::npos && line.find_first_not_of("-+|: ") == std::string_view::npos;
   }
 

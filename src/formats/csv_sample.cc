@@ -148,7 +148,7 @@ double CsvSample::Fit(size_t from) const {
   size_t all = 0;
   for (size_t i = from; i < records.size(); ++i) {
     fitting += Fits(records[i]) ? 1 : 0;
-    all += Fits(records[i]) || !records[i].text.starts_with('#') ? 1 : 0;
+    all += Fits(records[i]) || !records[i].text.starts_with("# ") ? 1 : 0;
   }
   return Share(fitting, all);
 }
