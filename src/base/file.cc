@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "base/calendar.h"
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/descriptor.h"
 #include "base/file_watch.h"
@@ -79,12 +80,20 @@ class LocalInput final : public InputFile {
   OwnedDescriptor file_;
 };
 
+// Opening a named pipe waits for its reader.
+int OpenForWriting(const std::string& path) {
+  for (;;) {
+    const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (descriptor >= 0 || errno != EINTR) return descriptor;
+    if (InterruptPending()) throw Error(sqlstate::kInterrupted, "interrupted");
+  }
+}
+
 class LocalOutput final : public OutputFile {
  public:
   explicit LocalOutput(const std::string& path)
       : path_(path == "-" ? "standard output" : path),
-        file_(path == "-" ? dup(STDOUT_FILENO) : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
-              "create", path) {}
+        file_(path == "-" ? dup(STDOUT_FILENO) : OpenForWriting(path), "create", path) {}
 
   void Write(std::string_view bytes) override {
     while (!bytes.empty()) {

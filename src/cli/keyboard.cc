@@ -16,6 +16,7 @@
 namespace tailrace {
 namespace {
 
+constexpr char32_t kStrayBytes = 0xDC00;
 constexpr std::string_view kPasteStart = "200~";
 constexpr std::string_view kPasteEnd = "\x1b[201~";
 
@@ -45,6 +46,23 @@ int UnblockingInput() {
 }
 
 }  // namespace
+
+char32_t TakeTypedCharacter(std::string_view& text) {
+  const std::string_view before = text;
+  const char32_t character = TakeCodePoint(text);
+  const bool stray = character == U'\uFFFD' && !before.starts_with("\uFFFD");
+  return stray ? kStrayBytes + static_cast<uint8_t>(before[0]) : character;
+}
+
+void AppendTypedCharacter(std::string& text, char32_t character) {
+  if ((character & ~char32_t{0xFF}) != kStrayBytes) return AppendCodePoint(text, character);
+  text += static_cast<char>(character - kStrayBytes);
+}
+
+void Keyboard::ReadAhead() {
+  while (Fill()) {
+  }
+}
 
 bool Keyboard::Fill() {
   pollfd ready{STDIN_FILENO, POLLIN, 0};
@@ -79,7 +97,7 @@ std::optional<char32_t> Keyboard::Decode() {
     return std::nullopt;
   }
   std::string_view rest = bytes_;
-  const char32_t key = TakeCodePoint(rest);
+  const char32_t key = TakeTypedCharacter(rest);
   bytes_.erase(0, bytes_.size() - rest.size());
   if (std::exchange(after_return_, key == '\r') && key == '\n') return 0;
   if (key >= kKeyUp && key <= kLastControlCode) return 0;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace tailrace {
 
@@ -21,6 +22,10 @@ enum SpecialKey : char32_t {
   kLastControlCode = 0x9F,
 };
 
+// A byte that is not UTF-8 is edited as a lone surrogate, so that it reaches the lexer as it was typed.
+char32_t TakeTypedCharacter(std::string_view& text);
+void AppendTypedCharacter(std::string& text, char32_t character);
+
 // Turns the bytes of standard input into keys. It never waits.
 class Keyboard {
  public:
@@ -31,6 +36,8 @@ class Keyboard {
   // Whether more follows the last key at once, as it does in a paste that the terminal has not marked as one.
   bool HasMore();
   bool Ended() const { return ended_; }
+  // For before the terminal stops editing lines, which would make it forget a Ctrl-D.
+  void ReadAhead();
   // Forgets what has been typed ahead.
   void Discard() { *this = {}; }
 

@@ -43,13 +43,13 @@ constexpr std::pair<wchar_t, const wchar_t*> kKeyBindings[] = {
 
 std::wstring Widened(std::string_view text) {
   std::wstring wide;
-  while (!text.empty()) wide += static_cast<wchar_t>(TakeCodePoint(text));
+  while (!text.empty()) wide += static_cast<wchar_t>(TakeTypedCharacter(text));
   return wide;
 }
 
 std::string Narrowed(std::wstring_view wide) {
   std::string text;
-  for (const wchar_t character : wide) AppendCodePoint(text, character);
+  for (const wchar_t character : wide) AppendTypedCharacter(text, character);
   return text;
 }
 
@@ -87,6 +87,7 @@ LineEditor::LineEditor(int terminal, Host host)
         }
       });
   BindKeys();
+  keyboard_.ReadAhead();
   // Keys that are typed while a statement runs wait unseen for the next prompt.
   el_wset(editor_, EL_SETTY, L"-x", L"-echo", L"-icanon", L"-icrnl", nullptr);
   el_wset(editor_, EL_SETTY, L"-d", L"-icrnl", L"-inlcr", nullptr);

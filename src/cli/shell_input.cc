@@ -1,8 +1,8 @@
+#include <termios.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
-#include <cstdlib>
 #include <utility>
 
 #include "base/cancel.h"
@@ -107,6 +107,18 @@ void ConverseInEditor(Shell& shell, int terminal) {
   Converse(shell, [&](const std::string& begun) { return editor.Read(PromptOf(engine), begun); });
 }
 
+// A terminal that edits lines itself drops what does not fit in its buffer, but for the line end.
+void RefuseCutLine(std::string_view lines) {
+  constexpr size_t kTerminalLineBytes = 4096;
+  termios modes{};
+  if (lines.size() < kTerminalLineBytes || tcgetattr(STDIN_FILENO, &modes) != 0 || (modes.c_lflag & ICANON) == 0)
+    return;
+  tcflush(STDIN_FILENO, TCIFLUSH);  // The rest of the statement must not run alone.
+  throw Error(sqlstate::kLimitExceeded, "this terminal cuts lines at {} bytes, so the entry is dropped",
+              kTerminalLineBytes - 1)
+      .WithHint("Break the line, or run the statement from a file with \\i.");
+}
+
 void ConversePlainly(Shell& shell, FILE* terminal) {
   InputLines input(shell);
   Converse(shell, [&](const std::string& begun) -> std::optional<std::string> {
@@ -121,6 +133,10 @@ void ConversePlainly(Shell& shell, FILE* terminal) {
         std::fputs("\n", terminal);
         return InterruptPending() ? std::optional<std::string>("") : std::nullopt;
       }
+      if (!shell.Attempt([&] { RefuseCutLine(*lines); })) {
+        shell.GetEngine().FailTransaction();
+        return "";
+      }
       entry += *lines;
       if (IsCompleteEntry(std::string_view(entry).substr(0, entry.size() - 1))) return entry;
     }
@@ -131,8 +147,7 @@ int RunInteractiveShell(Shell& shell, FILE* terminal) {
   const ShellSignals signals(fileno(terminal));
   std::fputs("Tailrace " TAILRACE_VERSION ". Type \\? for help, and \\q to quit.\n", terminal);
   std::fflush(terminal);
-  const char* type = std::getenv("TERM");
-  if (type != nullptr && std::string_view(type) == "dumb") {
+  if (!Device(fileno(terminal)).escapes) {
     ConversePlainly(shell, terminal);
   } else {
     ConverseInEditor(shell, fileno(terminal));

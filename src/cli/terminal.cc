@@ -1,8 +1,10 @@
 #include "cli/terminal.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
+#include "base/cancel.h"
 #include "base/text.h"
 #include "cli/live_table.h"
 #include "cli/progress_line.h"
@@ -66,6 +68,31 @@ class ImpatientWriter final : public RowWriter {
   std::optional<std::chrono::steady_clock::time_point> due_;
 };
 
+// A terminal is slow, so a large wave goes to it in slices, between which Ctrl-C is heard.
+class SlicingWriter final : public RowWriter {
+ public:
+  explicit SlicingWriter(std::unique_ptr<RowWriter> writer) : writer_(std::move(writer)) {}
+
+  void Write(const Wave& wave) override {
+    if (CountRows(wave) <= kSliceRows) return writer_->Write(wave);
+    for (const Batch& batch : wave) {
+      for (size_t row = 0; row < batch.rows; row += kSliceRows) {
+        if (InterruptPending()) throw Error(sqlstate::kInterrupted, "interrupted");
+        writer_->Write({batch.Slice(row, std::min(kSliceRows, batch.rows - row))});
+        writer_->EndStep();
+      }
+    }
+  }
+  void EndStep() override { writer_->EndStep(); }
+  void Release() override { writer_->Release(); }
+  void End() override { writer_->End(); }
+
+ private:
+  static constexpr size_t kSliceRows = 1000;
+
+  std::unique_ptr<RowWriter> writer_;
+};
+
 }  // namespace
 
 OutputFormat Terminal::Format() const {
@@ -84,15 +111,17 @@ std::unique_ptr<RowWriter> Terminal::OpenTable(const Schema& schema, const TimeZ
                                   std::make_unique<ScreenFile>(screen_, /*escapes_controls=*/false), Compression::kNone,
                                   workers);
   if (!out.terminal) return table;
-  return std::make_unique<ImpatientWriter>(std::move(table));
+  return std::make_unique<ImpatientWriter>(std::make_unique<SlicingWriter>(std::move(table)));
 }
 
 std::unique_ptr<RowWriter> Terminal::OpenResult(const Schema& schema, const TimeZone& zone, Parallel& workers) {
   if (Format() == OutputFormat::kNone) return std::make_unique<CountingWriter>(screen_);
   if (ShowsTables()) return OpenTable(schema, zone, workers);
   const auto make = Format() == OutputFormat::kCsv ? MakeCsvEncoder : MakeJsonEncoder;
-  return MakeEncodingWriter(make(schema, {.zone = zone, .escape_formulas = options_.escape_formulas}),
-                            OpenStandardOutput(), Compression::kNone, workers);
+  auto writer = MakeEncodingWriter(make(schema, {.zone = zone, .escape_formulas = options_.escape_formulas}),
+                                   OpenStandardOutput(), Compression::kNone, workers);
+  if (!screen_.Out().terminal) return writer;
+  return std::make_unique<SlicingWriter>(std::move(writer));
 }
 
 std::unique_ptr<LiveWriter> Terminal::OpenLiveResult(const Schema& schema, const TimeZone& zone, Parallel& workers) {

@@ -19,6 +19,7 @@ class Terminal final : public Client {
   std::unique_ptr<RowWriter> OpenResult(const Schema& schema, const TimeZone& zone, Parallel& workers) override;
   bool ShowVerbatim(const std::string& text) override;
   void Notice(const std::string& text) override;
+  bool EscapesFormulas() const override { return options_.escape_formulas; }
   bool ShowsTables() const override { return Format() == OutputFormat::kTable; }
   std::unique_ptr<LiveWriter> OpenLiveResult(const Schema& schema, const TimeZone& zone, Parallel& workers) override;
   std::unique_ptr<OutputFile> OpenStandardOutput() override;

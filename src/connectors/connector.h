@@ -66,9 +66,11 @@ class Reader {
   virtual ~Reader() = default;
   // Never waits for the outside world. Gives nothing at the end, and when there is nothing yet.
   virtual std::optional<Chunk> Next() = 0;
-  // The next two are for after Next gave nothing.
+  // The next three are for after Next gave nothing.
   virtual bool Ended() const = 0;
   virtual std::optional<int> WaitDescriptor() const { return std::nullopt; }
+  // What keeps input that has arrived from being given out, if that looks like a fault. Else empty.
+  virtual std::string Holdup() const { return {}; }
   virtual ReadPosition Position() const { return {}; }
 };
 

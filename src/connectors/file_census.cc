@@ -26,6 +26,7 @@ bool FileCensus::Update() {
     TakeEvents();
   }
   if (listings == 0) return false;
+  NoteReplacements();
   std::erase_if(known_, [](const auto& entry) {
     GrowingFile& file = *entry.second->file;
     if (entry.second->rank == 0 && !file.IsOpen() && !file.IsLost()) file.Lose(GrowingFile::State::kVanished);
@@ -72,6 +73,7 @@ void FileCensus::NoteName(const FileEvent& event) {
   const auto moved = unseen_.extract(event.old_path);
   if (unseen_.erase(event.path) > 0) NoteUnseenLoss(event.path);
   if (event.kind == FileEvent::Kind::kRemoved) return;
+  if (!event.old_path.empty() && !HasRotationEnding(event.path)) renamed_onto_.insert(event.path);
   std::string_view unpacked = event.path;
   const bool packs_unseen =
       TakeCompressionEnding(unpacked) != Compression::kNone && unseen_.contains(std::string(unpacked));
@@ -88,6 +90,18 @@ void FileCensus::NoteUnseenLoss(const std::string& path) {
   };
   if (was_packed(".gz") || was_packed(".zst")) return;
   remarks_.push_back({.text = fmt::format("{} came and went before it could be read", path)});
+}
+
+// As sed -i and many editors do it.
+void FileCensus::NoteReplacements() {
+  std::set<std::string> paths = std::exchange(renamed_onto_, {});
+  for (const auto& [identity, known] : known_) {
+    const GrowingFile& file = *known->file;
+    if (!file.Status().deleted || file.Head().empty() || paths.erase(file.Path()) == 0) continue;
+    remarks_.push_back({.text = fmt::format("{} was replaced by another file, which is read from its start; any rows "
+                                            "that both have come twice",
+                                            file.Path())});
+  }
 }
 
 void FileCensus::List() {

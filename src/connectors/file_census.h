@@ -49,6 +49,7 @@ class FileCensus {
   void TakeEvents();
   void NoteName(const FileEvent& event);
   void NoteUnseenLoss(const std::string& path);
+  void NoteReplacements();
   void List();
   KnownFilePtr Admit(const std::string& path, bool matched);
   void Look(const KnownFilePtr& known);
@@ -62,7 +63,8 @@ class FileCensus {
   std::vector<KnownFilePtr> open_;  // The one that was used last is last.
   // Files that took a matching name since the last listing, by where they are now: whether logs were written to it.
   std::map<std::string, bool> unseen_;
-  std::set<std::string> refused_;  // Paths that could not be opened.
+  std::set<std::string> refused_;       // Paths that could not be opened.
+  std::set<std::string> renamed_onto_;  // Since the last update.
   bool stale_ = true;
   bool rotating_ = false;
   bool at_start_ = true;

@@ -5,6 +5,8 @@
 
 #include "base/text.h"
 #include "formats/csv_detection.h"
+#include "formats/line_formats.h"
+#include "formats/line_splitter.h"
 #include "formats/windows_1252.h"
 
 namespace tailrace {
@@ -19,12 +21,14 @@ constexpr std::pair<std::string_view, Format> kFormatNames[] = {
 std::optional<Format> NamedFormat(const Options& options) {
   std::vector<std::string> names;
   for (const auto& known : kFormatNames) names.emplace_back(known.first);
+  names.emplace_back("log");
   const std::optional<std::string> name = options.OneOf("format", names);
   if (options.Has("pattern")) {
     if (name && name != "regex") throw options.Refuse("format", "'regex' when there is a pattern");
     return Format::kRegex;
   }
   if (name == "regex") throw Error(sqlstate::kBadParameter, "the regex format needs the option \"pattern\"");
+  if (name == "log") return std::nullopt;
   if (name) return kFormatNames[std::ranges::find(names, *name) - names.begin()].second;
   return options.Has("header") || options.Has("delimiter") ? std::optional(Format::kCsv) : std::nullopt;
 }
@@ -83,6 +87,26 @@ TextBytes ClassifyHead(const ByteStream& stream) {
   return ClassifyText(head.substr(0, head.size() < kHeadBytes ? head.size() : CharacterStart(head, head.size() - 1)));
 }
 
+// For content that is in no format beyond doubt. The commas and spaces in the messages of a log make no columns.
+std::optional<Format> LogOrCsv(const ByteStream& stream, std::string_view name, size_t columns,
+                               const FileFormat& given) {
+  LineSplitter skipped(stream.Buffered(), stream.Ended());
+  for (int64_t left = given.options.skip_rows.value_or(0); left > 0 && skipped.Next();) --left;
+  const std::string_view head = stream.Buffered().substr(skipped.Consumed());
+  const bool named_log = name.ends_with(".log") || name.find(".log.") != std::string_view::npos;
+  if (given.is_log || named_log) {
+    const std::optional<Format> format = GuessLineFormat(head, stream.Ended(), /*is_log=*/true);
+    if (format != Format::kCsv) return format;
+  }
+  if (given.is_log) return Format::kLines;
+  if (columns > 1 || !(named_log || StartsAsPlainLog(head, stream.Ended()))) return Format::kCsv;
+  // Only the next line tells whether one such as "id,name" is a header.
+  const bool may_be_header = head.size() < kHeadBytes && std::ranges::count(head, '\n') == 1 &&
+                             head.find(' ') > head.find('\n') && head.find_first_of(",;|\t") < head.find('\n');
+  if (may_be_header && columns == 0 && !stream.Ended()) return std::nullopt;
+  return IsPlainlyCsv(stream.Buffered(), stream.Ended(), given.options) ? Format::kCsv : Format::kLines;
+}
+
 void DescribeCsv(const CsvOptions& csv, OptionTexts& texts) {
   const auto [character, run] = *csv.delimiter;
   const std::string delimiter = run == 1            ? "whitespace"
@@ -127,6 +151,7 @@ std::vector<std::string> FileFormat::OptionNames() {
 FileFormat::FileFormat(const Options& given, const TimeZone& zone)
     : text(TextOptions::From(given)),
       format(NamedFormat(given)),
+      is_log(!format && given.Has("format")),
       options{.skip_rows = given.Integer("skip_rows", 0),
               .csv = ReadCsvOptions(given),
               .spelling = ReadSpelling(given),
@@ -142,15 +167,12 @@ std::optional<FormatOptions> FileFormat::For(const ByteStream& stream, size_t co
   if (name.ends_with(".tsv") || name.ends_with(".tab")) settled.csv.delimiter_by_name = '\t';
 
   std::optional<Format> chosen = format;
-  if (!chosen && settled.csv.delimiter_by_name) chosen = Format::kCsv;
+  if (!chosen && !is_log && settled.csv.delimiter_by_name) chosen = Format::kCsv;
   if (!chosen && (name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson")))
     chosen = Format::kJson;
   if (!chosen) {
     chosen = GuessFormat(stream.Buffered(), stream.Ended(), options);
-    // The commas and spaces in the messages of a log make no columns.
-    const bool is_log = name.ends_with(".log") || name.find(".log.") != std::string::npos;
-    if (chosen == Format::kCsv && is_log && columns <= 1 && !IsPlainlyCsv(stream.Buffered(), stream.Ended(), options))
-      chosen = Format::kLines;
+    if (chosen == Format::kCsv) chosen = LogOrCsv(stream, name, columns, *this);
   }
   if (!chosen) return std::nullopt;
   settled.format = *chosen;

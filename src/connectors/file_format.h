@@ -17,6 +17,7 @@ struct FileFormat {
 
   TextOptions text;
   std::optional<Format> format;
+  bool is_log;  // The content tells the format, but it is not CSV.
   FormatOptions options;
 };
 

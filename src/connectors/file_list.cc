@@ -4,11 +4,10 @@
 
 namespace tailrace {
 
-FileList::FileList(FileSystem& files, Clock& clock, const std::string& pattern, const TextOptions& text, bool follow,
-                   std::unique_ptr<ByteStream> first)
-    : files_(files), text_(text), first_(std::move(first)) {
-  if (follow) follower_ = std::make_unique<Follower>(files, clock, pattern, text);
-  if (first_ || follow) return;
+FileList::FileList(FileSystem& files, const std::string& pattern, const TextOptions& text,
+                   std::unique_ptr<Follower> follower, std::unique_ptr<ByteStream> first)
+    : files_(files), text_(text), first_(std::move(first)), follower_(std::move(follower)) {
+  if (first_ || follower_) return;
   const std::vector<std::string> paths = ListFiles(files_, pattern);
   if (paths.empty()) throw NoFileMatches(pattern);
   waiting_.assign(paths.begin(), paths.end());

@@ -7,14 +7,13 @@
 
 namespace tailrace {
 
-class Clock;
 class Follower;
 
 // Opens the files of one pass in turn. When following, it comes back to those that grow, and goes on to new ones.
 class FileList {
  public:
-  // `first` is the only file, if it is open already.
-  FileList(FileSystem& files, Clock& clock, const std::string& pattern, const TextOptions& text, bool follow,
+  // `first` is the only file, if it is open already. With a `follower`, that chooses the files.
+  FileList(FileSystem& files, const std::string& pattern, const TextOptions& text, std::unique_ptr<Follower> follower,
            std::unique_ptr<ByteStream> first);
   FileList(FileList&&) noexcept;
   ~FileList();

@@ -65,6 +65,14 @@ std::optional<Chunk> FileReader::Next() {
   }
 }
 
+std::string FileReader::Holdup() const {
+  const size_t line_end = rest_.find('\n');
+  if (line_end == std::string::npos || rest_.find('\n', line_end + 1) == std::string::npos) return {};
+  if (current_.file->layout.options.format != Format::kCsv) return {};
+  return fmt::format("the record on {} {} has a quote that has not closed, and holds back the lines after it",
+                     *current_.file->unit, line_);
+}
+
 void FileReader::TurnTo(const std::shared_ptr<const FileInfo>& file) {
   if (std::exchange(open_, true)) {
     bookmarks_[current_.file] = {current_.stored_end, line_, bracket_depth_, std::move(rest_), skipping_line_};

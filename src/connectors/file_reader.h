@@ -16,6 +16,7 @@ class FileReader final : public Reader {
   std::optional<Chunk> Next() override;
   bool Ended() const override { return blocks_.Ended(); }
   std::optional<int> WaitDescriptor() const override { return blocks_.WaitDescriptor(); }
+  std::string Holdup() const override;
   ReadPosition Position() const override { return {earlier_bytes_ + current_.stored_end}; }
 
  private:

@@ -48,17 +48,11 @@ class FileSource final : public Connector {
 
   Schema InferColumns() override {
     explain_at_ = world_.clock.Now() + kSilenceToExplain;
-    if (follow_) AwaitRows(world_.files, path_, format_.text, [this](int descriptor) { Wait(descriptor, kNever); });
+    if (follow_) return InferFollowedColumns();
     std::unique_ptr<ByteStream> stream = OpenFirstWithContent();
-    const std::string path = stream->Path();
-    try {
-      Inference inference = Sample(*stream);
-      for (const std::string& remark : inference.remarks) world_.notice(NameInMessages(path) + " " + remark);
-      if (is_pipe_) sampled_ = std::move(stream);
-      return std::move(inference.schema);
-    } catch (const Error& error) {
-      throw InFile(stream->Damage().value_or(error), path);
-    }
+    std::optional<Schema> schema = ColumnsOf(*stream);
+    if (is_pipe_) sampled_ = std::move(stream);
+    return std::move(*schema);
   }
 
   Detection Detect(const Schema& schema) override {
@@ -89,12 +83,40 @@ class FileSource final : public Connector {
   }
 
   std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {
-    BlockSource blocks(FileList(world_.files, world_.clock, path_, format_.text, follow_, std::move(sampled_)),
+    if (follow_ && !follower_) StartFollowing();
+    BlockSource blocks(FileList(world_.files, path_, format_.text, std::move(follower_), std::move(sampled_)),
                        LayoutFinder(world_, path_, format_, schema));
     return std::make_unique<FileReader>(std::move(blocks), std::move(demand), world_.workers);
   }
 
  private:
+  void StartFollowing() { follower_ = std::make_unique<Follower>(world_.files, world_.clock, path_, format_.text); }
+
+  Schema InferFollowedColumns() {
+    StartFollowing();
+    for (;;) {
+      const std::shared_ptr<ByteStream> stream = follower_->Next();
+      if (!stream) {
+        Wait(follower_->WaitDescriptor(), kNever);
+      } else if (std::optional<Schema> schema = ColumnsOf(*stream)) {
+        follower_->Replay();
+        return std::move(*schema);
+      }
+    }
+  }
+
+  // Nothing only for a followed file that has no row yet.
+  std::optional<Schema> ColumnsOf(ByteStream& stream) {
+    try {
+      std::optional<Inference> inference = Sample(stream);
+      if (!inference) return std::nullopt;
+      for (const std::string& remark : inference->remarks) world_.notice(NameInMessages(stream.Path()) + " " + remark);
+      return std::move(inference->schema);
+    } catch (const Error& error) {
+      throw InFile(stream.Damage().value_or(error), stream.Path());
+    }
+  }
+
   std::unique_ptr<ByteStream> OpenFirstWithContent() const {
     const std::vector<std::string> paths = ListFiles(world_.files, path_);
     if (paths.empty()) throw NoFileMatches(path_);
@@ -117,26 +139,28 @@ class FileSource final : public Connector {
     ThrowIfInterrupted();
   }
 
-  Inference Sample(ByteStream& stream) {
+  std::optional<Inference> Sample(ByteStream& stream) {
     std::optional<int64_t> deadline;
     for (size_t wanted = kSampleBytes;;) {
       stream.Fill(wanted);
       const std::string_view head = stream.Buffered();
       std::optional<FormatOptions> options = format_.For(stream, /*columns=*/0);
       const auto [text, whole] = HeadToJudge(stream);
-      const std::optional<Inference> inference = options ? InferSchema(text, whole, *options) : std::nullopt;
+      const bool gone = follow_ && stream.Ended();  // Its rows may be in the file that follows.
+      std::optional<Inference> inference = options ? InferSchema(text, whole && !gone, *options) : std::nullopt;
       const bool enough = stream.Ended() || head.size() >= wanted;
       if (inference && inference->wants_more && head.size() >= wanted && wanted < kLargestSample) {
         wanted = kLargestSample;
         continue;
       }
       if (inference && !deadline) deadline = world_.clock.Now() + kSamplePatience;
-      if (inference && (enough || world_.clock.Now() >= *deadline)) {
+      if (inference && (enough || follow_ || world_.clock.Now() >= *deadline)) {
         format_.format = options->format;
         format_.options.paths = options->paths;
         format_.options.inferred = true;
-        return *inference;
+        return inference;
       }
+      if (gone ? !stream.Damage() : follow_ && !enough) return std::nullopt;
       if (stream.Ended() || head.size() > kMaxRecordBytes) throw FirstRecordTooLong();
       if (enough) {
         wanted = std::min(wanted * 4, kMaxRecordBytes + 1);
@@ -153,6 +177,7 @@ class FileSource final : public Connector {
   bool follow_;
   int64_t explain_at_ = kNever;
   std::unique_ptr<ByteStream> sampled_;  // A pipe, with the bytes that inference took from it.
+  std::unique_ptr<Follower> follower_;   // The first pass goes on with that of inference, so no rotation falls between.
 };
 
 }  // namespace

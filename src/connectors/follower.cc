@@ -1,7 +1,6 @@
 #include "connectors/follower.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/calendar.h"
 #include "connectors/file_names.h"
@@ -35,6 +34,14 @@ std::shared_ptr<ByteStream> Follower::Next() {
   census_.Use(current_->known);
   current_->known->has_news = false;
   return current_->stream;
+}
+
+void Follower::Replay() {
+  current_ = nullptr;
+  for (Followed& followed : files_) {
+    followed.replays = followed.stream != nullptr;
+    followed.known->has_news |= followed.replays && followed.known->file->HasUnread();
+  }
 }
 
 std::vector<Remark> Follower::TakeRemarks() {
@@ -167,7 +174,7 @@ Follower::Followed* Follower::ChooseTurn() {
       if (older_line_is_open) continue;
       followed.stream = std::make_shared<ByteStream>(followed.name, followed.content, text_);
     }
-    if (EndIfGone(followed) || known.has_news) return &followed;
+    if (std::exchange(followed.replays, false) || EndIfGone(followed) || known.has_news) return &followed;
     const bool left_behind = &followed != newest || known.file->Path() != known.name || known.rank == 0;
     if (!left_behind || !followed.stream->EndsInLine() || followed.open_line_remarked) continue;
     if (!IsDue(known.changed_at + kWriterPatience)) {
@@ -244,29 +251,6 @@ void Follower::EndTurn(Followed& followed) {
   followed.open_line_remarked &= followed.stream->EndsInLine();
   followed.stream->Rest();
   followed.content->Rest();
-}
-
-void AwaitRows(FileSystem& files, const std::string& pattern, const TextOptions& text,
-               const std::function<void(int)>& wait) {
-  const auto has_rows = [&](const std::string& path) {
-    ByteStream stream(path, files.Open(path), text);
-    stream.Fill(kBlockBytes);
-    const std::string_view head = stream.Buffered();
-    // One line of CSV may be just the header.
-    const bool is_json = head.starts_with('{') || head.starts_with('[');
-    return std::ranges::count(head, '\n') >= (is_json ? 1 : 2) || (is_json && !stream.EndsInLine()) ||
-           head.size() >= kBlockBytes || stream.Damage();
-  };
-  const std::unique_ptr<FileWatch> watch = files.Watch();
-  for (;;) {
-    watch->TakeEvents();
-    watch->AddFolders(pattern);
-    for (const std::string& path : ListFiles(files, pattern)) {
-      watch->AddFile(path);
-      if (has_rows(path)) return;
-    }
-    wait(watch->Descriptor());
-  }
 }
 
 }  // namespace tailrace

@@ -21,6 +21,8 @@ class Follower {
   // A stream that may have news, older files first. The caller reads it until it has none or has ended, and only then
   // asks again. Null if there is none yet.
   std::shared_ptr<ByteStream> Next();
+  // For a caller that has only looked at what the streams buffer: each gets another turn.
+  void Replay();
   std::vector<Remark> TakeRemarks();
   int WaitDescriptor() const { return census_.Watch().Descriptor(); }
 
@@ -38,6 +40,7 @@ class Follower {
     std::shared_ptr<ByteStream> stream;  // Null until its first turn.
     bool moved_to_copy = false;          // Since its last turn.
     bool open_line_remarked = false;
+    bool replays = false;
     size_t place = 0;
   };
 
@@ -63,9 +66,5 @@ class Follower {
   std::optional<int64_t> settle_at_;
   std::vector<Remark> remarks_;
 };
-
-// Returns once one of the files has enough in it to infer columns from. `wait` is given a descriptor.
-void AwaitRows(FileSystem& files, const std::string& pattern, const TextOptions& text,
-               const std::function<void(int)>& wait);
 
 }  // namespace tailrace

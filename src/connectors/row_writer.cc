@@ -91,7 +91,8 @@ std::vector<std::string> FileSink::OptionNames() {
   return {"connector", "path", "format", "header", "delimiter", "null", "escape_formulas"};
 }
 
-FileSink::FileSink(const Options& options, const TimeZone& zone) : path(options.Text("path").value_or("")) {
+FileSink::FileSink(const Options& options, const TimeZone& zone, bool escapes_by_default)
+    : path(options.Text("path").value_or("")) {
   options.OneOf("connector", {"file"});
   if (path.empty()) throw Error(sqlstate::kBadParameter, "a sink needs the option \"path\"");
   std::string_view stem = path;
@@ -101,7 +102,7 @@ FileSink::FileSink(const Options& options, const TimeZone& zone) : path(options.
   json = format ? format != "csv" : name.ends_with(".jsonl") || name.ends_with(".json") || name.ends_with(".ndjson");
   encoding = {options.Boolean("header").value_or(true),
               options.Delimiter().value_or(name.ends_with(".tsv") ? '\t' : ','), options.Text("null").value_or(""),
-              zone, options.Boolean("escape_formulas").value_or(false)};
+              zone, options.Boolean("escape_formulas").value_or(escapes_by_default && !json)};
   if (json && encoding.escape_formulas) throw options.Refuse("escape_formulas", "false, since only CSV has formulas");
 }
 

@@ -28,7 +28,7 @@ std::unique_ptr<RowWriter> MakeEncodingWriter(std::unique_ptr<Encoder> encoder, 
 // The options of a file sink, checked, so that a slip is found before the file is emptied.
 struct FileSink {
   static std::vector<std::string> OptionNames();
-  FileSink(const Options& options, const TimeZone& zone);
+  FileSink(const Options& options, const TimeZone& zone, bool escapes_by_default);
   std::unique_ptr<RowWriter> Open(const Schema& schema, std::unique_ptr<OutputFile> file, Parallel& workers) const;
 
   std::string path;

@@ -39,6 +39,8 @@ class Client {
   // For a result that is meant to be copied, such as a statement. False if it has to come as a row after all.
   virtual bool ShowVerbatim(const std::string& /*text*/) { return false; }
   virtual void Notice(const std::string& text) = 0;
+  // The default of the option escape_formulas.
+  virtual bool EscapesFormulas() const { return false; }
 
   // The rest is for a client that a person looks at.
 

@@ -43,7 +43,7 @@ void CopyTo(const ast::Copy& copy, Session& session) {
   std::vector<ast::Option> options = copy.options;
   options.push_back({"path", copy.path});
   AddIfAbsent(options, "header", "false");
-  const FileSink file(Options(options), session.zone);
+  const FileSink file(Options(options), session.zone, session.client.EscapesFormulas());
   Resolver resolver(session);
   const PlanPtr plan = PlanQuery(BindQuery(*copy.query, resolver), "COPY", session);
   CheckNotInUse(file.path, *plan, "COPY", "", session);

@@ -80,7 +80,7 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     entry.sink_rows = std::make_shared<Wave>();
     writer = MakeCollectingWriter(entry.sink_rows);
   } else {
-    const FileSink sink(options, session.zone);
+    const FileSink sink(options, session.zone, session.client.EscapesFormulas());
     const std::string title = fmt::format("sink \"{}\"", entry.name);
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
     entry.sink_path = sink.path;

@@ -180,6 +180,7 @@ ChunkCursor::Piece Feed::TakePiece(size_t rows) {
   std::optional<uint32_t> reported;
   for (const BadCell& cell : piece.bad_cells) {
     if (!read_[cell.column] || std::exchange(reported, cell.row) == cell.row) continue;
+    ++rejected_rows_;
     Reject(cursor_->RejectRow(cell.row, Rejection::Reason::kDecode, stream_->Explain(cell), names_));
   }
   for (size_t i = 0; i < stream_->rules.size(); ++i) {
@@ -208,6 +209,9 @@ Column Feed::MarkLateRows(const ChunkCursor::Piece& piece) {
 }
 
 void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict) {
+  ++rejected_rows_;
+  ++(verdict == WatermarkTracker::Verdict::kLate ? obstacles_.late : obstacles_.bad);
+  obstacles_.last_rejected_at = runtime_.now;
   if (verdict == WatermarkTracker::Verdict::kTooFarAhead) {
     std::string text;
     AppendTimestamp(text, time);
@@ -223,6 +227,18 @@ void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdic
 void Feed::Reject(const Rejection& rejection) {
   if (stream_->on_error == OnError::kFail) ThrowRejection(stream_->name, rejection);
   runtime_.rejected.Add(stream_->name, rejection);
+  ++obstacles_.bad;
+  obstacles_.last_rejected_at = runtime_.now;
+}
+
+void Feed::NoteObstacles(int64_t rows, int64_t rejected_rows) {
+  if (rows > rejected_rows) {
+    obstacles_.had_usable_row = true;
+    obstacles_.bad = obstacles_.late = 0;
+  }
+  std::string holdup = quiet_ && reader_ ? reader_->Holdup() : "";
+  if (holdup != obstacles_.holdup) obstacles_.held_since = runtime_.now;
+  obstacles_.holdup = std::move(holdup);
 }
 
 void Feed::FollowIdleness(bool got_rows) {
@@ -274,7 +290,10 @@ Progress Feed::CurrentProgress() const {
 bool Feed::Step(bool tick) {
   if (!first_step_at_ && stream_->connector) last_row_at_ = runtime_.now;
   if (!first_step_at_) first_step_at_ = runtime_.now;
+  const int64_t rows_before = rows_;
+  const int64_t rejected_before = rejected_rows_;
   std::vector<ChunkCursor::Piece> pieces = Gather();
+  NoteObstacles(rows_ - rows_before, rejected_rows_ - rejected_before);
   FollowIdleness(!pieces.empty());
   if (pieces.empty() && !ended_ && !tick && watermark_.Watermark() == announced_) return false;
 

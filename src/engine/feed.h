@@ -11,6 +11,16 @@
 
 namespace tailrace {
 
+// What has arrived and given no row to work with.
+struct Obstacles {
+  bool had_usable_row = false;
+  int64_t bad = 0;  // These two count from the last step with a usable row.
+  int64_t late = 0;
+  int64_t last_rejected_at = kDawn;
+  std::string holdup;  // See Reader.
+  int64_t held_since = kDawn;
+};
+
 // For those who watch. Times are by the wall clock, but for `newest`.
 struct FeedStatus {
   int64_t rows;
@@ -44,6 +54,7 @@ class Feed {
   int64_t Watermark() const { return watermark_.Watermark(); }
   bool HasWork() const { return started_ && !ended_ && (!readers_.empty() || !stream_->connector); }
   FeedStatus Status();
+  const Obstacles& GetObstacles() const { return obstacles_; }
   // It has been quiet for its idle_timeout, and so must hold no other back.
   bool IsIdle() const { return idle_ && !ended_; }
   // Moves the watermark of an idle feed up to another's, within a step. If no other is `active`, it goes on from there
@@ -86,6 +97,7 @@ class Feed {
   Column MarkLateRows(const ChunkCursor::Piece& piece);
   void RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict);
   void Reject(const Rejection& rejection);
+  void NoteObstacles(int64_t rows, int64_t rejected_rows);
   void FollowIdleness(bool got_rows);
   ReadPosition Position() const;
   Progress CurrentProgress() const;
@@ -117,6 +129,8 @@ class Feed {
   WatermarkTracker watermark_;
   int64_t announced_ = kDawn;
   int64_t rows_ = 0;
+  int64_t rejected_rows_ = 0;  // Of those.
+  Obstacles obstacles_;
   std::optional<int64_t> first_step_at_;
   int64_t last_row_at_;
   int64_t longest_pause_ = 0;

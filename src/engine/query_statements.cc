@@ -54,6 +54,12 @@ std::string WhyWindowsStayOpen(const Plan& plan) {
     if (std::ranges::any_of(node->columns, advances)) continue;
     for (const Stream* stream : StreamsOf(*node)) {
       if (stream->Definition().event_time || stream->lifetime != Lifetime::kOpen) continue;
+      if (stream->Definition().is_anonymous) {
+        return fmt::format(
+            "Windows close only at the end, since \"{}\" has no event time: name it with the option "
+            "event_time => 'column', as in read_file(path, event_time => 'ts'). ",
+            stream->name);
+      }
       return fmt::format("Windows close only at the end, since \"{}\" has no WATERMARK. ", stream->name);
     }
   }

@@ -42,8 +42,11 @@ RejectedLog::RejectedLog(ProvisionalErrors provisional)
 
 void RejectedLog::Add(const std::string& object, const Rejection& rejection, bool publish) {
   Tally& tally = tallies_[{object, rejection.reason}];
-  if (tally.rows++ == 0)
+  if (tally.rows++ == 0) {
     tally.first = rejection.position + (rejection.position.empty() ? "" : ": ") + rejection.error.message;
+    tally.hint = rejection.error.hint;
+    has_new_cause_ = true;
+  }
   tallies_changed_ = true;
 
   Row row = ToRow(object, rejection);
@@ -83,16 +86,17 @@ RowCursor RejectedLog::Read(const ReadRequest& request) {
   return ReadBatches({ToBatch(rows)});
 }
 
-std::vector<std::string> RejectedLog::TakeSummary() {
+std::vector<std::string> RejectedLog::TakeSummary(bool hints) {
   std::vector<std::string> lines;
   if (!std::exchange(tallies_changed_, false)) return lines;
-  for (const auto& [key, tally] : tallies_) {
+  for (auto& [key, tally] : tallies_) {
     const std::string more = tally.delay ? fmt::format("a watermark delay of {} would have kept them all",
                                                        IntervalText({0, *tally.delay / kDay, *tally.delay % kDay}))
                                          : "the first was " + tally.first;
     lines.push_back(fmt::format("{}: {} {} {} and went to tailrace.rejected; {}", key.first, tally.rows,
                                 tally.rows == 1 ? "row" : "rows", kReasonPhrases[static_cast<size_t>(key.second)],
                                 more));
+    if (hints && !tally.hint.empty()) lines.back() += ". " + std::exchange(tally.hint, {});
   }
   return lines;
 }

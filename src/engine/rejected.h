@@ -3,6 +3,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <utility>
 
 #include "engine/source.h"
 
@@ -26,7 +27,11 @@ class RejectedLog final : public Source {
   bool Publish(bool ended = false);
 
   // The counts so far, a line for each object and reason. Empty if they have not changed since the last call.
-  std::vector<std::string> TakeSummary();
+  // With `hints`, each line has the hint of its first row, once.
+  std::vector<std::string> TakeSummary(bool hints);
+  bool HasUnreported() const { return tallies_changed_; }
+  // Whether an object has had its first row for some reason since the last call.
+  bool TakeNewCause() { return std::exchange(has_new_cause_, false); }
 
   RowCursor Read(const ReadRequest& request) override;
   void Attach(Inlet& inlet) override { readers_.Add(inlet); }
@@ -38,6 +43,7 @@ class RejectedLog final : public Source {
   struct Tally {
     int64_t rows = 0;
     std::string first;
+    std::string hint;
     std::optional<int64_t> delay;
   };
 
@@ -49,6 +55,7 @@ class RejectedLog final : public Source {
   Publisher readers_;
   std::map<std::pair<std::string, Rejection::Reason>, Tally> tallies_;
   bool tallies_changed_ = false;
+  bool has_new_cause_ = false;
 };
 
 }  // namespace tailrace

@@ -12,6 +12,8 @@ namespace tailrace {
 namespace {
 
 constexpr int64_t kReportInterval = 30 * kSecond;
+// For the first rejected row of a live input. A pipe that ends within this time gets one report and not two.
+constexpr int64_t kFirstReportDelay = 250 * kMillisecond;
 // A deadline can pass without effect, when a window below holds the watermark back. It is tried again this often.
 constexpr int64_t kRetryInterval = 50 * kMillisecond;
 // How soon after a step it is asked whether some dataflow has been silent for long.
@@ -118,16 +120,25 @@ bool Scheduler::Step(bool tick) {
     worked = worked || !runtime_.agenda.Empty() || runtime_.rejected.HasNews();
   });
   if (!worked) --runtime_.step;
-  if (runtime_.now >= next_report_) {
-    if (next_report_ != kDawn) ReportRejected();
-    next_report_ = runtime_.now + kReportInterval;
-  }
+  ReportRejectedIfDue();
   return worked;
+}
+
+void Scheduler::ReportRejectedIfDue() {
+  if (next_report_ == kDawn) next_report_ = runtime_.now + kReportInterval;
+  const auto is_live = [](const std::shared_ptr<Feed>& feed) { return feed->HasWork() && feed->Stream().IsLive(); };
+  if (runtime_.rejected.TakeNewCause() && std::ranges::any_of(Feeds(), is_live)) {
+    next_report_ = std::min(next_report_, runtime_.now + kFirstReportDelay);
+  }
+  if (runtime_.now < next_report_ || !runtime_.rejected.HasUnreported()) return;
+  for (const std::string& line : runtime_.rejected.TakeSummary(/*hints=*/true)) runtime_.world.notice(line);
+  next_report_ = runtime_.now + kReportInterval;
 }
 
 void Scheduler::Wait(int64_t at_most_until, std::span<const int> also) {
   std::vector<int> descriptors(also.begin(), also.end());
   int64_t deadline = std::min(at_most_until, DataflowWakeTime());
+  if (runtime_.rejected.HasUnreported()) deadline = std::min(deadline, next_report_);
   for (const std::shared_ptr<Feed>& feed : ReadyFeeds()) {
     if (const std::optional<int> descriptor = feed->WaitDescriptor()) descriptors.push_back(*descriptor);
     deadline = std::min(deadline, feed->WakeTime());
@@ -147,11 +158,12 @@ void Scheduler::RunUntil(const std::function<bool()>& done) {
   std::optional<ProgressMeter> meter;
   if (client_.WantsProgress()) meter.emplace(client_, Feeds(), runtime_.world.clock.Now());
   int64_t explain_at = kNever;
-  for (bool first = true; !done(); first = false) {
+  while (!done()) {
     const bool worked = Step();
     if (done()) return;
-    if (worked || first) explain_at = std::min(explain_at, runtime_.now + kSilenceCheckInterval);
-    if (runtime_.now >= explain_at) explain_at = ExplainSilences();
+    // Even a step without work may have read something that cannot be delivered.
+    explain_at =
+        runtime_.now >= explain_at ? ExplainSilences() : std::min(explain_at, runtime_.now + kSilenceCheckInterval);
     if (meter) meter->AfterStep(worked, runtime_.now);
     if (!worked) Wait(std::min(explain_at, meter ? meter->WakeTime() : kNever));
   }
@@ -211,7 +223,7 @@ void Scheduler::PublishRejected() {
 }
 
 void Scheduler::ReportRejected() {
-  for (const std::string& line : runtime_.rejected.TakeSummary()) runtime_.world.notice(line);
+  for (const std::string& line : runtime_.rejected.TakeSummary(/*hints=*/false)) runtime_.world.notice(line);
 }
 
 }  // namespace tailrace

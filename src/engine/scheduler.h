@@ -59,6 +59,7 @@ class Scheduler {
   std::vector<std::shared_ptr<Feed>> ReadyFeeds();
   // Gives the time at which to call it again.
   int64_t ExplainSilences();
+  void ReportRejectedIfDue();
   void ReleaseIdleFeeds();
   int64_t DataflowWakeTime() const;
   bool StepFeed(Feed& feed, bool tick);

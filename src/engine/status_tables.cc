@@ -99,8 +99,8 @@ StatusRows ListSources(Session& session, const ColumnList& /*wanted*/) {
     if (status.total_bytes) lag = *status.total_bytes - std::min(*status.total_bytes, status.bytes.value_or(0));
     if (status.bytes && status.caught_up) lag = 0;
     rows.push_back({feed->Stream().name, partition.empty() ? StatusValue() : partition, StateOf(*feed, status),
-                    status.rows, Count(status.bytes), Count(lag), Moment(status.newest), Moment(feed->Watermark()),
-                    holding.contains(feed.get())});
+                    holding.contains(feed.get()), status.rows, Count(status.bytes), Count(lag), Moment(status.newest),
+                    Moment(feed->Watermark())});
   }
   return rows;
 }
@@ -155,12 +155,12 @@ PlanPtr ScanStatusTable(const ast::Name& name, Session& session) {
                 {{"name", kText},
                  {"partition", kText},
                  {"state", kText},
+                 {"holds_back", kBoolean},
                  {"rows", kBigInt},
                  {"position", kBigInt},
                  {"lag", kBigInt},
                  {"newest", kTimestamp},
-                 {"watermark", kTimestamp},
-                 {"holds_back", kBoolean}});
+                 {"watermark", kTimestamp}});
   }
   if (name.Matches("sinks")) {
     return scan("sinks", ListSinks,

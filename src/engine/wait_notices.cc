@@ -70,8 +70,18 @@ std::optional<int64_t> TimeToReach(const WatermarkWait& wait) {
   return ShiftWatermark(wait.time, time.bound == TimeInfo::Bound::kStart ? time.window_length : 0);
 }
 
-// Why a feed has had no row. Empty if that has been said.
+// Empty if its latest row was of use.
+std::string FateOfLatestRows(const Obstacles& obstacles) {
+  if (obstacles.bad + obstacles.late == 0) return {};
+  const char* fate = obstacles.late == 0 ? "were rejected" : obstacles.bad == 0 ? "came late" : "were rejected or late";
+  return fmt::format("{} (see tailrace.rejected)", fate);
+}
+
+// Why a feed has had no usable row. Empty if that has been said.
 std::string NewsOfEmptyFeed(Feed& feed) {
+  if (const std::string fate = FateOfLatestRows(feed.GetObstacles()); !fate.empty()) {
+    return std::exchange(feed.told.all_rejected, true) ? "" : "has had rows, but all " + fate;
+  }
   const bool absent = feed.Stream().connector && feed.Stream().connector->IsAbsent();
   if (std::exchange(absent ? feed.told.absent : feed.told.no_row, true)) return {};
   return absent ? "has had no row yet, since no such file exists so far" : "has had no row yet";
@@ -89,10 +99,13 @@ std::string Remedies(const StreamDefinition& stream, const FeedStatus& status, i
 
 int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, Feed& feed, Runtime& runtime) {
   const FeedStatus status = feed.Status();
-  const int64_t pause = runtime.now - status.last_row_at;
-  const bool stands_still = status.rows == 0 || pause >= kSilenceToExplain / 2;
+  const Obstacles& obstacles = feed.GetObstacles();
+  if (!obstacles.holdup.empty()) return kNever;
+  const std::string fate = FateOfLatestRows(obstacles);
+  const int64_t pause = runtime.now - std::max(status.last_row_at, obstacles.last_rejected_at);
+  const bool stands_still = obstacles.had_usable_row ? pause >= kSilenceToExplain / 2 : fate.empty();
   std::string state;
-  if (status.rows == 0) {
+  if (!obstacles.had_usable_row) {
     state = NewsOfEmptyFeed(feed);
     if (state.empty()) return kNever;
     state = "That input " + state;
@@ -101,12 +114,13 @@ int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, F
     if (feed.told.watermark_at_row >= 0) {
       const int64_t stall = std::max(kShortestStall, kPausesInStall * status.longest_pause);
       if (feed.Stream().idle_timeout) return kNever;
-      if (pause < stall) return status.last_row_at + stall;
+      if (pause < stall) return runtime.now - pause + stall;
     }
     feed.told.watermark_at_row = status.rows;
     state = "It is at " + WatermarkText(feed.Watermark());
     state +=
         stands_still ? fmt::format(", and no row has come for {} seconds", pause / kSecond) : ", and rows are coming";
+    if (!fate.empty()) state += ", but its latest rows " + fate;
   }
   // An operator in between can hold the watermark back, and a timer can be early.
   std::string goal = "get to " + WatermarkText(target) + (KnowsOnlyEarliestTime(node) ? " at least" : "");
@@ -116,12 +130,26 @@ int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, F
   return kNever;
 }
 
+// An ordinary value of several lines is whole long before this speaks of it. Returns when to call it again.
+int64_t ExplainHoldup(const std::string& name, Feed& feed, Runtime& runtime) {
+  const Obstacles& obstacles = feed.GetObstacles();
+  if (obstacles.holdup.empty() || obstacles.holdup == feed.told.holdup) return kNever;
+  if (runtime.now < obstacles.held_since + kSilenceToExplain) return obstacles.held_since + kSilenceToExplain;
+  feed.told.holdup = obstacles.holdup;
+  runtime.world.notice(fmt::format("{} is waiting: {}. If the input quotes no values, set the option quote to ''.",
+                                   name, obstacles.holdup));
+  return kNever;
+}
+
 }  // namespace
 
 int64_t ExplainSilence(const Dataflow& dataflow, Runtime& runtime) {
   std::vector<std::shared_ptr<Feed>> live = dataflow.GetOrigins().feeds;
   std::erase_if(live, std::not_fn(IsLive));
   if (dataflow.Finished() || live.empty()) return kNever;
+  for (const std::shared_ptr<Feed>& feed : live) {
+    if (const int64_t again = ExplainHoldup(dataflow.Name(), *feed, runtime); again != kNever) return again;
+  }
   int64_t silent_since = dataflow.LastOutputAt();
   for (const std::shared_ptr<Feed>& feed : live) {
     silent_since = std::max(silent_since, feed->Status().first_asked_at.value_or(kDawn));
@@ -137,7 +165,8 @@ int64_t ExplainSilence(const Dataflow& dataflow, Runtime& runtime) {
     }
   }
   for (const std::shared_ptr<Feed>& feed : live) {
-    if (feed->RowsTaken() > 0 || !feed->Status().caught_up) continue;
+    const Obstacles& obstacles = feed->GetObstacles();
+    if (obstacles.had_usable_row || !obstacles.holdup.empty() || !feed->Status().caught_up) continue;
     const std::string news = NewsOfEmptyFeed(*feed);
     if (!news.empty()) runtime.world.notice(fmt::format("{} is waiting: {} {}", dataflow.Name(), TitleOf(*feed), news));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace tailrace {
 
@@ -11,6 +12,8 @@ struct Runtime;
 struct Told {
   bool absent = false;
   bool no_row = false;
+  bool all_rejected = false;
+  std::string holdup;
   int64_t watermark_at_row = -1;  // How many rows it had when its watermark was last named.
 };
 

@@ -107,7 +107,7 @@ std::optional<Schema> InferAccessLogSchema(std::string_view head, bool at_end) {
   return schema;
 }
 
-bool IsSurelyAccessLog(std::string_view text) {
+bool IsSurelyAccessLog(std::string_view text, bool is_log) {
   AccessLogLine line;
   if (line.Split(text) != nullptr) return false;
   const std::string_view time = line.parts[Part::kTime];
@@ -116,8 +116,9 @@ bool IsSurelyAccessLog(std::string_view text) {
   const auto is_delimited = [](std::string_view part) { return part.find_first_of(",;|\t") != std::string_view::npos; };
   const std::string_view origin = text.substr(0, time.data() - text.data());
   const std::string_view extra = line.parts[Part::kExtra];
-  return !text.starts_with('"') && !is_delimited(origin) && !is_delimited(extra.substr(0, extra.find('"'))) &&
-         text.find('\t') == std::string_view::npos && text.find("\",\"") == std::string_view::npos;
+  return !text.starts_with('"') && !is_delimited(origin) &&
+         !is_delimited(extra.substr(0, is_log ? 1 : extra.find('"'))) && text.find('\t') == std::string_view::npos &&
+         text.find("\",\"") == std::string_view::npos;
 }
 
 }  // namespace tailrace

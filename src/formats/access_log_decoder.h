@@ -9,6 +9,6 @@ std::shared_ptr<const Decoder> MakeAccessLogDecoder(const Schema& schema, const 
 // The columns of the combined format, and those of the rarer ones that the head has.
 std::optional<Schema> InferAccessLogSchema(std::string_view head, bool at_end);
 // False for any line that may be a record of CSV.
-bool IsSurelyAccessLog(std::string_view line);
+bool IsSurelyAccessLog(std::string_view line, bool is_log);
 
 }  // namespace tailrace

@@ -21,10 +21,20 @@ std::optional<size_t> SkippedBytes(std::string_view head, bool at_end, const For
   return size;
 }
 
+// Programs write numbers with a point and without groups, so that 1,2 is a list. A pattern may read any kind of text.
+void PresumeNumbers(FormatOptions& options) {
+  Spelling& spelling = options.spelling;
+  // The numbers of JSON have a point, whatever its strings have.
+  if (options.format == Format::kJson) spelling.SetMark(DecimalMark::kPoint);
+  if (options.format != Format::kLogfmt && options.format != Format::kAccessLog) return;
+  if (spelling.states_mark || spelling.thousands) return;
+  spelling.SetMark(DecimalMark::kPoint);
+  spelling.thousands = '\0';
+}
+
 std::optional<FileLayout> ReadLayoutOfKeys(const Block& head, bool at_end, FormatOptions options,
                                            const Schema& schema) {
-  // The numbers of JSON have a point, whatever its strings have.
-  if (options.format == Format::kJson) options.spelling.SetMark(DecimalMark::kPoint);
+  PresumeNumbers(options);
   const auto read = [head, at_end](const Schema& columns, const FormatOptions& given) {
     return given.format == Format::kJson ? ReadJsonLayout(head, at_end, given, columns)
                                          : ReadLineLayout(head, at_end, given, columns);
@@ -66,7 +76,7 @@ std::optional<Inference> InferSchema(std::string_view head, bool at_end, FormatO
   if (!skipped) return std::nullopt;
   const Block block = PaddedCopy(head.substr(*skipped));
   if (options.format == Format::kCsv) return InferCsvSchema(block, at_end, options);
-  if (options.format == Format::kJson) options.spelling.SetMark(DecimalMark::kPoint);
+  PresumeNumbers(options);
   std::optional<Schema> schema = options.format == Format::kJson ? InferJsonSchema(block, at_end, options)
                                                                  : InferLineSchema(block, at_end, options);
   return schema ? std::optional(Inference{std::move(*schema)}) : std::nullopt;

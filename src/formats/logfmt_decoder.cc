@@ -3,13 +3,18 @@
 #include "base/text.h"
 #include "formats/inference.h"
 #include "formats/key_map.h"
+#include "formats/line_formats.h"
 #include "formats/line_rows.h"
 
 namespace tailrace {
 namespace {
 
+// For what a log collector writes before the first pair.
+constexpr std::string_view kTimeKey = "time";
+constexpr std::string_view kPrefixKey = "prefix";
+
 struct LogfmtPair {
-  enum class Form : uint8_t { kPlain, kQuoted, kBare };
+  enum class Form : uint8_t { kPlain, kQuoted, kBare, kTime, kPrefix };
 
   std::string_view key;
   std::string_view value;  // Between its quotes, still escaped.
@@ -22,6 +27,25 @@ Cell BareKeyValue() {
   return kTrue.bytes;
 }
 
+bool MayBeKey(std::string_view word) {
+  const auto in_key = [](char c) { return IsLetter(c) || IsDigit(c) || std::string_view("_.-/@#").find(c) < 6; };
+  return !IsDigit(word[0]) && std::ranges::all_of(word, in_key);
+}
+
+// The pairs so far are the words before the first key=value. If they are no keys, they become a time and a prefix.
+void GatherLeadingWords(std::string_view line, std::vector<LogfmtPair>& pairs) {
+  if (std::ranges::all_of(pairs, MayBeKey, &LogfmtPair::key)) return;
+  line = Trim(line);
+  std::string_view words(line.data(), pairs.back().key.data() + pairs.back().key.size());
+  pairs.clear();
+  if (const std::string_view time = LeadingTime(line); !time.empty() && time.size() <= words.size()) {
+    pairs.push_back({kTimeKey, time[0] == '[' ? time.substr(1, time.size() - 2) : time, LogfmtPair::Form::kTime});
+    words = Trim(words.substr(time.size()));
+  }
+  if (words.ends_with(':')) words.remove_suffix(1);
+  if (!words.empty()) pairs.push_back({kPrefixKey, words, LogfmtPair::Form::kPrefix});
+}
+
 // Gives what is wrong with the line, or null for a good one.
 const char* SplitLogfmt(std::string_view line, std::vector<LogfmtPair>& pairs) {
   pairs.clear();
@@ -31,6 +55,7 @@ const char* SplitLogfmt(std::string_view line, std::vector<LogfmtPair>& pairs) {
     if (at == line.size()) return has_value ? nullptr : "there is no key=value";
     const size_t key = at;
     while (at < line.size() && line[at] != '=' && line[at] != '"' && !IsSpace(line[at])) ++at;
+    if (!has_value && !pairs.empty() && at < line.size() && line[at] == '=') GatherLeadingWords(line, pairs);
     LogfmtPair& pair = pairs.emplace_back();
     pair.key = line.substr(key, at - key);
     if (at == line.size() || IsSpace(line[at])) {
@@ -67,6 +92,8 @@ class LogfmtDecoder final : public Decoder {
       : schema_(std::move(schema)), options_(std::move(options)) {
     for (size_t i = 0; i < schema_.size(); ++i) keys_.Add(schema_[i].name, i);
     keys_.SetApart(sample.first_record);
+    time_ = keys_.Find(std::string(kTimeKey));
+    prefix_ = keys_.Find(std::string(kPrefixKey));
     if (!options_.inferred) remarks_ = keys_.RemarkOnAbsentColumns(sample.all);
   }
 
@@ -83,7 +110,9 @@ class LogfmtDecoder final : public Decoder {
       rows.AddRow();
       size_t place = 0;
       for (const LogfmtPair& pair : pairs) {
-        const KeyMap::Match match = predictor.Find(pair.key, place++);
+        const KeyMap::Match match = pair.form == LogfmtPair::Form::kTime     ? time_
+                                    : pair.form == LogfmtPair::Form::kPrefix ? prefix_
+                                                                             : predictor.Find(pair.key, place++);
         if (match.column == KeyMap::kNone || !wanted[match.column] || !claims[match.column].Take(row, match.fit))
           continue;
         rows.Set(match.column, pair.form == LogfmtPair::Form::kQuoted ? rows.Unescape(pair.value) : pair.value);
@@ -98,6 +127,8 @@ class LogfmtDecoder final : public Decoder {
   Schema schema_;
   FormatOptions options_;
   KeyMap keys_;
+  KeyMap::Match time_;  // The predictor knows only keys that lie in the block.
+  KeyMap::Match prefix_;
   std::vector<Remark> remarks_;
 };
 
@@ -138,16 +169,18 @@ std::optional<Schema> InferLogfmtSchema(std::string_view head, bool at_end, cons
   throw Error(*first_error);
 }
 
-bool IsSurelyLogfmt(std::string_view line) {
+bool IsSurelyLogfmt(std::string_view line, bool is_log) {
   std::vector<LogfmtPair> pairs;
   if (line.find('\t') != std::string_view::npos || SplitLogfmt(line, pairs) != nullptr) return false;
-  const auto is_plausible = [](const LogfmtPair& pair) {
-    const auto in_key = [](char c) { return IsLetter(c) || IsDigit(c) || std::string_view("_.-/@#").find(c) < 6; };
-    return !IsDigit(pair.key[0]) && std::ranges::all_of(pair.key, in_key) &&
-           (pair.form != LogfmtPair::Form::kPlain || pair.value.find_first_of(",;|") == std::string_view::npos);
+  const auto is_plausible = [&](const LogfmtPair& pair) {
+    const size_t delimiter =
+        pair.form == LogfmtPair::Form::kPlain ? pair.value.find_first_of(",;|") : std::string_view::npos;
+    return MayBeKey(pair.key) && (delimiter == std::string_view::npos ||
+                                  (is_log && pair.value.find('=', delimiter) == std::string_view::npos));
   };
   const auto bare = static_cast<size_t>(std::ranges::count(pairs, LogfmtPair::Form::kBare, &LogfmtPair::form));
-  return pairs[0].form != LogfmtPair::Form::kBare && pairs.size() >= bare + 2 && pairs.size() > 2 * bare &&
+  const bool starts_with_pair = pairs[0].form == LogfmtPair::Form::kPlain || pairs[0].form == LogfmtPair::Form::kQuoted;
+  return starts_with_pair && pairs.size() >= bare + 2 && pairs.size() > 2 * bare &&
          std::ranges::all_of(pairs, is_plausible);
 }
 

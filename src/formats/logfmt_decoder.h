@@ -10,7 +10,7 @@ std::optional<FileLayout> ReadLogfmtLayout(std::string_view head, bool at_end, c
                                            const Schema& schema);
 // A column for each key, in order of first appearance.
 std::optional<Schema> InferLogfmtSchema(std::string_view head, bool at_end, const FormatOptions& options);
-// False for any line that may be a record of CSV.
-bool IsSurelyLogfmt(std::string_view line);
+// False for any line that may be a record of CSV. With `is_log`, a list as a value is no sign of that.
+bool IsSurelyLogfmt(std::string_view line, bool is_log);
 
 }  // namespace tailrace

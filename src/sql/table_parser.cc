@@ -99,10 +99,22 @@ void AcceptSuffix(TokenCursor& tokens, ast::TableRef& out) {
   out.source = std::move(file);
 }
 
+// Unless its options choose a format, it has the one that is any but CSV.
+[[gnu::noinline]] void ParseLogFunction(TokenCursor& tokens, ast::TableRef& out) {
+  ParseFileFunction(tokens, "", out);
+  std::vector<ast::Option>& options = std::get<ast::FileTable>(out.source).options;
+  for (const ast::Option& option : options) {
+    if (option.name == "format" || option.name == "pattern" || option.name == "header" || option.name == "delimiter")
+      return;
+  }
+  options.push_back({"format", "log", out.offset});
+}
+
 [[gnu::noinline]] void ParseStoredTable(TokenCursor& tokens, ast::TableRef& out) {
   if (tokens.Accept("read_csv (")) return ParseFileFunction(tokens, "csv", out);
   if (tokens.Accept("read_json (")) return ParseFileFunction(tokens, "jsonl", out);
-  if (tokens.AcceptAny({"read_file (", "read_log ("})) return ParseFileFunction(tokens, "", out);
+  if (tokens.Accept("read_log (")) return ParseLogFunction(tokens, out);
+  if (tokens.Accept("read_file (")) return ParseFileFunction(tokens, "", out);
   if (tokens.At(Token::Kind::kString)) {
     out.source = ast::FileTable{tokens.Take().text};
     return;

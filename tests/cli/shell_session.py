@@ -37,8 +37,14 @@ class ShellSession(TerminalSession):
         """Waits until the screen ends with these."""
         self.wait_until(lambda: self.lines()[-len(lines) :] == list(lines), repr(lines))
 
+    def _status(self):
+        return Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+
+    def is_asleep(self):
+        return self._status()[0] == "S"
+
     def processor_time(self):
-        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        fields = self._status()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def keep_busy(self, entry):

@@ -383,3 +383,45 @@ def test_random_rotations_give_each_row_once(follow, seed):
     run.wait(lambda: "0,last" in run.rows() and len(run.rows()) >= len(expected))
     # A file that holds just its header looks the same after a copytruncate, so its new rows can overtake the copy's.
     assert sorted(run.rows()) == sorted(expected) if header else run.rows() == expected
+
+
+def test_one_line_of_a_log_is_enough_to_infer_from(follow):
+    append("app.log", "a=1 b=1\n")
+    follower = follow("app.log", columns="")
+    follower.expect("1,1")
+    rename()
+    append("app.log", "a=2 b=2\n")
+    follower.expect("2,2")
+
+
+@pytest.mark.parametrize(("name", "start"), [("in.csv", "Report\n" + HEADER), ("app.log", HEADER)])
+def test_a_title_and_a_header_are_not_enough_to_infer_from(follow, name, start):
+    append(name, start)
+    follower = follow(name, columns="")
+    follower.expect_notice("to infer its columns")
+    append(name, "1,a\n")
+    follower.expect("1,a")
+    assert follower.text[follower.process.stdout].startswith(HEADER)
+
+
+@pytest.mark.parametrize("rotate", [rename, copytruncate, move_away, delete])
+def test_a_rotation_during_inference_loses_no_row(follow, rotate):
+    append("app.log", HEADER)
+    follower = follow("app.log", columns="")
+    follower.expect_notice("to infer its columns")
+    follower.pause()
+    append("app.log", "1,a\n")
+    rotate()
+    append("app.log", HEADER + "2,b\n")
+    follower.resume()
+    follower.expect("1,a", "2,b")
+
+
+def test_a_file_that_is_edited_in_place_gets_a_notice(follow):
+    append("app.log", HEADER + "1,a\n")
+    follower = follow("app.log")
+    follower.expect("1,a")
+    append("edited", HEADER + "1,b\n")
+    os.rename("edited", "app.log")
+    follower.expect("1,b")
+    follower.expect_notice("app.log was replaced by another file")

@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from decimal import Decimal
 
 import pytest
 from tables import SETTINGS, column_types, query, read, stream
@@ -209,3 +210,69 @@ def test_the_first_line_of_a_live_pipe_is_not_held_back(tailrace, line, column, 
     with tailrace.start(f"SELECT {column} FROM '-'") as process:
         process.stdin.write(line.encode() + b"\n")
         assert [process.stdout.readline().strip() for _ in range(2)] == [column.encode(), expected]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Oct  9 13:55:36 h sshd[12]: session opened",
+        "2023-10-10 13:55:36,123 INFO x",
+        "2023-10-10 13:55:36 INFO started",
+        "2023-10-10T13:55:36.5+02:00 INFO started, at last",
+        "[Tue Oct 10 13:55:36.123 2023] [core:notice] up",
+        "[    0.123456] usb 1-1: new device",
+    ],
+)
+@pytest.mark.parametrize("path", ["messages", "-"])
+def test_a_time_and_then_words_is_a_plain_log(tailrace, line, path):
+    content = f"{line}\n" * 3
+    tailrace.write("messages", content)
+    assert query(tailrace, f"SELECT line FROM '{path}'", stdin=content.encode()) == [(line,)] * 3
+
+
+@pytest.mark.parametrize("line", ["2023-10-10 13:55:36 UTC,up", "2023-10-10 13:55:36 1 2", "2023-10-10 13:55:36,a b"])
+def test_a_table_may_start_with_a_time(tailrace, line):
+    tailrace.write("in", f"{line}\n" * 3)
+    assert len(query(tailrace, "SELECT * FROM 'in'")[0]) > 1
+
+
+def test_read_log_reads_csv_only_when_told(tailrace):
+    tailrace.write("in", "a,b\n1,2\n")
+    assert query(tailrace, "SELECT * FROM read_log('in')") == [("a,b",), ("1,2",)]
+    assert query(tailrace, "SELECT * FROM read_log('in', format => 'csv')") == [(1, 2)]
+
+
+@pytest.mark.parametrize("source", ["'in.log'", "read_log('-')"])
+@pytest.mark.parametrize(
+    ("line", "column", "expected"),
+    [(COMBINED + " 99 0.1 [web] [] 10.0.0.1:80, 10.0.0.2:80 502, 200", "status", 200), ("a=1 ids=1,2", "ids", "1,2")],
+)
+def test_a_list_does_not_hide_the_format_of_a_log(tailrace, source, line, column, expected):
+    tailrace.write("in.log", line + "\n")
+    assert query(tailrace, f"SELECT {column} FROM {source}", stdin=line.encode()) == [(expected,)]
+
+
+def test_the_commas_of_logfmt_are_no_part_of_numbers_unless_stated(tailrace):
+    tailrace.write("in.log", "a=1,2 b=1,234 c=1.234\n")
+    assert query(tailrace, "SELECT * FROM 'in.log'") == [("1,2", "1,234", Decimal("1.234"))]
+    assert query(tailrace, "SELECT a FROM read_log('in.log', decimal_separator => ',')") == [(Decimal("1.2"),)]
+    assert query(tailrace, "SELECT b FROM read_log('in.log', thousands_separator => ',')") == [(1234,)]
+
+
+def test_what_comes_before_the_pairs_of_logfmt_is_a_time_and_a_prefix(tailrace):
+    lines = [f"2023-10-10T13:00:0{i}+00:00 heroku[router]: at=info status=20{i}\n" for i in range(2)]
+    tailrace.write("in.log", "".join(lines) + "tls at=warn\n")
+    source = "read_log('in.log', format => 'logfmt')"
+    assert tailrace.run(f"SELECT * FROM {source}").startswith("time,prefix,at,status,tls\n")
+    assert query(tailrace, f"SELECT extract(second FROM time)::INT, prefix, status, tls FROM {source}") == [
+        (0, "heroku[router]", 200, None),
+        (1, "heroku[router]", 201, None),
+        (None, None, None, True),
+    ]
+
+
+def test_syslog_gets_its_year_in_a_computed_column(tailrace):
+    columns = "t TEXT, ts TIMESTAMPTZ AS (to_timestamp('2023 ' || t, 'YYYY Mon DD HH24:MI:SS')), program TEXT"
+    pattern = r"^(?<t>\w+ +\d+ \S+) (?<host>\S+) (?<program>[^\[:]+)\S* (?<message>.*)"
+    sql = stream(columns, tailrace.write("messages", "Oct  9 13:55:36 h sshd[12]: up\n"), f"pattern = '{pattern}'")
+    assert query(tailrace, sql + "SELECT ts = '2023-10-09 13:55:36', program FROM s") == [(True, "sshd")]

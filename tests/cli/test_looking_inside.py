@@ -124,9 +124,9 @@ def test_sources_sinks_and_operators(tailrace):
         SELECT rows_in, rows_out, state_rows, state_bytes > 0 AS weighs FROM tailrace.operators
         WHERE object = 'groups' AND operator ILIKE 'aggregate%';"""
     assert tailrace.run(sql).splitlines()[2:] == [
-        "name,partition,state,rows,position,lag,newest,watermark,holds_back",
-        f"a,a.csv,ended,3,{len(data)},0,2024-01-01 00:01:30,2024-01-01 00:01:25,false",
-        f"unread,a.csv,not started,0,,{len(data)},,,false",
+        "name,partition,state,holds_back,rows,position,lag,newest,watermark",
+        f"a,a.csv,ended,false,3,{len(data)},0,2024-01-01 00:01:30,2024-01-01 00:01:25",
+        f"unread,a.csv,not started,false,0,,{len(data)},,",
         "name,path,envelope,rows,ended",
         "o,o.csv,append,2,true",
         "rows_in,rows_out,state_rows,weighs",
@@ -143,6 +143,8 @@ DEFUSED = """'=a,b,c,d,e,f,g,h,i,j,k\n'=1+1,'+x,'-5,"'@y,z",'\tt,"'\r",a=b,"",,-
     ("sql", "flags"),
     [
         (FORMULAS, ["--escape-formulas"]),
+        (f"CREATE SINK o WITH (path = '-') AS {FORMULAS}", ["--escape-formulas"]),
+        (f"COPY ({FORMULAS}) TO STDOUT (header true)", ["--escape-formulas"]),
         (f"CREATE SINK o WITH (path = '-', escape_formulas = true) AS {FORMULAS}", []),
         (f"COPY ({FORMULAS}) TO STDOUT (header true, escape_formulas true)", []),
     ],
@@ -153,9 +155,53 @@ def test_text_cannot_run_as_a_formula(tailrace, sql, flags):
 
 def test_formulas_are_escaped_only_on_request_and_only_in_csv(tailrace):
     assert tailrace.run(FORMULAS) == DEFUSED.replace("'", "")
+    for option, expected in [("escape_formulas false", "=1\n"), ("format jsonl", '{"a":"=1"}\n')]:
+        assert tailrace.run(f"COPY (SELECT '=1' AS a) TO STDOUT ({option})", "--escape-formulas") == expected
     assert "only CSV" in tailrace.fail("CREATE SINK o WITH (path = 'o.jsonl', escape_formulas = true) AS SELECT 1")
 
 
 @pytest.mark.parametrize(("source", "name"), [("'-'", "stdin"), ("read_csv('new.csv', follow => true)", "new.csv")])
 def test_a_wait_for_columns_is_explained(start, source, name):
     assert f"first row of {name}" in next_wait(start(f"SELECT * FROM {source}"))
+
+
+def test_the_first_rejected_row_of_a_quiet_input_is_reported_with_its_hint(start):
+    process = start("SELECT * FROM read_csv('-', on_error => 'skip')")
+    process.stdin.write(b"k,v\n1,2\n")
+    assert [next_line(process.stdout) for _ in range(2)] == ["k,v\n", "1,2\n"]
+    process.stdin.write(b"x,3\n")
+    notice = next_line(process.stderr)
+    assert "1 row could not be decoded" in notice and "CREATE STREAM" in notice
+
+
+@pytest.mark.parametrize("row", ["1,2,3\n" * 3, "1,never\n"])
+def test_a_wait_names_rows_that_are_all_rejected(tailrace, start, row):
+    tailrace.write("a.csv", rows("00:10", "00:30"))
+    tailrace.write("b.csv", "k,ts\n" + row)
+    notice = next_wait(start(followed("a") + followed("b", options=", on_error = 'skip'") + windows(BOTH)))
+    assert "has had rows, but all were rejected" in notice and "idle_timeout" not in notice
+
+
+def test_a_wait_names_rows_that_are_all_late(tailrace, start):
+    tailrace.write("a.csv", rows("00:30"))
+    process = start(followed("a") + windows("a"))
+    notices = ""
+    with (tailrace.folder / "a.csv").open("a", buffering=1) as file:
+        while "is waiting" not in notices:
+            file.write("1,2024-01-01 00:00:01\n")
+            if select.select([process.stderr], [], [], 0.1)[0]:
+                notices += next_line(process.stderr)
+    assert "its latest rows came late" in notices and "idle_timeout" not in notices
+
+
+def test_a_wait_names_an_open_quote(start):
+    process = start("SELECT * FROM '-'")
+    process.stdin.write(b"k,v\n1,a\n")
+    assert [next_line(process.stdout) for _ in range(2)] == ["k,v\n", "1,a\n"]
+    process.stdin.write(b'2,"b\nc\nd"\n3,"e\n4,f\n')
+    assert "stdin line 6 has a quote that has not closed" in next_wait(process)
+
+
+def test_windows_on_a_followed_file_ask_for_its_event_time(tailrace):
+    tailrace.write("a.csv", rows("00:10"))
+    assert "event_time =>" in tailrace.fail(windows("read_file('a.csv', follow => true)"))

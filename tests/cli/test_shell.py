@@ -1,5 +1,6 @@
 """The prompt: editing, history, completion, commands, and the terminal that it leaves behind."""
 
+import os
 import random
 import signal
 import stat
@@ -68,7 +69,9 @@ def test_wide_characters(shell, language):
 
 def test_keys_without_a_meaning_and_bytes_that_are_no_text(shell):
     s = shell()
-    assert s.press(b"SELECT \x1b[15~\x1b[1;2Q'\xff\x00' AS t;\r") == ["t", "\ufffd"]
+    assert s.press(b"SELECT \x1b[15~\x1b[1;2Q'\xef\xbf\xbd\x00' AS t;\r") == ["t", "\ufffd"]
+    for entry in [b"SELECT '\xff';\r", b"\x1b[200~SELECT '\xff';\x1b[201~\r"]:
+        assert 'invalid byte sequence for encoding "UTF8": 0xff' in s.press(entry)[0]
 
 
 def test_it_survives_any_keys(shell):
@@ -274,8 +277,9 @@ def test_the_entry_is_drawn_again_when_the_window_changes(shell):
     assert s.press(ENTER)[-2:] == ["number", "1234567890"]
 
 
-def test_a_dumb_terminal_gets_prompts_and_no_control_sequences(tailrace):
-    with ShellSession([tailrace.binary, "--format", "csv"], tailrace.folder, env={"TERM": "dumb"}) as s:
+@pytest.mark.parametrize("term", ["dumb", None])
+def test_a_dumb_terminal_gets_prompts_and_no_control_sequences(tailrace, term):
+    with ShellSession([tailrace.binary, "--format", "csv"], tailrace.folder, env={"TERM": term}) as s:
         s.expect_entry("tailrace>")
         s.type("SELECT 1\r")
         s.expect_entry("     ...>")
@@ -283,6 +287,43 @@ def test_a_dumb_terminal_gets_prompts_and_no_control_sequences(tailrace):
         s.expect_entry("n", "1", "tailrace>")
         s.type(CTRL_D)
         assert s.finish() == 0 and b"\x1b" not in s.raw
+
+
+def test_a_line_that_a_dumb_terminal_has_cut_does_not_run(tailrace):
+    with ShellSession([tailrace.binary, "--format", "csv"], tailrace.folder, env={"TERM": "dumb"}) as s:
+        s.expect_entry("tailrace>")
+        s.type("SELECT 6 * 7" + " " * 5000 + "WHERE false\r")
+        s.wait_for("cuts lines at 4095 bytes")
+        s.type(";SELECT 1 AS n;\r")
+        s.expect_entry("n", "1", "tailrace>")
+        assert "42" not in s.lines()
+
+
+def test_ctrl_d_before_the_first_prompt_ends_the_shell(tailrace):
+    os.mkfifo(tailrace.folder / "go")
+    with ShellSession(["sh", "-c", 'cat go; exec "$0" --format csv', tailrace.binary], tailrace.folder) as s:
+        s.type("SELECT 6 * 7;\n" + CTRL_D)
+        s.wait_for("SELECT")
+        tailrace.write("go", "")
+        assert s.finish() == 0 and "42" in s.lines()
+
+
+@pytest.mark.parametrize("layout", ["csv", "table"])
+def test_ctrl_c_stops_the_printing_of_a_large_result(shell, layout):
+    s = shell()
+    s.ask(f"\\format {layout}")
+    s.type("SELECT 'row ' || n AS t FROM generate_series(1, 60000) AS g (n);\r")
+    s.wait_for("row 1")
+    s.cancel()
+    assert b"row 30000" not in s.raw
+
+
+def test_ctrl_c_cancels_the_wait_for_the_reader_of_a_named_pipe(shell, tmp_path):
+    os.mkfifo(tmp_path / "out")
+    s = shell()
+    s.type("COPY (SELECT 1) TO 'out';\r")
+    s.wait_until(lambda: s.screen.cursor.x == 0 and s.is_asleep(), "the statement to block")
+    s.cancel()
 
 
 def test_redirected_results_have_no_prompt_among_them(shell, tmp_path):
