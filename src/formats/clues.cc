@@ -27,17 +27,19 @@ std::vector<bool> Clues::Wanted() const {
 void Clues::See(const Batch& texts) {
   for (size_t i = 0; i < columns_.size(); ++i) {
     ColumnClues& column = columns_[i];
-    // Enough to notice a column that has both, and few enough to cost a clean file nothing.
+    // Enough to notice a column that has both ways. While all is as usual a few will do, and cost a clean file nothing.
     size_t still_wanted = 200;
+    const size_t usual_weight = still_wanted / 8;
     for (size_t row = 0; row < texts.rows && still_wanted > 0 && (column.wants_marks || column.wants_orders); ++row) {
       if (texts.columns[i].IsNull(row)) continue;
       const auto text = texts.columns[i].Get<std::string_view>(row);
       if (column.wants_orders) {
         SeeTime(text, column);
-        still_wanted -= column.has_values && !column.open_order ? 1 : 0;
+        still_wanted -= column.has_values && !column.open_order ? usual_weight : 0;
       } else if (std::ranges::any_of(text, [](char c) { return c == '.' || c == ','; })) {
         SeeNumber(text, column);
-        still_wanted -= column.own.marks.Any() ? 1 : 0;
+        const Evidence& marks = column.own.marks;
+        still_wanted -= std::min(still_wanted, marks.other ? 1 : marks.usual ? usual_weight : 0);
       }
     }
   }

@@ -11,12 +11,17 @@ namespace {
 // The rarer a character is in text, the more it means that every line has as many.
 constexpr std::string_view kDelimitersByRarity = ",;|\t";
 
+// Enough to tell dialects apart, and enough to confirm the usual one, which is all that most files should pay for.
+constexpr size_t kRecordsToCompare = 100;
+constexpr size_t kRecordsToConfirm = 6;
+
 class CsvDetector {
  public:
   CsvDetector(const Block& head, bool at_end, const FormatOptions& options, const Schema& schema)
       : head_(head), at_end_(at_end), options_(options), csv_(options.csv), schema_(schema) {}
 
   CsvReading Detect() const {
+    if (std::optional<CsvReading> usual = schema_.empty() ? std::nullopt : ConfirmUsual()) return std::move(*usual);
     if (csv_.delimiter) {
       CsvReading stated = Read(*csv_.delimiter);
       if (*csv_.delimiter != Delimiter{' '}) return stated;
@@ -49,7 +54,7 @@ class CsvDetector {
 
  private:
   bool Has(std::string_view text) const { return head_.bytes.find(text) != std::string_view::npos; }
-  CsvSample Sample(const CsvDialect& dialect) const { return {head_, at_end_, dialect, options_}; }
+  CsvSample Sample(const CsvDialect& dialect) const { return {head_, at_end_, dialect, options_, kRecordsToCompare}; }
   // Inferred columns have been read off a file like this one, and add nothing to what it shows.
   bool IsDeclared() const { return !schema_.empty() && !options_.inferred; }
 
@@ -95,8 +100,30 @@ class CsvDetector {
     return 10 * trimmed.padded_fields > 9 * trimmed.later_fields && trimmed.Fit() >= plain.Fit() ? trimmed : plain;
   }
 
-  CsvReading Read(Delimiter delimiter) const {
-    CsvReading reading{BestSample(delimiter)};
+  // A file that starts with the columns' names, or with a row of just their types, and has nothing odd about it.
+  std::optional<CsvReading> ConfirmUsual() const {
+    const Delimiter delimiter = csv_.delimiter.value_or(Delimiter{csv_.delimiter_by_name.value_or(',')});
+    if (csv_.quote || csv_.backslash || csv_.trim || delimiter.character == ' ') return std::nullopt;
+    CsvReading reading = Place({head_, at_end_, {delimiter}, options_, kRecordsToConfirm});
+    const CsvSample& sample = reading.sample;
+    const auto is_plain = [&](const SampleRecord& record) {
+      return record.cells.size() == sample.width && record.text.find('\'') == std::string_view::npos;
+    };
+    if (sample.records.empty() || reading.start.top > 0 || 2 * sample.padded_fields > sample.later_fields ||
+        !std::ranges::all_of(sample.records, is_plain)) {
+      return std::nullopt;
+    }
+    const bool is_row = IsDeclared() && !reading.start.header && !reading.other_names &&
+                        sample.width == schema_.size() && sample.HasTypedColumn() &&
+                        ParsesAsData(reading.Top(), schema_, options_);
+    return is_row || reading.names == schema_.size() ? std::optional(std::move(reading)) : std::nullopt;
+  }
+
+  CsvReading Read(Delimiter delimiter) const { return Place(BestSample(delimiter)); }
+
+  // Finds where its table starts.
+  CsvReading Place(CsvSample read) const {
+    CsvReading reading{std::move(read)};
     const CsvSample& sample = reading.sample;
     if (sample.records.empty()) return reading;
     TableStart& start = reading.start = GuessTableStart(sample);

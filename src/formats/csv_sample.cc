@@ -13,9 +13,6 @@ namespace {
 
 using CellKind = SampleRecord::Kind;
 
-// Enough to tell dialects apart, and little beside the cost of opening a file.
-constexpr size_t kUsualSampleRecords = 100;
-
 double Share(size_t part, size_t all) { return all == 0 ? 0 : static_cast<double>(part) / static_cast<double>(all); }
 
 void AddCell(std::string_view raw, const FormatOptions& options, SampleRecord& record, CsvSample& sample) {
@@ -60,7 +57,8 @@ size_t SampleRecord::UsedWidth() const {
   return used;
 }
 
-CsvSample::CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, const FormatOptions& options)
+CsvSample::CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, const FormatOptions& options,
+                     size_t usual_records)
     : dialect(read_as) {
   thread_local CsvIndex index;
   const std::string_view bytes = head.bytes;
@@ -73,6 +71,8 @@ CsvSample::CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, 
   ForEachRecord(bytes, index, consumed, lines, [&](const IndexedRecord& found) {
     SampleRecord record{.text = bytes.substr(found.begin, found.end - found.begin), .line = found.line};
     if (dialect.IsDecoration(record.text)) return true;
+    record.cells.reserve(found.field_count);
+    record.kinds.reserve(found.field_count);
     const bool broken = found.fault != CsvIndex::Fault::kNone;
     for (size_t i = 0; i < found.field_count && !broken; ++i) {
       const std::string_view raw = RawField(bytes, index, found, i);
@@ -82,7 +82,7 @@ CsvSample::CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, 
     }
     record.after_gap = std::exchange(after_gap, !broken && record.Filled() == 0);
     if (!after_gap) records.push_back(std::move(record));
-    return reads_all || records.size() < kUsualSampleRecords;
+    return reads_all || records.size() < usual_records;
   });
   whole = at_end && consumed == bytes.size();
   Measure();

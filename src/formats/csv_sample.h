@@ -26,7 +26,8 @@ struct SampleRecord {
 
 // The first records of a file as one dialect reads them, and how much like a table that looks.
 struct CsvSample {
-  CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, const FormatOptions& options);
+  CsvSample(const Block& head, bool at_end, const CsvDialect& read_as, const FormatOptions& options,
+            size_t usual_records);
 
   // Whether it has the usual number of fields, give or take a trailing delimiter.
   bool Fits(const SampleRecord& record) const;

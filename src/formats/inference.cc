@@ -14,6 +14,8 @@ namespace {
 
 // The most that any double needs. More were written on purpose.
 constexpr int kDoubleDigits = 17;
+// Any type of number holds this many.
+constexpr int kShortInteger = 15;
 
 bool IsBooleanWord(std::string_view text) {
   return EqualsIgnoringCase(text, "true") || EqualsIgnoringCase(text, "false");
@@ -38,7 +40,7 @@ Type DecimalFor(int whole_digits, int places) {
 }  // namespace
 
 bool IsTooLongForDouble(const SpelledNumber& number) {
-  return !number.exponent && number.whole_digits > 15 &&
+  return !number.exponent && number.whole_digits > kShortInteger &&
          std::abs(ParseDouble(number.plain).value_or(HUGE_VAL)) >= 0x1p53;
 }
 
@@ -69,6 +71,11 @@ Type TypeGuess::Numbers::Result(bool not_finite) const {
 void TypeGuess::SeeCell(std::string_view text) {
   if ((seen_ & kText) != 0 || (text = Trim(text)).empty() || SeeFormattedTime(text)) return;
   const Spelling& spelling = options_->spelling;
+  if (by_point_.certain && by_comma_.certain && !all_epochs_ && text[0] != '0' &&
+      std::ssize(text) <= std::min({by_point_.whole_digits, by_comma_.whole_digits, kShortInteger}) &&
+      std::ranges::all_of(text, IsDigit)) {
+    return;  // One more integer like those before.
+  }
   const NumberReadings number(text, spelling.thousands);
   if ((number.point || number.comma) && text != spelling.null) {
     seen_ |= kNumber;
@@ -139,6 +146,7 @@ void AssignTypes(Schema& schema, std::span<const TypeGuess> guesses, bool whole)
 bool LooksLikeValue(std::string_view text, const FormatOptions& options) {
   text = Trim(text);
   if (std::ranges::none_of(text, IsDigit)) return IsBooleanWord(text);
+  if (std::ranges::all_of(text, IsDigit)) return true;
   const NumberReadings number(text, std::nullopt);
   const std::optional<TimePattern>& pattern = options.spelling.time_pattern;
   return number.point || number.comma || ReadTime(text, options.zone).Any() || ParseTimeOfDay(text) ||

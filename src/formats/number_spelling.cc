@@ -8,8 +8,8 @@
 namespace tailrace {
 namespace {
 
-bool TakePrefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
+[[gnu::always_inline]] inline bool TakePrefix(std::string_view& text, std::string_view prefix) {
+  if (text.empty() || text[0] != prefix[0] || (prefix.size() > 1 && !text.starts_with(prefix))) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
@@ -22,7 +22,7 @@ std::string_view TakeDigits(std::string_view& text) {
 
 // Gives '\0' if there is none.
 char TakeGroupSeparator(std::string_view& text, char mark) {
-  if (text.empty() || text[0] == mark) return '\0';
+  if (text.empty() || text[0] == mark || IsLetter(text[0])) return '\0';
   if (TakePrefix(text, ",")) return ',';
   if (TakePrefix(text, ".")) return '.';
   if (TakePrefix(text, "'") || TakePrefix(text, "\u2019")) return '\'';
@@ -55,10 +55,12 @@ bool TakeWholePart(std::string_view& text, char mark, SpelledNumber& number) {
 }
 
 void CountDigits(std::string_view whole, std::string_view fraction, SpelledNumber& number) {
-  const std::string digits = std::string(whole).append(fraction);
-  const size_t first = digits.find_first_not_of('0');
-  if (first == std::string::npos) return;
-  const size_t end = digits.find_last_not_of('0') + 1;
+  const auto digit = [&](size_t i) { return i < whole.size() ? whole[i] : fraction[i - whole.size()]; };
+  size_t first = 0;
+  size_t end = whole.size() + fraction.size();
+  while (first < end && digit(first) == '0') ++first;
+  if (first == end) return;
+  while (digit(end - 1) == '0') --end;
   number.whole_digits = static_cast<int>(whole.size() - std::min(first, whole.size()));
   number.significant_digits = static_cast<int>(end - first);
   number.places = static_cast<int>(end) - static_cast<int>(whole.size());
@@ -93,7 +95,13 @@ std::optional<SpelledNumber> ReadNumber(std::string_view text, char mark, std::o
 }
 
 NumberReadings::NumberReadings(std::string_view text, std::optional<char> thousands)
-    : point(ReadNumber(text, '.', thousands)),
-      comma(text.find_first_of(".,") == std::string_view::npos ? point : ReadNumber(text, ',', thousands)) {}
+    : point(ReadNumber(text, '.', thousands)) {
+  // Most numbers show by their point, or by having none, what the other reading is.
+  if (point && !point->has_mark && point->group != ',') {
+    comma = point;
+  } else if (!point || !point->has_mark || text.size() - text.rfind('.') > 3) {
+    comma = ReadNumber(text, ',', thousands);
+  }
+}
 
 }  // namespace tailrace

@@ -63,38 +63,13 @@ std::optional<WrittenTime> TimeFields::Assemble(const TimeZone& session) const {
   return written.offset ? std::optional(written) : std::nullopt;
 }
 
-size_t TimeScanner::DigitsAhead() const { return std::ranges::find_if_not(rest_, IsDigit) - rest_.begin(); }
-
 std::string_view TimeScanner::WordAhead() const { return {rest_.begin(), std::ranges::find_if_not(rest_, IsLetter)}; }
-
-bool TimeScanner::Accept(std::string_view expected) {
-  if (ToLower(Peek()) != ToLower(expected[0]) || !EqualsIgnoringCase(rest_.substr(0, expected.size()), expected)) {
-    return false;
-  }
-  rest_.remove_prefix(expected.size());
-  return true;
-}
-
-bool TimeScanner::AcceptAny(std::string_view characters) {
-  if (AtEnd() || std::ranges::find(characters, rest_[0]) == characters.end()) return false;
-  rest_.remove_prefix(1);
-  return true;
-}
 
 bool TimeScanner::Spaces() {
   const size_t before = rest_.size();
   while (AcceptAny(" \t") || Accept("\u00A0") || Accept("\u202F")) {
   }
   return rest_.size() < before;
-}
-
-bool TimeScanner::Digits(size_t least, size_t most, int& value) {
-  const size_t count = std::min(DigitsAhead(), most);
-  if (count < least) return false;
-  value = 0;
-  for (const char digit : rest_.substr(0, count)) value = value * 10 + (digit - '0');
-  rest_.remove_prefix(count);
-  return true;
 }
 
 bool TimeScanner::ShortYear() {

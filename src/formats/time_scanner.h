@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 
+#include "base/text.h"
 #include "data/time_text.h"
 
 // The words that times in files are made of, for the readers with and without a format.
@@ -33,15 +35,32 @@ class TimeScanner {
 
   bool AtEnd() const { return rest_.empty(); }
   char Peek(size_t ahead = 0) const { return ahead < rest_.size() ? rest_[ahead] : '\0'; }
-  size_t DigitsAhead() const;
+  size_t DigitsAhead() const { return std::ranges::find_if_not(rest_, IsDigit) - rest_.begin(); }
 
   // In any case.
-  bool Accept(std::string_view expected);
-  bool AcceptAny(std::string_view characters);
+  [[gnu::always_inline]] bool Accept(std::string_view expected) {
+    if (AtEnd() || ToLower(rest_[0]) != ToLower(expected[0])) return false;
+    if (expected.size() > 1 && !EqualsIgnoringCase(rest_.substr(0, expected.size()), expected)) return false;
+    rest_.remove_prefix(expected.size());
+    return true;
+  }
+  [[gnu::always_inline]] bool AcceptAny(std::string_view characters) {
+    if (AtEnd() || std::ranges::find(characters, rest_[0]) == characters.end()) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
   // Of any kind.
   bool Spaces();
   // As many as there are, up to `most`.
-  bool Digits(size_t least, size_t most, int& value);
+  [[gnu::always_inline]] bool Digits(size_t least, size_t most, int& value) {
+    size_t count = 0;
+    int number = 0;
+    for (; count < most && IsDigit(Peek(count)); ++count) number = number * 10 + (rest_[count] - '0');
+    if (count < least) return false;
+    value = number;
+    rest_.remove_prefix(count);
+    return true;
+  }
   // From 1970 to 2069.
   bool ShortYear();
   bool MonthName();
