@@ -218,11 +218,16 @@ std::string Quoted(std::string_view text, char quote) {
 
 std::string NearestName(std::string_view name, std::span<const std::string> candidates, bool close_only) {
   constexpr size_t kCompared = 100;  // The distance is quadratic in the length.
+  constexpr size_t kShortestAbbreviation =
+      4;  // It counts as one edit: "delim" is nearer to "delimiter" than to "delay".
   name = name.substr(0, kCompared);
   size_t best = close_only ? std::min(name.size(), std::max<size_t>(2, name.size() / 3) + 1) : SIZE_MAX;
   std::string nearest;
   for (const std::string& candidate : candidates) {
-    const size_t distance = EditDistance(name, std::string_view(candidate).substr(0, kCompared));
+    const bool abbreviates =
+        name.size() >= kShortestAbbreviation && EqualsIgnoringCase(name, candidate.substr(0, name.size()));
+    const size_t edits = EditDistance(name, std::string_view(candidate).substr(0, kCompared));
+    const size_t distance = abbreviates ? std::min<size_t>(edits, 1) : edits;
     if (distance < best) {
       best = distance;
       nearest = candidate;

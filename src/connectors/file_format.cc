@@ -72,7 +72,8 @@ Spelling ReadSpelling(const Options& options) {
                                                  "',', '.', a space, an apostrophe or empty")};
   std::optional<char> mark = CharacterOption(options, "decimal_separator", ".,", "'.' or ','");
   if (mark && mark == spelling.thousands) throw options.Refuse("thousands_separator", "another than decimal_separator");
-  if (spelling.thousands == ',' || spelling.thousands == '.') mark = spelling.thousands == ',' ? '.' : ',';
+  if (spelling.thousands == ',') mark = '.';
+  if (spelling.thousands == '.') mark = ',';
   if (mark) spelling.SetMark(mark == ',' ? DecimalMark::kComma : DecimalMark::kPoint);
   try {
     if (const std::optional<std::string> format = options.Text("timestamp_format")) spelling.SetTimeFormat(*format);

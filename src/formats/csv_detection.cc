@@ -219,6 +219,7 @@ bool IsSettled(const CsvReading& reading, const FormatOptions& options, const Sc
   constexpr size_t kPlenty = 32;
   const CsvSample& sample = reading.sample;
   const auto is_row = [&](const SampleRecord& record) {
+    if (reading.names == schema.size() && reading.names > 1) return true;  // Even a bad row cannot change the header.
     if (!sample.Fits(record) || sample.IsComment(record)) return false;
     if (reading.start.header) return record.cells.size() > 1 || reading.Top().cells.size() == 1;
     return record.Count(SampleRecord::Kind::kValue) > 0 || ParsesAsData(record, schema, options);

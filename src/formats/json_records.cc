@@ -114,7 +114,8 @@ JsonRecords::Found JsonRecords::TakeWholeValue(size_t end) {
   members_.clear();
   if (text[0] == '{' ? !SplitJsonObject(text, members_) : !IsValidUtf8(text)) {
     const std::string_view invalid = text.substr(ValidUtf8Prefix(text));
-    return Reject(end, Error(sqlstate::kBadEncoding, "invalid UTF-8 at {}", Excerpt(invalid, 20)));
+    return Reject(end, Error(sqlstate::kBadEncoding, "invalid UTF-8 at {}", Excerpt(invalid, 20))
+                           .WithHint("If the file has another encoding, name it, as in encoding = 'windows-1252'."));
   }
   at_ = end;
   return Found::kRecord;

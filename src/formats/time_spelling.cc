@@ -1,5 +1,8 @@
 #include "formats/time_spelling.h"
 
+#include <tuple>
+#include <utility>
+
 #include "base/calendar.h"
 #include "base/text.h"
 #include "formats/time_scanner.h"

@@ -73,7 +73,9 @@ BoundTable BindWindow(const ast::WindowTable& window, BoundTable input, BindCont
   if (!type.IsPointInTime()) {
     throw Error(sqlstate::kTypeMismatch, "the time of a window must be a timestamp or a date, but \"{}\" is {}",
                 window.time.text, type.Name())
-        .WithHint("Convert it in a computed column or a subquery, with a cast or with to_timestamp.")
+        .WithHint(
+            "Convert it in a computed column or a subquery, with a cast or with to_timestamp. For numbers in a file, "
+            "the option timestamp_format = 'epoch_s' or the like does that.")
         .At(window.time.offset);
   }
   WindowNode node{.window = {.time = time}};

@@ -285,3 +285,14 @@ def test_a_live_pipe_gives_its_first_row_without_a_second(tailrace, source, star
             piece = process.stdout.read(100)
             assert piece, process.stderr.read()
             output += piece
+
+
+def test_a_bad_first_row_on_a_live_pipe_is_reported_without_a_second(tailrace):
+    with tailrace.start(stream("a INTEGER, b INTEGER", "-") + "SELECT * FROM s") as process:
+        process.stdin.write(b"a,b\n1,2,3\n")
+        assert process.wait(120) == 1
+        assert b"line 2" in process.stderr.read()
+
+
+def test_an_abbreviated_option_is_recognised(tailrace):
+    assert 'Did you mean "delimiter"' in tailrace.fail("SELECT * FROM read_csv('-', delim => ';')")
