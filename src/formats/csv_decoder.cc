@@ -74,24 +74,40 @@ class CsvDecoder final : public Decoder {
     RowLocator rows(index.line_count);
     scratch.first_fields.resize(index.line_count);
     uint32_t* first_field = scratch.first_fields.data();
+    // Most records are plainly rows by their length and their number of fields, without a look at their bytes.
+    const size_t usual_count =
+        shape_.empty_from == SIZE_MAX && !dialect_.HasPadding() && !dialect_.IsDrawn() && !skips_totals_
+            ? shape_.field_count
+            : 0;
+    const size_t longest_empty_row = 3 * shape_.field_count;
+    const size_t header_size = shape_.header.size();
     ForEachRecord(bytes, index, decoded.consumed, decoded.lines, [&](IndexedRecord record) {
-      if (may_start_no_row_[static_cast<unsigned char>(bytes[record.begin])] &&
-          IsNoRow(bytes, index, record, decoded)) {
-        return true;
-      }
-      const bool fits = record.field_count == shape_.field_count || record.field_count == shape_.other_field_count;
-      if (fits && record.fault == CsvIndex::Fault::kNone &&
-          (record.field_count <= shape_.empty_from ||
-           FirstFilled(bytes, index, record, shape_.empty_from) == record.field_count)) [[likely]] {
+      const size_t size = record.end - record.begin;
+      const bool is_plain = record.field_count == usual_count && record.fault == CsvIndex::Fault::kNone &&
+                            size > longest_empty_row && size - header_size > kByteOrderMark.size();
+      if (is_plain || IsRow(bytes, index, record, rows.Rows(), decoded)) [[likely]] {
         rows.Add(record.begin, record.end, record.line);
         *first_field++ = record.first_field;
-      } else {
-        Reject(bytes, record, rows.Rows(), decoded);
       }
       return true;
     });
     rows.Finish(schema_.size(), decoded);
     if (at_end && !options_.csv.skip_totals && decoded.batch.rows > 2) RemarkOnTotals(bytes, scratch, decoded);
+  }
+
+  // If not, it has been passed over or rejected.
+  [[gnu::noinline]] bool IsRow(std::string_view bytes, const CsvIndex& index, IndexedRecord record, uint32_t row,
+                               Decoded& decoded) const {
+    if (may_start_no_row_[static_cast<unsigned char>(bytes[record.begin])] && IsNoRow(bytes, index, record, decoded))
+      return false;
+    const bool fits = record.field_count == shape_.field_count || record.field_count == shape_.other_field_count;
+    if (fits && record.fault == CsvIndex::Fault::kNone &&
+        (record.field_count <= shape_.empty_from ||
+         FirstFilled(bytes, index, record, shape_.empty_from) == record.field_count)) {
+      return true;
+    }
+    Reject(bytes, record, row, decoded);
+    return false;
   }
 
   size_t FirstFilled(std::string_view bytes, const CsvIndex& index, const IndexedRecord& record, size_t from) const {
@@ -100,8 +116,7 @@ class CsvDecoder final : public Decoder {
   }
 
   // An empty row, a decoration, the header again, or a row of totals.
-  [[gnu::noinline]] bool IsNoRow(std::string_view bytes, const CsvIndex& index, IndexedRecord record,
-                                 Decoded& decoded) const {
+  bool IsNoRow(std::string_view bytes, const CsvIndex& index, IndexedRecord record, Decoded& decoded) const {
     std::string_view text = bytes.substr(record.begin, record.end - record.begin);
     if (dialect_.IsDecoration(text)) {
       if (dialect_.delimiter.run > 0) decoded.Note("rules", record.line, "lines of dashes are skipped");

@@ -29,7 +29,8 @@ FlatJsonLines::FlatJsonLines(std::string_view bytes) : bytes_(bytes) {
   if (is_ascii || IsValidUtf8Block(bytes)) end_ += count;
 }
 
-size_t FlatJsonLines::Split(size_t at, std::vector<JsonMember>& members) {
+// Flattened, since in a large unit GCC stops inlining before it gets to emplace_back.
+[[gnu::flatten]] size_t FlatJsonLines::Split(size_t at, std::vector<JsonMember>& members) {
   while (next_ != end_ && *next_ < at) ++next_;
   const char* const text = bytes_.data();
   const uint32_t* mark = next_;

@@ -8,7 +8,9 @@
 #include "base/text.h"
 #include "data/json_syntax.h"
 #include "data/value_text.h"
+#include "formats/cell_reader.h"
 #include "formats/cells.h"
+#include "formats/csv_decoder.h"
 #include "formats/csv_index.h"
 #include "formats/json_flat.h"
 
@@ -88,6 +90,19 @@ TEST_F(FormatsTest, EveryInstructionSetIndexesCsvAlike) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatterInAnyDialect) {
+  const Pieces pieces = {"a", ",", "\"", "'", "\\", " ", "  ", "\t", "\n", "\r\n", "\"a b\"", "xxxxxxxxxxxxx"};
+  for (const CsvDialect& dialect :
+       {CsvDialect{{' ', 1}}, CsvDialect{{' ', 2}}, CsvDialect{.quote = '\''}, CsvDialect{.quote = '\0'},
+        CsvDialect{.backslash = true}, CsvDialect{.trim = true}}) {
+    const auto decoder = MakeCsvDecoder({{"a", TypeId::kText}, {"b", TypeId::kText}}, {}, {dialect, {0, 1}, 2, 2});
+    for (int i = 0; i < 3000; ++i) {
+      const std::string text = Draw(pieces, 30);
+      ASSERT_EQ(Read(*decoder, text, SIZE_MAX), Read(*decoder, text, 7)) << Printable(text);
+    }
+  }
+}
+
 TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatter) {
   const Schema schema = {{"a", TypeId::kText}, {"b", TypeId::kText}};
   for (const auto& [format, pieces] : {std::pair(Format::kCsv, kAnyCsv),
@@ -151,7 +166,7 @@ TEST_F(FormatsTest, FlatLinesAreSplitAsSimdjsonSplitsThem) {
   EXPECT_GT(accepted, 15'000);
 }
 
-TEST_F(FormatsTest, FixedLayoutsAgreeWithParseValue) {
+TEST_F(FormatsTest, FixedLayoutsAgreeWithCellReaderAndBothWithCasts) {
   const TimeZone zone = TimeZone::Named("Europe/Berlin");
   const std::vector<Type> types = {TypeId::kSmallInt,     TypeId::kBigInt,    Type::Decimal(5, 2),
                                    Type::Decimal(38, 20), TypeId::kReal,      TypeId::kDouble,
@@ -163,17 +178,22 @@ TEST_F(FormatsTest, FixedLayoutsAgreeWithParseValue) {
         text = i % 5 == 0 ? "2024-02-29" : "2024-02-29 23:59:59" + Draw({".", ".5", "12", "Z", "+02", ":30", "-11"}, 4);
         if (i % 2 == 0) text[random_() % text.size()] = "0123456789:-T /"[random_() % 15];
       }
-      Column expected(type, 1);
-      try {
-        ParseValue(text, {zone, /*offset_to_utc=*/true}, expected, 0);
-      } catch (const Error&) {
-        expected.SetNull(0);
-      }
+      const FormatOptions options{.zone = zone};
+      Column slow(type, 1);
+      CellReader(options, {}, slow).Read(text, 0);
       const Block block = Padded(text);
       Decoded decoded;
       decoded.batch.columns.resize(1);
-      CellParser(block, {.zone = zone}).Parse({&block.bytes, 1}, type, 0, decoded);
-      ASSERT_EQ(LiteralText(decoded.batch.columns[0], 0), LiteralText(expected, 0)) << type.Name() << " " << text;
+      CellParser(block, options).Parse({&block.bytes, 1}, type, 0, decoded);
+      ASSERT_EQ(LiteralText(decoded.batch.columns[0], 0), LiteralText(slow, 0)) << type.Name() << " " << text;
+
+      Column cast(type, 1);
+      try {
+        ParseValue(text, {zone, /*offset_to_utc=*/true}, cast, 0);
+      } catch (const Error&) {
+        continue;  // A file has more spellings than a cast.
+      }
+      ASSERT_EQ(LiteralText(slow, 0), LiteralText(cast, 0)) << type.Name() << " " << text;
     }
   }
 }
