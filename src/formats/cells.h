@@ -40,10 +40,23 @@ class RowLocator {
   void Add(size_t begin, size_t end, int64_t line) {
     if (rows_ == lines_.Size()) [[unlikely]]
       Resize(2 * rows_ + 16);
-    spans_[2 * rows_] = static_cast<uint32_t>(begin);
-    spans_[2 * rows_ + 1] = static_cast<uint32_t>(end);
-    lines_.MutableValues<int64_t>()[rows_++] = line;
+    GetRoom().Set(rows_++, begin, end, line);
   }
+
+  // For a loop that adds no more rows than were expected, and keeps these pointers and its count in registers.
+  struct Room {
+    void Set(size_t row, size_t begin, size_t end, int64_t line) const {
+      spans[2 * row] = static_cast<uint32_t>(begin);
+      spans[2 * row + 1] = static_cast<uint32_t>(end);
+      lines[row] = line;
+    }
+
+    uint32_t* spans;
+    int64_t* lines;
+  };
+  Room GetRoom() { return {spans_.data(), lines_.MutableValues<int64_t>()}; }
+  void SetRows(size_t rows) { rows_ = rows; }
+
   uint32_t Rows() const { return static_cast<uint32_t>(rows_); }
   // Also gives the batch its size, and its columns, none of which exists yet.
   void Finish(size_t columns, Decoded& decoded);

@@ -73,7 +73,9 @@ class CsvDecoder final : public Decoder {
     const CsvIndex& index = scratch.index;
     RowLocator rows(index.line_count);
     scratch.first_fields.resize(index.line_count);
-    uint32_t* first_field = scratch.first_fields.data();
+    uint32_t* const first_fields = scratch.first_fields.data();
+    const RowLocator::Room room = rows.GetRoom();
+    uint32_t row = 0;
     // Most records are plainly rows by their length and their number of fields, without a look at their bytes.
     const size_t usual_count =
         shape_.empty_from == SIZE_MAX && !dialect_.HasPadding() && !dialect_.IsDrawn() && !skips_totals_
@@ -85,12 +87,13 @@ class CsvDecoder final : public Decoder {
       const size_t size = record.end - record.begin;
       const bool is_plain = record.field_count == usual_count && record.fault == CsvIndex::Fault::kNone &&
                             size > longest_empty_row && size - header_size > kByteOrderMark.size();
-      if (is_plain || IsRow(bytes, index, record, rows.Rows(), decoded)) [[likely]] {
-        rows.Add(record.begin, record.end, record.line);
-        *first_field++ = record.first_field;
+      if (is_plain || IsRow(bytes, index, record, row, decoded)) [[likely]] {
+        room.Set(row, record.begin, record.end, record.line);
+        first_fields[row++] = record.first_field;
       }
       return true;
     });
+    rows.SetRows(row);
     rows.Finish(schema_.size(), decoded);
     if (at_end && !options_.csv.skip_totals && decoded.batch.rows > 2) RemarkOnTotals(bytes, scratch, decoded);
   }

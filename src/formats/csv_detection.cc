@@ -214,6 +214,20 @@ std::optional<char> NamedDelimiter(std::string_view head) {
   return names_one ? std::optional(line[4]) : std::nullopt;
 }
 
+// Blank lines and comments may go on for longer than any sample. Gives where they end, but keeps the last comment,
+// which may be the header.
+size_t SkipPreface(std::string_view head, bool with_comments) {
+  std::optional<size_t> last_comment;
+  size_t at = 0;
+  for (size_t end = 0; (end = head.find('\n', at)) != std::string_view::npos; at = end + 1) {
+    const std::string_view line = head.substr(at, end - at);
+    if (line.empty() || line == "\r") continue;
+    if (!with_comments || !IsPlainComment(line)) break;
+    last_comment = at;
+  }
+  return last_comment.value_or(at);
+}
+
 // Whether more input could not change the reading, or it is not worth holding a row back for that.
 bool IsSettled(const CsvReading& reading, const FormatOptions& options, const Schema& schema) {
   constexpr size_t kPlenty = 32;
@@ -234,14 +248,18 @@ bool IsSettled(const CsvReading& reading, const FormatOptions& options, const Sc
 std::optional<CsvReading> DetectCsv(const Block& head, bool at_end, FormatOptions options, const Schema& schema) {
   const std::optional<char> named = options.skip_rows ? std::nullopt : NamedDelimiter(head.bytes);
   if (named && !options.csv.delimiter) options.csv.delimiter = Delimiter{*named};
-  const size_t begin = named ? std::min(head.bytes.find('\n'), head.bytes.size() - 1) + 1 : 0;
+  const size_t begin = named ? std::min(head.bytes.find('\n'), head.bytes.size() - 1) + 1
+                             : SkipPreface(head.bytes, !options.skip_rows && options.csv.header != false);
+  const std::string_view preface = head.bytes.substr(0, begin);
+  const std::string_view rest = head.bytes.substr(begin);
+  const int64_t first_line = std::ranges::count(preface, '\n');
   for (size_t size = kHeadBytes;; size *= 2) {
-    const bool is_all = size >= head.bytes.size();
-    const Block window{head.bytes.substr(begin, size - begin), head.owner};
+    const bool is_all = size >= rest.size();
+    const Block window{rest.substr(0, size), head.owner};
     CsvReading reading = CsvDetector(window, at_end && is_all, options, schema).Detect();
-    reading.has_hint = named.has_value();
-    for (SampleRecord& record : reading.sample.records) record.line += named ? 1 : 0;
-    const bool is_long = size <= head.bytes.size() && reading.start.header && reading.Top().cells.size() > 1;
+    reading.has_preface = preface.find_first_not_of("\r\n") != std::string_view::npos;
+    for (SampleRecord& record : reading.sample.records) record.line += first_line;
+    const bool is_long = size <= rest.size() && reading.start.header && reading.Top().cells.size() > 1;
     if ((at_end && is_all) || is_long || IsSettled(reading, options, schema)) return reading;
     if (is_all) return std::nullopt;
   }

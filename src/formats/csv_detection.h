@@ -12,7 +12,7 @@ struct CsvReading {
   TableStart start;
   size_t names = 0;          // Of the schema, in the header.
   bool other_names = false;  // The top looks like a header, but has none of them and is not taken for one.
-  bool has_hint = false;     // The first line is Excel's sep=;
+  bool has_preface = false;  // Above the sample is Excel's sep=; or a long comment.
 };
 
 // Reads the head in each dialect that the options leave open, and picks the one that makes the best table. The schema

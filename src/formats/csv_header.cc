@@ -215,8 +215,8 @@ std::vector<size_t> MatchNames(const Schema& schema, const SampleRecord& header)
     }
   };
   match_by([](std::string_view name) { return std::string(name); });
-  match_by(ToLower);
-  match_by(LooseName);
+  if (std::ranges::count(fields, kNoField) > 0) match_by(ToLower);
+  if (std::ranges::count(fields, kNoField) > 0) match_by(LooseName);
   return fields;
 }
 

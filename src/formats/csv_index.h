@@ -19,7 +19,6 @@ struct CsvIndex {
 
   // A line whose quotes make no sense is indexed as one field.
   enum class Fault : uint8_t { kNone, kNeverClosed, kTextAfterQuote };
-  Fault FaultOf(size_t line) const { return line < faults.size() ? faults[line] : Fault::kNone; }
 
   // A quote is special only at the start of a field. `bytes` is padded as a Block is. With `at_end`, a last line
   // without a line end is indexed as if it had one.

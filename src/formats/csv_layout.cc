@@ -101,12 +101,12 @@ class LayoutBuilder {
 
   void PassOverTitles() {
     const SampleRecord& top = reading_.Top();
-    if (reading_.start.top == 0 && !reading_.has_hint) return;
+    if (reading_.start.top == 0 && !reading_.has_preface) return;
     SkipTo(BeginOf(top));
     layout_.options.skip_rows = layout_.options.skip_rows.value_or(0) + top.line;
     const auto titles = std::span(sample_.records).first(reading_.start.top);
     const auto title =
-        std::ranges::find_if(titles, [](const SampleRecord& record) { return !record.text.starts_with("# "); });
+        std::ranges::find_if(titles, [](const SampleRecord& record) { return !IsPlainComment(record.text); });
     if (title == titles.end()) return;
     layout_.remarks.push_back({"titles", top.line,
                                fmt::format("the table starts here, below {}; the option skip_rows says otherwise",
@@ -229,6 +229,7 @@ std::optional<Inference> InferCsvSchema(const Block& head, bool at_end, const Fo
 
   const bool header = reading->start.header;
   const size_t width = reading->sample.Fits(top) ? std::min(top.cells.size(), reading->sample.width) : top.cells.size();
+  CheckInferredWidth(width);
   std::vector<std::string> names = header ? HeaderNames(top) : UniqueNames(std::vector<std::string>(width));
   names.resize(width);
   Schema schema;

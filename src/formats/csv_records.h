@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <span>
 
 #include "formats/csv_index.h"
 
@@ -22,6 +23,7 @@ void ForEachRecord(std::string_view bytes, const CsvIndex& index, size_t& consum
   const uint32_t* ends = index.ends.get();
   const uint32_t* complete = index.lines.get();
   const size_t line_count = index.line_count;
+  const std::span<const CsvIndex::Fault> faults = index.faults;
   uint32_t first_field = 0;
   uint32_t first_line = 0;
   bool more = true;
@@ -31,7 +33,8 @@ void ForEachRecord(std::string_view bytes, const CsvIndex& index, size_t& consum
     const uint32_t begin = ends[first_field] + 1;
     uint32_t end = ends[fields];
     if (end > begin && bytes[end - 1] == '\r') --end;
-    more = visit(IndexedRecord{first_field, fields - first_field, begin, end, first_line, index.FaultOf(line)});
+    more = visit(IndexedRecord{first_field, fields - first_field, begin, end, first_line,
+                               line < faults.size() ? faults[line] : CsvIndex::Fault::kNone});
     first_field = fields;
     first_line = line + 1;
   }

@@ -140,7 +140,7 @@ bool CsvSample::Fits(const SampleRecord& record) const {
 }
 
 bool CsvSample::IsComment(const SampleRecord& record) const {
-  return record.text.starts_with("# ") || (record.text.starts_with('#') && !Fits(record));
+  return IsPlainComment(record.text) || (record.text.starts_with('#') && !Fits(record));
 }
 
 double CsvSample::Fit(size_t from) const {
@@ -148,7 +148,7 @@ double CsvSample::Fit(size_t from) const {
   size_t all = 0;
   for (size_t i = from; i < records.size(); ++i) {
     fitting += Fits(records[i]) ? 1 : 0;
-    all += Fits(records[i]) || !records[i].text.starts_with("# ") ? 1 : 0;
+    all += Fits(records[i]) || !IsPlainComment(records[i].text) ? 1 : 0;
   }
   return Share(fitting, all);
 }

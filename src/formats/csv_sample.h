@@ -56,6 +56,11 @@ struct CsvSample {
   bool NameRowNames();
 };
 
+// Whether the line is a comment under any dialect. #id and #ff0000 are not.
+inline bool IsPlainComment(std::string_view line) {
+  return line.starts_with('#') && (line.size() == 1 || line[1] == '#' || line[1] == ' ' || line[1] == '\r');
+}
+
 // Whether the text is what a spreadsheet calls its last row.
 bool IsTotalsLabel(std::string_view text);
 

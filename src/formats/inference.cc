@@ -127,6 +127,7 @@ Type TypeGuess::Result() const {
 }
 
 void AssignTypes(Schema& schema, std::span<const TypeGuess> guesses, bool whole) {
+  CheckInferredWidth(schema.size());
   // An identifier may be as large as a time, so names decide among several candidates.
   bool by_name = false;
   for (size_t i = 0; i < schema.size(); ++i)
@@ -181,6 +182,13 @@ std::vector<std::string> UniqueNames(std::vector<std::string> names) {
     while (!taken.insert(ToLower(names[i])).second) names[i] = fmt::format("{}_{}", stem, ++repeats[stem] + 1);
   }
   return names;
+}
+
+void CheckInferredWidth(size_t columns) {
+  constexpr size_t kMostColumns = 50'000;
+  if (columns <= kMostColumns) return;
+  throw Error(sqlstate::kLimitExceeded, "it has {} columns, and at most {} can be inferred", columns, kMostColumns)
+      .WithHint("Declare those that are needed with CREATE STREAM.");
 }
 
 void ThrowNoColumns() {

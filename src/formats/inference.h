@@ -89,6 +89,8 @@ bool IsTooLongForDouble(const SpelledNumber& number);
 // An empty name becomes column1, column2, ... by its place. One that repeats, in any case, gets _2, _3, ...
 std::vector<std::string> UniqueNames(std::vector<std::string> names);
 
+// Throws if there are more columns than any table has, as when a file has no line ends.
+void CheckInferredWidth(size_t columns);
 [[noreturn]] void ThrowNoColumns();
 
 }  // namespace tailrace

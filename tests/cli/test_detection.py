@@ -296,3 +296,13 @@ def test_a_bad_first_row_on_a_live_pipe_is_reported_without_a_second(tailrace):
 
 def test_an_abbreviated_option_is_recognised(tailrace):
     assert 'Did you mean "delimiter"' in tailrace.fail("SELECT * FROM read_csv('-', delim => ';')")
+
+
+@pytest.mark.parametrize("comment", ["# a remark, at length\n", "##key=value\n", "#\n\n"])
+def test_comments_may_outlast_any_sample(tailrace, comment):
+    assert table(tailrace, comment * 20_000 + "a;b\n1;2\n") == ["a|b", "1|2"]
+    assert query(tailrace, stream("b INTEGER", "in.csv") + "SELECT * FROM s") == [(2,)]
+
+
+def test_a_file_without_line_ends_is_not_a_million_columns(tailrace):
+    assert "at most 50000" in tailrace.fail(f"SELECT * FROM '{tailrace.write('in.csv', 'a,' * 200_000)}'")
