@@ -2,6 +2,8 @@
 
 PRESET ?= release
 JOBS ?= $(shell nproc)
+# One more, since many tests wait for a pipe or a timer.
+TEST_JOBS ?= $(shell expr $(JOBS) + 1)
 # Warnings are errors only with the compiler that the code is kept clean for.
 WERROR ?= $(if $(shell scripts/is_debian_12 && echo yes),ON,OFF)
 BENCH_FLAGS ?=
@@ -34,7 +36,7 @@ test: all
 	@scripts/install_packages test
 	cmake --build $(BUILD) --parallel $(JOBS) --target tailrace_tests
 	$(BUILD)/bin/tailrace_tests --gtest_brief=1
-	$(PYTEST) tests --ignore=tests/oracle
+	$(PYTEST) tests --ignore=tests/oracle --numprocesses $(TEST_JOBS)
 
 test-oracle: all
 	@scripts/install_packages test oracle
