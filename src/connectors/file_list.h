@@ -18,8 +18,8 @@ class FileList {
   FileList(FileList&&) noexcept;
   ~FileList();
 
-  // For when the stream before has ended or, if it is followed, has no more for now. Null if there is none, or none
-  // yet.
+  // For when the stream before has ended or, if it is followed, has been read to its end. Null if there is none, or
+  // none yet.
   std::shared_ptr<ByteStream> Next();
   // What the user should know of rotations.
   std::vector<Remark> TakeRemarks();

@@ -11,7 +11,7 @@ class Unpacker {
  public:
   explicit Unpacker(std::shared_ptr<InputFile> file) : file_(std::move(file)) {}
 
-  // Moves `into` on past what it has written, which is all there is for now unless it is full.
+  // Moves `into` on past what it has written, which is all that has arrived unless it is full.
   void Read(std::span<char>& into);
   // Gives back the memory that it can do without until the next Read.
   void Rest();
