@@ -42,6 +42,7 @@ struct Runtime {
   RejectedLog& rejected;
 
   RecursionLimits recursion_limits;  // For the dataflows that start from now on.
+  bool adaptive_filters = true;      // Likewise.
   Agenda agenda;
   size_t rows_churned = 0;  // Stored rows that were read or written since free memory was last returned.
   int64_t step = 0;         // The number of the step in progress, or else of the last one.

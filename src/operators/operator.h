@@ -34,6 +34,8 @@ class Consumer {
   virtual void Advance(const Progress& progress) = 0;
   // Whether a LIMIT further on has made more rows of no use.
   virtual bool Satisfied() const { return false; }
+  // What it has learnt of its rows, as lines for EXPLAIN ANALYZE.
+  virtual std::vector<std::string> Observations() const { return {}; }
 };
 
 // A row that cannot be used.
@@ -73,6 +75,8 @@ class OperatorContext {
   virtual bool FreesState() const { return true; }
   // False in a recursive term, where it matters that a row went even if an equal one came.
   virtual bool MayNet() const { return true; }
+  // False if the conditions of a filter are to stay in the order in which they were written.
+  virtual bool AdaptsFilters() const { return true; }
   // Whether the output has ended, so that more rows would be of no use.
   virtual bool Finished() const { return false; }
   // The value of now() in a query that ends.

@@ -44,6 +44,7 @@ class Loop final : private Consumer, private OperatorContext {
   StateStore& State() override { return own_state_ ? *own_state_ : outer_.State(); }
   bool FreesState() const override { return outer_.FreesState(); }
   bool MayNet() const override { return false; }
+  bool AdaptsFilters() const override { return outer_.AdaptsFilters(); }
   bool Finished() const override { return outer_.Finished(); }
   int64_t Now() const override { return outer_.Now(); }
   int64_t StepTime() const override { return outer_.StepTime(); }
