@@ -53,6 +53,7 @@ void Dataflow::Build() {
   provisional_.clear();
   first_wait_.reset();
   state_ = std::make_unique<StateStore>();
+  next_arrival_ = &state_->Create<Cell>(kDawn);
   output_->CreateState(*state_);
   graph_.emplace(*plan_, static_cast<OperatorContext&>(*this), static_cast<Consumer&>(*this));
   for (size_t i = 0; i < graph_->Entries().size(); ++i) {
@@ -148,6 +149,16 @@ void Dataflow::Advance(const Progress& progress) {
   if (finished_) return;
   finished_ = progress.ended;
   output_->Advance({progress.watermarks, progress.ended, newest_});
+}
+
+Container& Dataflow::ContainerOf(const Plan& input) {
+  return *state_->Containers()[graph_->MeterOf(input).first_container];
+}
+
+int64_t Dataflow::ClaimArrivals(size_t count) {
+  const int64_t first = std::max(next_arrival_->value, runtime_.now);
+  next_arrival_->value = first + static_cast<int64_t>(count);
+  return first;
 }
 
 void Dataflow::Reject(const Rejection& rejection) {

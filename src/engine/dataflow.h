@@ -81,6 +81,8 @@ class Dataflow final : private OperatorContext, private Consumer {
   int64_t Now() const override { return started_at_; }
   int64_t StepTime() const override { return runtime_.now; }
   int64_t NewestEventTime() const override { return newest_; }
+  Container& ContainerOf(const Plan& input) override;
+  int64_t ClaimArrivals(size_t count) override;
   RecursionLimits Limits() const override { return limits_; }
   void Reject(const Rejection& rejection) override;
   void ShowProvisional(RowSet& errors) override { provisional_.push_back(&errors); }
@@ -109,6 +111,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   std::optional<WatermarkWait> first_wait_;
 
   std::unique_ptr<StateStore> state_;
+  Cell* next_arrival_ = nullptr;
   std::vector<RowSet*> provisional_;
   std::optional<Graph> graph_;
   std::deque<Inlet> inlets_;  // One for each entry of the graph.

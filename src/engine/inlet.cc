@@ -95,6 +95,7 @@ void Inlet::Deliver(Wave wave) {
 
 void Inlet::Announce(const Progress& progress) {
   progress_.ended = progress.ended;
+  progress_.newest = std::max(progress_.newest, progress.newest);
   dataflow_.NoteEventTime(progress.newest);
   for (size_t i = 0; i < leaf_.columns.size(); ++i) {
     if (progress.ended) {

@@ -87,6 +87,7 @@ Column AggregateOfNothing(const AggregateCall& call, Type argument);
 enum class GroupChanges : uint8_t {
   kInserts,
   kSlices,       // Rows are only inserted, but whole groups are added to a window and later taken out.
+  kQueue,        // Rows are taken out in the order in which they were added, and groups are never merged.
   kRetractions,  // Any row may be taken out.
 };
 
@@ -104,6 +105,12 @@ struct AggregateInput {
   const int64_t* weights;  // Null if all are 1.
 
   int64_t Weight(uint32_t row) const { return weights != nullptr ? weights[row] : 1; }
+};
+
+// After a row has been added, the result of its group is wanted in a row of a column.
+struct TracePoint {
+  uint32_t after;
+  uint32_t result;
 };
 
 // The logic of one aggregate. Its state is in the entries, so one accumulator serves all groups and threads.

@@ -34,6 +34,18 @@ void Graph::Meter::Consume(Wave wave) {
   next.Consume(std::move(wave));
 }
 
+void Graph::Meter::Advance(const Progress& progress) {
+  newest = std::max(newest, progress.newest);
+  instant = progress.instant;
+  for (const Meter* input : inputs) {
+    newest = std::max(newest, input->newest);
+    if (node.by_instant && input->node.by_instant) instant = std::max(instant, input->instant);
+  }
+  if (progress.ended) instant = kNever;
+  if (newest == progress.newest && instant == progress.instant) return next.Advance(progress);
+  next.Advance({progress.watermarks, progress.ended, newest, instant});
+}
+
 Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
   std::unordered_map<const Plan*, std::vector<Consumer*>> readers = {{&plan, {&output}}};
   const std::vector<const Plan*> nodes = NodesOf(plan);
@@ -41,19 +53,23 @@ Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
   for (const Plan* node : std::vector(nodes.rbegin(), nodes.rend())) {
     std::vector<Consumer*>& all = readers.at(node);
     std::ranges::reverse(all);  // Right sides first.
-    Meter& next =
-        meters_.emplace_back(*node, all.size() == 1 ? *all[0] : *operators_.emplace_back(std::make_unique<Tee>(all)));
+    Consumer& reader = all.size() == 1 ? *all[0] : *operators_.emplace_back(std::make_unique<Tee>(all));
+    Meter& next = meters_.emplace_back(*node, reader, context.State());
+    by_node_[node] = &next;
     next.first_container = context.State().Containers().size();
     const Wiring wiring{*node, context, next};
     if (node->inputs.empty()) {
       entries_.push_back({node, &next});
-    } else if (node->inputs.size() == 1 && node->As<RecursiveNode>() == nullptr) {
+    } else if (!IsJunction(*node)) {
       readers[node->Input().get()].push_back(operators_.emplace_back(MakeOperator(wiring)).get());
     } else {
       Junction& junction = *junctions_.emplace_back(MakeJunction(wiring));
       for (size_t i = 0; i < node->inputs.size(); ++i) readers[node->inputs[i].get()].push_back(&junction.Input(i));
     }
     next.end_container = context.State().Containers().size();
+  }
+  for (Meter& meter : meters_) {
+    for (const PlanPtr& input : meter.node.inputs) meter.inputs.push_back(&MeterOf(*input));
   }
   std::ranges::reverse(entries_);
 }

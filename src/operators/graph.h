@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "operators/junction.h"
@@ -17,15 +18,19 @@ class Graph {
     Consumer* consumer;
   };
 
-  // Counts the rows that a node gives, on their way to those that read it.
+  // Counts the rows that a node gives, on their way to those that read it, and completes its progress.
   struct Meter final : Consumer {
-    Meter(const Plan& plan, Consumer& readers) : node(plan), next(readers) {}
+    Meter(const Plan& plan, Consumer& readers, StateStore& state)
+        : node(plan), next(readers), newest(state.Create<Cell>(kDawn).value) {}
     void Consume(Wave wave) override;
-    void Advance(const Progress& progress) override { next.Advance(progress); }
+    void Advance(const Progress& progress) override;
     bool Satisfied() const override { return next.Satisfied(); }
 
     const Plan& node;
     Consumer& next;
+    int64_t& newest;
+    int64_t instant = kDawn;
+    std::vector<const Meter*> inputs;
     size_t rows = 0;
     // Which containers of the StateStore are the node's.
     size_t first_container = 0;
@@ -38,12 +43,14 @@ class Graph {
   const std::vector<Entry>& Entries() const { return entries_; }
   // One for each node, from the result down.
   const std::vector<Meter>& Meters() const { return meters_; }
+  const Meter& MeterOf(const Plan& node) const { return *by_node_.at(&node); }
 
  private:
   std::vector<std::unique_ptr<Consumer>> operators_;
   std::vector<std::unique_ptr<Junction>> junctions_;
   std::vector<Entry> entries_;
   std::vector<Meter> meters_;
+  std::unordered_map<const Plan*, const Meter*> by_node_;
 };
 
 }  // namespace tailrace

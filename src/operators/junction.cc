@@ -29,14 +29,23 @@ void Junction::Port::Advance(const Progress& progress) {
 
 void Junction::SavedProgress::Save(ByteWriter& out) const {
   out.Put(progress.ended);
+  out.Put(progress.newest);
+  out.Put(progress.instant);
   out.Put<uint64_t>(progress.watermarks.size());
   for (const int64_t watermark : progress.watermarks) out.Put(watermark);
 }
 
 void Junction::SavedProgress::Restore(ByteReader& in) {
   progress.ended = in.Get<bool>();
+  progress.newest = in.Get<int64_t>();
+  progress.instant = in.Get<int64_t>();
   progress.watermarks.resize(in.Get<uint64_t>());
   for (int64_t& watermark : progress.watermarks) watermark = in.Get<int64_t>();
+}
+
+bool IsJunction(const Plan& node) {
+  return node.inputs.size() > 1 || node.As<RecursiveNode>() != nullptr || node.As<EventClockNode>() != nullptr ||
+         node.As<DeriveNode>() != nullptr;
 }
 
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {

@@ -58,8 +58,12 @@ std::unique_ptr<Junction> MakeAsOf(const Wiring& wiring);
 std::unique_ptr<Junction> MakeJoin(const Wiring& wiring);
 std::unique_ptr<Junction> MakeRecursion(const Wiring& wiring);
 std::unique_ptr<Junction> MakeTemporalFilter(const Wiring& wiring);
+std::unique_ptr<Junction> MakeEventClock(const Wiring& wiring);
+std::unique_ptr<Junction> MakeBracket(const Wiring& wiring);
+std::unique_ptr<Junction> MakeDerive(const Wiring& wiring);
 
-// The operator for a node that has, or may have, several inputs.
+// Whether a node has, or may have, several inputs.
+bool IsJunction(const Plan& node);
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring);
 
 }  // namespace tailrace

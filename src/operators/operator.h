@@ -18,7 +18,10 @@ namespace tailrace {
 struct Progress {
   std::vector<int64_t> watermarks;  // By column. Only those of time columns mean something.
   bool ended = false;
-  int64_t newest = kDawn;  // The greatest event time so far. It goes from source to dataflow, not through operators.
+  // Operators need not pass these two on, since the graph does.
+  int64_t newest = kDawn;  // The greatest event time that the sources have read.
+  int64_t instant =
+      kDawn;  // The first that is not complete, where there are instants. kNever once the clock has stopped.
 
   // Without a column, only the end of the input is known.
   int64_t Of(std::optional<size_t> column) const { return ended ? kNever : column ? watermarks[*column] : kDawn; }
@@ -85,6 +88,10 @@ class OperatorContext {
   virtual int64_t StepTime() const { return Now(); }
   // The greatest that the sources of the dataflow have read.
   virtual int64_t NewestEventTime() const { return kDawn; }
+  // The first container of a node that keeps rows for its readers. It is valid until the end of the step.
+  virtual Container& ContainerOf(const Plan& /*input*/) { TR_UNREACHABLE(); }
+  // The first of so many times of arrival, which no other row of the dataflow gets. None is before StepTime.
+  virtual int64_t ClaimArrivals(size_t /*count*/) { return StepTime(); }
   virtual RecursionLimits Limits() const { return {}; }
   // Throws if the run is to stop at such a row.
   virtual void Reject(const Rejection& rejection) = 0;
@@ -155,6 +162,10 @@ std::unique_ptr<Consumer> MakeSessionWindow(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeAggregate(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSlidingAggregate(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSessionAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeRunningAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeSlicedAggregate(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeTimeline(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeArrival(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeHistory(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeTop(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeOverChanges(const Wiring& wiring);

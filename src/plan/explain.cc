@@ -27,6 +27,14 @@ std::string WindowText(const WindowSpec& window, const std::string& time) {
   return fmt::format("{}({})", tumbles ? "TUMBLE" : grid->cumulative ? "CUMULATE" : "HOP", Join(args, ", "));
 }
 
+std::string BracketText(const Bracket& bracket, Type time) {
+  const auto text = [&](int64_t length) {
+    return bracket.in_rows || time.IsInteger() ? std::to_string(length) : LengthText(length);
+  };
+  return fmt::format("[{} {}{}]", bracket.in_rows ? "ROWS" : "RANGE", bracket.size ? text(*bracket.size) : "UNBOUNDED",
+                     bracket.slide ? " SLIDE " + text(*bracket.slide) : "");
+}
+
 std::string Clause(std::string_view keyword, std::span<const std::string> parts) {
   return parts.empty() ? "" : fmt::format(" {} {}", keyword, Join(parts, ", "));
 }
@@ -84,9 +92,11 @@ class NodeDescriber {
   }
 
   std::string operator()(const AggregateNode& node) const {
-    return fmt::format("Aggregate ({}){}{}{}", Join(std::span(out_).last(node.calls.size()), ", "),
-                       Clause("by", std::span(in_).first(node.keys)),
-                       node.window ? " over " + WindowText(*node.window, in_[node.window->time]) : "", Emitting());
+    std::string over = node.window ? " over " + WindowText(*node.window, in_[node.window->time]) : "";
+    if (node.sliced) over = " over slices of " + BracketText(node.sliced->bracket, TypeOf(node.sliced->time));
+    return fmt::format("Aggregate ({}){}{}{}{}", Join(std::span(out_).last(node.calls.size()), ", "),
+                       Clause("by", std::span(in_).first(node.keys)), over, node.queued ? ", first in first out" : "",
+                       Emitting());
   }
 
   std::string operator()(const UnionNode& /*node*/) const { return "Union"; }
@@ -150,7 +160,20 @@ class NodeDescriber {
 
   std::string operator()(const EmitEveryNode& every) const { return "Emit every " + LengthText(every.period); }
 
+  std::string operator()(const BracketNode& node) const {
+    return fmt::format("{} {} on {}{}{}", node.pulses ? "Pulses of" : "Window",
+                       BracketText(node.bracket, TypeOf(node.time)), in_[node.time],
+                       Clause("per", Names(node.partition)), node.pulses ? "" : Emitting());
+  }
+
+  std::string operator()(const TimelineNode& node) const { return "Timeline by " + in_[node.time]; }
+  std::string operator()(const EventClockNode& /*node*/) const { return "Event clock"; }
+  std::string operator()(const ArrivalNode& /*node*/) const { return "Time of arrival"; }
+  std::string operator()(const DeriveNode& node) const { return fmt::format("Derive {}", NameOf(node.kind)); }
+
  private:
+  Type TypeOf(size_t column) const { return plan_.Input()->columns[column].type; }
+
   static std::string RangeText(int64_t skip, std::optional<int64_t> count) {
     return (count ? std::to_string(*count) : "all") + (skip > 0 ? fmt::format(" offset {}", skip) : "");
   }
@@ -183,7 +206,11 @@ class NodeDescriber {
            Clause("ties by", OrderText(ordering.ties, in_));
   }
 
-  std::string Emitting() const { return plan_.append_only ? ", emitting final rows" : ", emitting changes"; }
+  std::string Emitting() const {
+    return plan_.by_instant    ? ", emitting changes by instant"
+           : plan_.append_only ? ", emitting final rows"
+                               : ", emitting changes";
+  }
 
   const Plan& plan_;
   std::vector<std::string> out_;

@@ -12,6 +12,7 @@
 #include "functions/table_function.h"
 #include "functions/window_grid.h"
 #include "sql/frame.h"
+#include "sql/stream_operator.h"
 
 // What the nodes of a plan say. A node that is `final` has append-only inputs and gives each row once, when that can no
 // longer change. Otherwise it reports every change.
@@ -76,12 +77,74 @@ struct WindowNode {
   bool final = false;
 };
 
+// What a CQL window holds. Lengths are in rows, or in the unit of the time column.
+struct Bracket {
+  bool in_rows = false;
+  std::optional<int64_t> size;  // Absent if it is unbounded.
+  std::optional<int64_t> slide;
+
+  bool operator==(const Bracket&) const = default;
+};
+
+// Turns a stream into a relation that changes with time. As it is bound, it has one input. WindClocks puts a timeline
+// on that, and adds the clock as a second.
+struct BracketNode {
+  Bracket bracket;
+  size_t time = 0;
+  ColumnList partition;
+  bool by_instant = false;
+  bool pulses = false;  // Instead of its rows, it gives what makes RSTREAM speak: see DeriveNode.
+  bool final = false;
+
+  bool operator==(const BracketNode&) const = default;
+};
+
+// Keeps the rows of a stream in order of time, for the brackets above it to read. It passes none on.
+struct TimelineNode {
+  size_t time = 0;
+
+  bool operator==(const TimelineNode&) const = default;
+};
+
+// Says how far time has come for a group of brackets, and gives no rows. Each input has one column, a time, or has none
+// and is a table that has to be loaded before time starts.
+struct EventClockNode {
+  bool operator==(const EventClockNode&) const = default;
+};
+
+// Adds the time of arrival, which is another for each row.
+struct ArrivalNode {
+  bool operator==(const ArrivalNode&) const = default;
+};
+
+// ISTREAM, DSTREAM and RSTREAM of the first input. It gives the instant and then that input's columns. RSTREAM has one
+// more input for each window, without columns. It speaks at each change to one of those, or if that has a period, at
+// that rhythm from an insertion until a deletion.
+struct DeriveNode {
+  StreamOperator kind = StreamOperator::kIstream;
+  Type instant_type;
+  std::vector<std::optional<int64_t>> periods;
+
+  bool operator==(const DeriveNode&) const = default;
+};
+
+// An aggregate that stands in for a bracket with a time SLIDE as well.
+struct SlicedBracket {
+  Bracket bracket;
+  size_t time = 0;
+  bool by_instant = false;
+
+  bool operator==(const SlicedBracket&) const = default;
+};
+
 // Groups by the first `keys` columns. It gives window_end and window_start if it has a window, the keys, and the calls.
 struct AggregateNode {
   size_t keys = 0;
   std::vector<AggregateCall> calls;
   std::optional<WindowSpec> window;
   bool final = false;
+  std::optional<SlicedBracket> sliced;
+  bool queued = false;  // The rows of each group leave in the order in which they came.
 };
 
 // UNION ALL of any number of inputs with the same types.
@@ -270,6 +333,7 @@ struct EmitEveryNode {
 using PlanNode =
     std::variant<ScanNode, ValuesNode, MapNode, ExpandNode, NumberNode, RepeatNode, WindowNode, AggregateNode,
                  UnionNode, JoinNode, AsOfNode, HistoryNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode,
-                 RecursiveNode, LoopInputNode, TemporalNode, EmitAfterNode, EmitEveryNode>;
+                 RecursiveNode, LoopInputNode, TemporalNode, EmitAfterNode, EmitEveryNode, BracketNode, TimelineNode,
+                 EventClockNode, ArrivalNode, DeriveNode>;
 
 }  // namespace tailrace

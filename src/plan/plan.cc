@@ -27,6 +27,7 @@ class ReferenceList {
   void Add(size_t& column) { all.push_back(&column); }
   void Add(SortKey& key) { Add(key.column); }
   void Add(WindowSpec& window) { Add(window.time); }
+  void Add(SlicedBracket& sliced) { Add(sliced.time); }
   void Add(ClockBound& bound) { Add(bound.column); }
   void Add(AggregateCall& call) { Add(call.argument, call.filter); }
   void Add(Ordering& ordering) { Add(ordering.partition, ordering.order, ordering.ties); }
@@ -131,14 +132,17 @@ PlanPtr Transform(const PlanPtr& plan, const std::function<PlanPtr(const PlanPtr
 
 std::vector<size_t*> ColumnReferences(PlanNode& node) {
   ReferenceList list;
-  std::visit(Overloaded{[&](WindowNode& window) { list.Add(window.window, window.partition); },
-                        [&](AggregateNode& aggregate) { list.Add(aggregate.calls, aggregate.window); },
-                        [&](TopNode& top) { list.Add(top.ordering); },
-                        [&](OverNode& over) { list.Add(over.ordering, over.calls); },
-                        [&](TemporalNode& temporal) { list.Add(temporal.bounds); },
-                        [&](EmitAfterNode& after) { list.Add(after.bound); },
-                        [&](SortNode& sort) { list.Add(sort.keys); }, [](auto& /*other*/) {}},
-             node);
+  std::visit(
+      Overloaded{[&](WindowNode& window) { list.Add(window.window, window.partition); },
+                 [&](AggregateNode& aggregate) { list.Add(aggregate.calls, aggregate.window, aggregate.sliced); },
+                 [&](BracketNode& bracket) { list.Add(bracket.time, bracket.partition); },
+                 [&](TimelineNode& timeline) { list.Add(timeline.time); },
+                 [&](TopNode& top) { list.Add(top.ordering); },
+                 [&](OverNode& over) { list.Add(over.ordering, over.calls); },
+                 [&](TemporalNode& temporal) { list.Add(temporal.bounds); },
+                 [&](EmitAfterNode& after) { list.Add(after.bound); }, [&](SortNode& sort) { list.Add(sort.keys); },
+                 [](auto& /*other*/) {}},
+      node);
   return std::move(list.all);
 }
 

@@ -28,6 +28,7 @@ struct TimeInfo {
   Bound bound = Bound::kNone;
   std::shared_ptr<const void> window;  // Shared by the two bounds of one window.
   int64_t window_length = 0;           // Zero if it varies.
+  bool ascends = false;  // The stream that it comes from has no delay, so there the rows that are on time are in order.
 
   bool IsBounded() const { return order == Order::kBounded; }
   bool IsEventTime() const { return order == Order::kEventTime; }
@@ -66,6 +67,7 @@ struct Relation {
   // Whether it delivers one more column, a BOOLEAN that marks the late rows.
   bool MarksLateRows() const;
   virtual bool StoresRows() const { return true; }
+  virtual bool IsTable() const { return false; }
   // For the order of joins. Nothing if there is no telling.
   virtual std::optional<size_t> CountRows() const { return std::nullopt; }
   // What a snapshot can be looked up by.
@@ -91,6 +93,7 @@ struct Plan : std::enable_shared_from_this<Plan> {
   PlanColumns columns;
   std::vector<ColumnList> keys;  // No two rows agree in all columns of one of these, counting NULLs as equal.
   bool append_only = true;
+  bool by_instant = false;     // Its batches have instants.
   bool waits_for_end = false;  // It gives no row until an input ends that is not fixed.
   Lifetime lifetime = Lifetime::kFixed;
   Sequence sequence = Sequence::kRepeatable;

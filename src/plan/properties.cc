@@ -59,6 +59,7 @@ TimeInfo Unite(TimeInfo a, const TimeInfo& b) {
   a.order = std::min(a.order, b.order);
   a.advances = a.advances && b.advances;
   a.wall_clock = a.wall_clock || b.wall_clock;
+  a.ascends = false;
   if (a.bound != b.bound) a.bound = TimeInfo::Bound::kNone;
   if (a.bound == TimeInfo::Bound::kNone || a.window_length != b.window_length) a.window_length = 0;
   if (a.window_length == 0) a.window = nullptr;
@@ -133,13 +134,14 @@ class PropertyDeriver {
   }
 
   void operator()(const AggregateNode& node) {
+    if (node.sliced) plan_.by_instant = node.sliced->by_instant;
     if (node.window) {
       const auto [end, start] = BoundColumns(Input()[node.window->time], *node.window);
       plan_.columns = {end, start};
     }
     plan_.columns.insert(plan_.columns.end(), Input().begin(), Input().begin() + static_cast<ptrdiff_t>(node.keys));
     plan_.keys = {ColumnRange(0, plan_.columns.size())};
-    Hold(node.window ? 0 : ClosingColumn(Input(), node.keys), node.final);
+    Hold(node.window ? 0 : node.sliced ? std::nullopt : ClosingColumn(Input(), node.keys), node.final);
     for (const AggregateCall& call : node.calls) {
       const PlanColumn argument = call.argument ? Input()[*call.argument] : PlanColumn{"*"};
       const std::string name =
@@ -293,6 +295,53 @@ class PropertyDeriver {
     plan_.keys = plan_.Input()->keys;
   }
 
+  void operator()(const BracketNode& node) {
+    const bool only_grows = !node.bracket.size;
+    for (size_t i = 0; i < Input().size() && !node.pulses; ++i) {
+      plan_.columns.push_back({Input()[i].name, Input()[i].type});
+      if (only_grows && !node.bracket.slide && i == node.time) plan_.columns[i].time = Input()[i].time;
+    }
+    if (!node.pulses) plan_.keys = plan_.Input()->keys;
+    plan_.by_instant = node.by_instant;
+    plan_.append_only = (only_grows && !node.pulses) || node.final;
+    plan_.waits_for_end = plan_.waits_for_end || node.final;
+    plan_.lifetime = std::max(plan_.lifetime, Lifetime::kBounded);  // Its rows wait for the clock.
+    const Sequence in_order = plan_.Input()->sequence;
+    plan_.sequence = !plan_.append_only ? Sequence::kArbitrary : in_order;
+  }
+
+  void operator()(const TimelineNode& /*node*/) {
+    plan_.columns = Input();
+    plan_.keys = plan_.Input()->keys;
+  }
+
+  void operator()(const EventClockNode& /*node*/) { plan_.append_only = true; }
+
+  void operator()(const ArrivalNode& /*node*/) {
+    plan_.columns = Input();
+    plan_.keys = plan_.Input()->keys;
+    const TimeInfo time{.order = TimeInfo::Order::kBounded, .advances = true, .wall_clock = true, .ascends = true};
+    plan_.columns.push_back({"arrival", TypeId::kTimestampTz, time});
+  }
+
+  void operator()(const DeriveNode& node) {
+    TimeInfo time{.order = TimeInfo::Order::kBounded, .advances = true, .ascends = true};
+    for (const Plan* part : NodesOf(*plan_.Input())) {
+      const auto* bracket = part->As<BracketNode>();
+      if (bracket != nullptr && part->Input()->columns[bracket->time].time.wall_clock) time.wall_clock = true;
+    }
+    plan_.columns = {{"instant", node.instant_type, time}};
+    for (const PlanColumn& column : Input()) plan_.columns.push_back({column.name, column.type});
+    for (ColumnList key : plan_.Input()->keys) {
+      for (size_t& column : key) ++column;
+      key.insert(key.begin(), 0);
+      plan_.keys.push_back(std::move(key));
+    }
+    plan_.by_instant = false;
+    plan_.append_only = true;
+    plan_.sequence = Sequence::kOfInput;
+  }
+
  private:
   const PlanColumns& Input() const { return plan_.Input()->columns; }
 
@@ -338,6 +387,7 @@ PlanPtr MakePlan(PlanNode node, Plans inputs) {
   plan->sequence = Sequence::kOfInput;
   for (const PlanPtr& input : plan->inputs) {
     plan->append_only = plan->append_only && input->append_only;
+    plan->by_instant = plan->by_instant || input->by_instant;
     plan->waits_for_end = plan->waits_for_end || input->waits_for_end;
     plan->lifetime = std::max(plan->lifetime, input->lifetime);
     plan->sequence = std::min(plan->sequence, input->sequence);

@@ -78,8 +78,10 @@ class NameFinder {
     }
   }
 
+  void Visit(const ast::DerivedStream& stream, Place place) { Visit(*stream.query, place.Within(NameOf(stream.kind))); }
+
   void Visit(const ast::TableRef& table, Place place) {
-    place = place.Linear(!table.as_of);
+    place = place.Linear(!table.as_of).Within("a window in brackets", table.bracket != nullptr);
     std::visit(Overloaded{[&](const ast::NamedTable& named) {
                             const auto hides = [&](const ast::Name* name) { return named.name.Matches(name->text); };
                             if (!named.schema && std::ranges::none_of(defined_, hides)) found_(named.name, place);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "data/type.h"
 #include "sql/frame.h"
+#include "sql/stream_operator.h"
 
 // The syntax tree. Every `offset` is a byte position in the script, for the caret of an error.
 namespace tailrace::ast {
@@ -175,13 +176,25 @@ struct FunctionTable {
   bool with_ordinality = false;
 };
 
+// A CQL window. A length of time is an interval, however it was written, or a bare number for a time that is an
+// integer.
+struct Bracket {
+  bool in_rows = false;
+  std::optional<Expr> size;  // Absent if it is unbounded.
+  std::optional<Expr> slide;
+  std::vector<Expr> partition_by;
+  bool is_now = false;
+  size_t offset = 0;
+};
+
 struct TableRef {
   std::variant<NamedTable, FileTable, QueryPtr, WindowTable, JoinTable, FunctionTable> source;
   std::optional<Name> alias;
   std::vector<Name> column_aliases;
   size_t offset = 0;
   bool lateral = false;
-  std::optional<Expr> as_of;  // FOR SYSTEM_TIME AS OF, before the alias or after it.
+  std::optional<Expr> as_of;               // FOR SYSTEM_TIME AS OF, before the alias or after it.
+  std::shared_ptr<const Bracket> bracket;  // Likewise.
 };
 
 struct SelectItem {
@@ -223,6 +236,13 @@ struct SetOperation {
   std::vector<QueryPtr> operands;
 };
 
+// ISTREAM(query) and the like. SELECT ISTREAM(list) FROM ... becomes one too.
+struct DerivedStream {
+  StreamOperator kind = StreamOperator::kIstream;
+  QueryPtr query;
+  size_t offset = 0;
+};
+
 struct CommonTable {
   Name name;
   std::vector<Name> columns;
@@ -232,7 +252,7 @@ struct CommonTable {
 // `TABLE name`, and a query in parentheses with clauses of its own, become SELECT * FROM that.
 struct Query {
   std::vector<CommonTable> with;
-  std::variant<Select, Values, SetOperation> body;
+  std::variant<Select, Values, SetOperation, DerivedStream> body;
   std::vector<OrderItem> order_by;
   std::optional<Expr> limit;  // Also FETCH FIRST n ROWS ONLY. Absent for LIMIT ALL.
   std::optional<Expr> skip;   // OFFSET
@@ -391,11 +411,13 @@ struct Run {
   bool subscribe = false;
   Emit emit;
   bool explain = false;
+  bool analyze = false;
 };
 
 // EXPLAIN [MATERIALIZED VIEW | VIEW | SINK] name
 struct ExplainObject {
   Name name;
+  bool analyze = false;
 };
 
 // DESCRIBE name, DESCRIBE 'file' and DESCRIBE query, each as a query.
