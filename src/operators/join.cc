@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "operators/join_pairs.h"
+#include "operators/join_rules.h"
 #include "operators/junction.h"
 #include "state/row_set.h"
 
@@ -10,16 +11,6 @@ namespace tailrace {
 namespace {
 
 using Kind = JoinNode::Kind;
-
-// What the condition's errors are about.
-Plan PairsOf(const Plan& join) {
-  Plan pairs;
-  for (const PlanPtr& input : join.inputs) {
-    for (const PlanColumn& column : input->columns) pairs.columns.push_back({column.name, column.type});
-  }
-  pairs.append_only = join.append_only;
-  return pairs;
-}
 
 // Every join but ASOF: out = in(left) x stored(right) + stored(left) x in(right), one wave at a time. A wave first
 // probes the other side, which it only reads, so its batches run side by side and keep their order. Then it is stored,
@@ -44,15 +35,10 @@ class Join final : public Junction {
         errors_(PairsOf(plan_), context_) {}
 
  private:
-  bool IsPreserved(size_t side) const {
-    return side == kLeftSide ? node_.kind != Kind::kInner : node_.kind == Kind::kFull;
-  }
-  bool GivesAlone(bool matched) const { return node_.kind == Kind::kMark || matched == (node_.kind == Kind::kSemi); }
+  bool IsPreserved(size_t side) const { return tailrace::IsPreserved(node_, side); }
+  bool GivesAlone(bool matched) const { return tailrace::GivesAlone(node_, matched); }
   // Whether "no match" waits until the row is let go.
   bool Holds(size_t side) const { return plan_.append_only && IsPreserved(side) && GivesAlone(false); }
-
-  // If nothing is ever taken back, a match is all that a semi, anti or mark join has to learn of a left row.
-  bool EndsAtMatch() const { return !node_.GivesRight() && plan_.append_only; }
 
   void Consume(size_t side, Wave wave) override {
     wave = Netted(side, std::move(wave));
@@ -108,7 +94,7 @@ class Join final : public Junction {
     }
     if (IsPreserved(side)) probe.matches.resize(batch.rows);
     probe.batch = std::move(batch);
-    if (side == kLeftSide && EndsAtMatch() && node_.condition) TryFirstCandidates(probe);
+    if (side == kLeftSide && EndsAtMatch(plan_) && node_.condition) TryFirstCandidates(probe);
     return probe;
   }
 
@@ -209,7 +195,7 @@ class Join final : public Junction {
   void Store(size_t side, std::span<const JoinProbe> probes, const KeyRange& range) const {
     constexpr size_t kPrefetchDistance = 8;
     RowIndex& index = sides_[side].Rows();
-    const bool ends_at_match = side == kLeftSide && EndsAtMatch();
+    const bool ends_at_match = side == kLeftSide && EndsAtMatch(plan_);
     RowList own;
     for (const JoinProbe& probe : probes) {
       const std::vector<KeyedRow>& rows = probe.packed.rows;
@@ -240,16 +226,11 @@ class Join final : public Junction {
     sides_[side].Follow(ProgressOf(input), Holds(side) ? JoinSide::RecordReader(give_up) : nullptr);
   }
 
-  // A row can still come out if it has yet to arrive, or is stored.
   void Advance() override {
-    Progress out{.ended = AllEnded() || (node_.lookup && ProgressOf(kLeftSide).ended)};
     for (const size_t side : {kLeftSide, kRightSide}) {
       if (Holds(side)) NoteWait(sides_[side].NextExpiry(), 1 - side);
-      for (size_t i = 0; i < plan_.inputs[side]->columns.size(); ++i) {
-        out.watermarks.push_back(std::min(ProgressOf(side).Of(i), sides_[side].LeastStored(i)));
-      }
     }
-    out.watermarks.resize(plan_.columns.size(), kDawn);
+    const Progress out = JoinProgress(plan_, sides_, ProgressOf(kLeftSide), ProgressOf(kRightSide));
     errors_.Advance({.ended = out.ended});
     next_.Advance(out);
   }

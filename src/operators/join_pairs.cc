@@ -11,7 +11,8 @@ namespace {
 // Twice a batch, so that a batch whose rows have one or two partners is one piece.
 constexpr size_t kPieceCandidates = 2 * kBatchRows;
 
-// The records of a piece mostly repeat, and gathering a value costs less than unpacking it again.
+}  // namespace
+
 std::vector<Column> UnpackOnce(const RowFormat& format, std::span<const Record* const> records,
                                std::span<const size_t> columns) {
   constexpr size_t kFewRecords = 16;
@@ -34,8 +35,6 @@ std::vector<Column> UnpackOnce(const RowFormat& format, std::span<const Record* 
   return unpacked;
 }
 
-}  // namespace
-
 JoinPiece PieceCutter::Next() {
   JoinProbe& probe = probes_.front();
   JoinPiece piece{&probe, row_, skipped_};
@@ -54,19 +53,34 @@ JoinPiece PieceCutter::Next() {
   return piece;
 }
 
-PairMaker::PairMaker(const Plan& join, size_t side, const RowFormat& other)
+JoinCondition::JoinCondition(const Plan& join)
     : condition_(join.As<JoinNode>()->condition),
-      side_(side),
-      other_(other),
       first_{0, join.inputs[kLeftSide]->columns.size()},
       width_(first_[kRightSide] + join.inputs[kRightSide]->columns.size()) {
   std::vector<bool> read(width_);
   if (condition_) MarkColumns(*condition_, read);
   for (size_t column = 0; column < width_; ++column) {
     const size_t owner = column < first_[kRightSide] ? kLeftSide : kRightSide;
-    if (read[column]) tested_[owner].push_back(column - first_[owner]);
+    if (read[column]) reads_[owner].push_back(column - first_[owner]);
   }
 }
+
+RowList JoinCondition::Filter(std::array<std::vector<Column>, 2> columns, size_t pairs, int64_t now,
+                              std::vector<RowError>& errors) const {
+  Batch tested{pairs, std::vector<Column>(width_)};
+  for (const size_t side : {kLeftSide, kRightSide}) {
+    for (size_t i = 0; i < reads_[side].size(); ++i)
+      tested.columns[first_[side] + reads_[side][i]] = std::move(columns[side][i]);
+  }
+  Evaluator evaluator(tested, now);
+  RowList kept = evaluator.Filter(*condition_, AllRows(pairs));
+  errors = evaluator.TakeErrors();
+  if (!errors.empty()) kept = Difference(kept, FailedRows(errors));
+  return kept;
+}
+
+PairMaker::PairMaker(const Plan& join, size_t side, const RowFormat& other)
+    : condition_(join), side_(side), other_(other) {}
 
 void PairMaker::Match(JoinPiece& piece, int64_t now) const {
   RowList& rows = piece.rows;
@@ -82,20 +96,15 @@ void PairMaker::Match(JoinPiece& piece, int64_t now) const {
       __builtin_prefetch(records.emplace_back(*at));
     }
   }
-  if (!condition_ || rows.empty()) return;
+  if (!condition_.Exists() || rows.empty()) return;
 
   const Batch& batch = piece.probe->batch;
-  const size_t other = 1 - side_;
-  Batch tested{rows.size(), std::vector<Column>(width_)};
-  for (const size_t column : tested_[side_]) tested.columns[first_[side_] + column] = batch.columns[column].Take(rows);
-  std::vector<Column> stored = UnpackOnce(other_, records, tested_[other]);
-  for (size_t i = 0; i < stored.size(); ++i) tested.columns[first_[other] + tested_[other][i]] = std::move(stored[i]);
-  Evaluator evaluator(tested, now);
-  RowList kept = evaluator.Filter(*condition_, AllRows(tested.rows));
-  if (std::vector<RowError> errors = evaluator.TakeErrors(); !errors.empty()) {
-    kept = Difference(kept, FailedRows(errors));
-    piece.failures = {Pairs(batch, rows, records), std::move(errors)};
-  }
+  std::array<std::vector<Column>, 2> tested;
+  for (const size_t column : condition_.Reads(side_)) tested[side_].push_back(batch.columns[column].Take(rows));
+  tested[1 - side_] = UnpackOnce(other_, records, condition_.Reads(1 - side_));
+  std::vector<RowError> errors;
+  const RowList kept = condition_.Filter(std::move(tested), rows.size(), now, errors);
+  if (!errors.empty()) piece.failures = {Pairs(batch, rows, records), std::move(errors)};
   for (size_t i = 0; i < kept.size(); ++i) {
     rows[i] = rows[kept[i]];
     records[i] = records[kept[i]];
@@ -112,10 +121,7 @@ Batch PairMaker::Pairs(const Batch& batch, Selection rows, std::span<const Recor
     return pairs;
   Column weights(TypeId::kBigInt, pairs.rows);
   for (size_t row = 0; row < pairs.rows; ++row) {
-    const Int128 weight = Int128{pairs.Weight(row)} * (records[row] != nullptr ? records[row]->weight : 1);
-    if (weight != static_cast<int64_t>(weight))
-      throw Error(sqlstate::kLimitExceeded, "a join gives a row over 2^63 times");
-    weights.Set(row, static_cast<int64_t>(weight));
+    weights.Set(row, PairWeight(Int128{pairs.Weight(row)} * (records[row] != nullptr ? records[row]->weight : 1)));
   }
   pairs.weights = std::move(weights);
   return pairs;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <span>
 #include <vector>
 
 #include "operators/error_output.h"
@@ -47,6 +49,35 @@ class PieceCutter {
   size_t skipped_ = 0;
 };
 
+// Like RowFormat::Unpack, for records that mostly repeat: gathering a value costs less than unpacking it again.
+std::vector<Column> UnpackOnce(const RowFormat& format, std::span<const Record* const> records,
+                               std::span<const size_t> columns);
+
+// Takes the product of the weights of two rows.
+inline int64_t PairWeight(Int128 product) {
+  if (product != static_cast<int64_t>(product))
+    throw Error(sqlstate::kLimitExceeded, "a join gives a row over 2^63 times");
+  return static_cast<int64_t>(product);
+}
+
+// What a join asks of a pair besides equal keys.
+class JoinCondition {
+ public:
+  explicit JoinCondition(const Plan& join);
+
+  bool Exists() const { return condition_ != nullptr; }
+  const ColumnList& Reads(size_t side) const { return reads_[side]; }
+  // The pairs for which it holds, given those columns of each side. It does not hold where it fails.
+  RowList Filter(std::array<std::vector<Column>, 2> columns, size_t pairs, int64_t now,
+                 std::vector<RowError>& errors) const;
+
+ private:
+  ExprPtr condition_;
+  size_t first_[2];  // Where each side's columns start.
+  size_t width_;
+  ColumnList reads_[2];
+};
+
 // Makes the pairs of the rows of one side with the records of the other.
 class PairMaker {
  public:
@@ -58,12 +89,9 @@ class PairMaker {
   Batch Pairs(const Batch& batch, Selection rows, std::span<const Record* const> records) const;
 
  private:
-  ExprPtr condition_;
+  JoinCondition condition_;
   size_t side_;
   const RowFormat& other_;
-  size_t first_[2];  // Where each side's columns start.
-  size_t width_;
-  ColumnList tested_[2];  // By side: those that the condition reads.
 };
 
 }  // namespace tailrace

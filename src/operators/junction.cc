@@ -1,16 +1,29 @@
 #include "operators/junction.h"
 
+#include <algorithm>
+
 #include "base/calendar.h"
+#include "operators/instants/instants.h"
 
 namespace tailrace {
 
 Junction::Junction(const Wiring& wiring)
     : Emitter(wiring), open_(context_.State().Create<Cell>(std::ssize(wiring.plan.inputs)).value) {
-  for (const PlanPtr& input : wiring.plan.inputs) {
-    auto& saved = context_.State().Create<SavedProgress>();
-    saved.progress.watermarks.assign(input->columns.size(), kDawn);
-    ports_.emplace_back(*this, ports_.size(), saved);
+  for (const PlanPtr& input : wiring.plan.inputs) ports_.emplace_back(*this, ports_.size(), CreateProgress(*input));
+}
+
+Junction::SavedProgress& Junction::CreateProgress(const Plan& input) {
+  auto& saved = context_.State().Create<SavedProgress>();
+  saved.progress.watermarks.assign(input.columns.size(), kDawn);
+  return saved;
+}
+
+Progress Junction::LeastProgress(size_t columns) const {
+  Progress least{std::vector<int64_t>(columns, kNever), AllEnded()};
+  for (size_t input = 0; input < ports_.size(); ++input) {
+    for (size_t i = 0; i < columns; ++i) least.watermarks[i] = std::min(least.watermarks[i], ProgressOf(input).Of(i));
   }
+  return least;
 }
 
 void Junction::Port::Advance(const Progress& progress) {
@@ -49,12 +62,16 @@ bool IsJunction(const Plan& node) {
 }
 
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
-  if (wiring.plan.As<AsOfNode>() != nullptr) return MakeAsOf(wiring);
-  if (wiring.plan.As<UnionNode>() != nullptr) return MakeUnion(wiring);
-  if (wiring.plan.As<RecursiveNode>() != nullptr) return MakeRecursion(wiring);
-  if (wiring.plan.As<TemporalNode>() != nullptr) return MakeTemporalFilter(wiring);
-  TR_CHECK(wiring.plan.As<JoinNode>() != nullptr);
-  return MakeJoin(wiring);
+  const Plan& plan = wiring.plan;
+  const auto stepwise = [&](std::unique_ptr<Junction> (*make)(const Wiring&)) {
+    return plan.by_instant ? MakeStepwise(wiring, make) : make(wiring);
+  };
+  if (plan.As<AsOfNode>() != nullptr) return stepwise(MakeAsOf);
+  if (plan.As<UnionNode>() != nullptr) return plan.by_instant ? MakeInstantUnion(wiring) : MakeUnion(wiring);
+  if (plan.As<RecursiveNode>() != nullptr) return stepwise(MakeRecursion);
+  if (plan.As<TemporalNode>() != nullptr) return stepwise(MakeTemporalFilter);
+  TR_CHECK(plan.As<JoinNode>() != nullptr);
+  return plan.by_instant && !plan.As<JoinNode>()->final ? MakeInstantJoin(wiring) : stepwise(MakeJoin);
 }
 
 }  // namespace tailrace

@@ -18,6 +18,13 @@ class Junction : protected Emitter {
   Consumer& Input(size_t input) { return ports_[input]; }
 
  protected:
+  struct SavedProgress final : Container {
+    void Save(ByteWriter& out) const override;
+    void Restore(ByteReader& in) override;
+
+    Progress progress;
+  };
+
   explicit Junction(const Wiring& wiring);
 
   virtual void Consume(size_t input, Wave wave) = 0;
@@ -28,15 +35,12 @@ class Junction : protected Emitter {
   // As of its last advance. It is part of the saved state.
   const Progress& ProgressOf(size_t input) const { return ports_[input].saved.progress; }
   bool AllEnded() const { return open_ == 0; }
+  // For inputs with the same columns: the least of the watermarks of those that have not ended.
+  Progress LeastProgress(size_t columns) const;
+  // That of an input that has not begun.
+  SavedProgress& CreateProgress(const Plan& input);
 
  private:
-  struct SavedProgress final : Container {
-    void Save(ByteWriter& out) const override;
-    void Restore(ByteReader& in) override;
-
-    Progress progress;
-  };
-
   struct Port final : Consumer {
     Port(Junction& owner, size_t number, SavedProgress& state) : junction(owner), input(number), saved(state) {}
     void Consume(Wave wave) override { junction.Consume(input, std::move(wave)); }

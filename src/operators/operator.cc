@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "operators/instants/instants.h"
 
 namespace tailrace {
 
@@ -58,7 +59,19 @@ void Emitter::EmitPieces(std::span<const Batch> batches) {
   ForEachWave(batches, [this](Wave wave) { Emit(std::move(wave)); });
 }
 
-std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
+namespace {
+
+// Whether the operator of a node gives the changes of each instant, if its input has those.
+bool KnowsInstants(const Plan& plan) {
+  if (const auto* node = plan.As<AggregateNode>())
+    return !node->window && !ClosingColumn(plan.Input()->columns, node->keys);
+  if (const auto* node = plan.As<WindowNode>()) return std::holds_alternative<WindowGrid>(node->window.shape);
+  if (const auto* node = plan.As<TopNode>()) return node->by_arrival || !node->final;
+  return plan.As<MapNode>() != nullptr || plan.As<ExpandNode>() != nullptr || plan.As<NumberNode>() != nullptr ||
+         plan.As<RepeatNode>() != nullptr;
+}
+
+std::unique_ptr<Consumer> ChooseOperator(const Wiring& wiring) {
   const Plan& plan = wiring.plan;
   if (const auto* node = plan.As<WindowNode>()) {
     return std::holds_alternative<WindowGrid>(node->window.shape) ? MakeWindow(wiring) : MakeSessionWindow(wiring);
@@ -86,6 +99,13 @@ std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
   if (plan.As<EmitEveryNode>() != nullptr) return MakeEmitEvery(wiring);
   TR_CHECK(plan.As<LimitNode>() != nullptr);
   return MakeLimit(wiring);
+}
+
+}  // namespace
+
+std::unique_ptr<Consumer> MakeOperator(const Wiring& wiring) {
+  const bool is_stepwise = wiring.plan.Input()->by_instant && !KnowsInstants(wiring.plan);
+  return is_stepwise ? MakeStepwise(wiring, ChooseOperator) : ChooseOperator(wiring);
 }
 
 }  // namespace tailrace

@@ -1,3 +1,4 @@
+#include "operators/instants/instants.h"
 #include "operators/operator.h"
 #include "state/row_set.h"
 
@@ -22,7 +23,7 @@ class Repeat final : public Operator {
       batch.columns.pop_back();
     }
     if (plan_.append_only) return Emit(std::move(wave));
-    Emit(Consolidate(wave, TypesOf(plan_.columns)));
+    Emit(plan_.by_instant ? NetByInstant(std::move(wave)) : Consolidate(wave, TypesOf(plan_.columns)));
   }
 
   void Advance(const Progress& progress) override {
@@ -32,6 +33,17 @@ class Repeat final : public Operator {
   }
 
  private:
+  Batch NetByInstant(Wave wave) const {
+    for (Batch& batch : wave) batch.columns.push_back(batch.instants);
+    std::vector<Type> types = TypesOf(plan_.columns);
+    types.emplace_back(TypeId::kBigInt);
+    Batch net = Consolidate(wave, std::move(types));
+    if (net.rows == 0) return net;
+    net.instants = std::move(net.columns.back());
+    net.columns.pop_back();
+    return InOrderOfInstants({&net, 1});
+  }
+
   const Plan& plan_;
 };
 

@@ -1,6 +1,3 @@
-#include <algorithm>
-
-#include "base/calendar.h"
 #include "operators/junction.h"
 
 namespace tailrace {
@@ -15,15 +12,7 @@ class Union final : public Junction {
  private:
   void Consume(size_t /*input*/, Wave wave) override { Emit(std::move(wave)); }
 
-  void Advance() override {
-    Progress least{std::vector<int64_t>(plan_.columns.size(), kNever), AllEnded()};
-    for (size_t input = 0; input < plan_.inputs.size(); ++input) {
-      for (size_t i = 0; i < plan_.columns.size(); ++i) {
-        least.watermarks[i] = std::min(least.watermarks[i], ProgressOf(input).Of(i));
-      }
-    }
-    next_.Advance(least);
-  }
+  void Advance() override { next_.Advance(LeastProgress(plan_.columns.size())); }
 
   const Plan& plan_;
 };

@@ -32,14 +32,15 @@ class EmitChooser {
  private:
   PlanPtr Rebuild(const Plan& plan, Emit emit) {
     const bool is_lookup = plan.As<JoinNode>() != nullptr && plan.As<JoinNode>()->lookup;
-    if (const auto* asof = plan.As<AsOfNode>(); asof != nullptr && asof->final) emit = Emit::kFinalRows;
+    if (const auto* asof = plan.As<AsOfNode>(); asof != nullptr && asof->final && !plan.by_instant)
+      emit = Emit::kFinalRows;
     if (plan.As<HistoryNode>() != nullptr) emit = Emit::kChanges;
     Plans inputs;
     for (const PlanPtr& input : plan.inputs) {
-      const Emit for_lookup = inputs.size() == kLeftSide ? Emit::kFinalRows : Emit::kChanges;
+      const Emit for_lookup = inputs.size() == kLeftSide && !input->by_instant ? Emit::kFinalRows : Emit::kChanges;
       inputs.push_back(Choose(input, is_lookup ? for_lookup : emit));
     }
-    if (is_lookup && emit == Emit::kChanges && inputs[kLeftSide]->waits_for_end) {
+    if (is_lookup && emit == Emit::kChanges && (inputs[kLeftSide]->waits_for_end || !inputs[kLeftSide]->append_only)) {
       throw Error(sqlstate::kBadDefinition, "rows that can change cannot look a table up as of their arrival")
           .WithHint("Put a stream on the left, or leave out FOR SYSTEM_TIME AS OF PROCTIME().");
     }
@@ -47,10 +48,13 @@ class EmitChooser {
     if (const auto* recursive = plan.As<RecursiveNode>()) return PlanRecursion(*recursive, std::move(inputs), emit);
     if (const auto* sort = plan.As<SortNode>(); sort != nullptr && emit == Emit::kChanges) {
       // A stream can be put in order, but a relation has none.
-      if (!inputs[0]->append_only || !ReleaseColumn(sort->keys, inputs[0]->columns)) return inputs[0];
+      if (plan.by_instant || !inputs[0]->append_only || !ReleaseColumn(sort->keys, inputs[0]->columns))
+        return inputs[0];
     }
     if (PlanPtr distinct = DistinctOnArrival(plan.node, inputs[0], emit)) return distinct;
     PlanNode node = plan.node;
+    // A row that waited to be final would miss its instant.
+    if (auto* asof = std::get_if<AsOfNode>(&node); asof != nullptr && plan.by_instant) asof->final = false;
     std::visit(
         [&](auto& one) {
           if constexpr (requires { one.final; }) one.final = one.final || emit == Emit::kFinalRows;
@@ -63,7 +67,7 @@ class EmitChooser {
   PlanPtr ChooseLimit(const Plan& limit, Emit emit) {
     const PlanPtr rows = Choose(UnsortedInput(limit), emit);
     const bool sorted = limit.Input()->As<SortNode>() != nullptr;
-    if (emit == Emit::kChanges && (sorted || !rows->append_only)) return LimitAsTop(limit, rows);
+    if (emit == Emit::kChanges && (sorted || !rows->append_only || rows->by_instant)) return LimitAsTop(limit, rows);
     if (sorted || rows->sequence != Sequence::kArbitrary || rows->lifetime == Lifetime::kOpen) {
       return MakePlan(limit.node, Choose(limit.Input(), emit));
     }

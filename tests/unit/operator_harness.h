@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "operators/operator.h"
+#include "operators/junction.h"
 #include "runtime/worker_pool.h"
 
 namespace tailrace {
@@ -25,23 +25,37 @@ inline void Apply(ZSet& rows, const Change& change) {
   if ((rows[change.row] += change.weight) == 0) rows.erase(change.row);
 }
 
+// As if its rows came from a window.
+inline PlanPtr WithInstants(const PlanPtr& plan) {
+  const auto copy = std::make_shared<Plan>(*plan);
+  copy->by_instant = true;
+  return copy;
+}
+
 // Runs the top node of a plan whose columns are all held as integers.
 class OperatorHarness final : private OperatorContext, private Consumer {
  public:
   OperatorHarness(PlanPtr plan, size_t threads) : plan_(std::move(plan)) { Build(threads); }
 
-  // One step, in batches of three rows. Gives what came out, in order.
+  // One step of a node with one input. Gives what came out, in order.
   std::vector<Change> Step(const std::vector<Change>& changes, bool with_instants, const Progress& progress) {
+    Deliver(0, changes, with_instants);
+    Advance(0, progress);
+    return TakeOutput();
+  }
+
+  // As one wave, in batches of three rows.
+  void Deliver(size_t input, std::span<const Change> changes, bool with_instants) {
     Wave wave;
     for (size_t begin = 0; begin < changes.size(); begin += 3) {
-      wave.push_back(ToBatch(std::span(changes).subspan(begin, std::min<size_t>(3, changes.size() - begin))));
+      wave.push_back(ToBatch(input, changes.subspan(begin, std::min<size_t>(3, changes.size() - begin))));
       if (!with_instants) wave.back().instants = {};
-      if (plan_->Input()->append_only) wave.back().weights = {};
+      if (plan_->inputs[input]->append_only) wave.back().weights = {};
     }
-    if (!wave.empty()) operator_->Consume(std::move(wave));
-    operator_->Advance(progress);
-    return std::exchange(output_, {});
+    if (!wave.empty()) Input(input).Consume(std::move(wave));
   }
+  void Advance(size_t input, const Progress& progress) { Input(input).Advance(progress); }
+  std::vector<Change> TakeOutput() { return std::exchange(output_, {}); }
 
   // Hands the saved state to a new operator with another number of shards.
   void Rescale(size_t threads) {
@@ -56,16 +70,23 @@ class OperatorHarness final : private OperatorContext, private Consumer {
  private:
   void Build(size_t threads) {
     operator_.reset();
+    junction_.reset();
     state_ = std::make_unique<StateStore>();
     workers_ = std::make_unique<WorkerPool>(threads);
     workers_->ShareEveryJob();
-    operator_ = MakeOperator({*plan_, *this, *this});
+    if (IsJunction(*plan_)) {
+      junction_ = MakeJunction({*plan_, *this, *this});
+    } else {
+      operator_ = MakeOperator({*plan_, *this, *this});
+    }
   }
 
-  Batch ToBatch(std::span<const Change> changes) const {
+  Consumer& Input(size_t input) { return junction_ ? junction_->Input(input) : *operator_; }
+
+  Batch ToBatch(size_t input, std::span<const Change> changes) const {
     Batch batch{.rows = changes.size(), .weights = IntegerColumn(0, changes.size())};
     batch.instants = IntegerColumn(0, batch.rows);
-    for (const PlanColumn& column : plan_->Input()->columns) batch.columns.emplace_back(column.type, batch.rows);
+    for (const PlanColumn& column : plan_->inputs[input]->columns) batch.columns.emplace_back(column.type, batch.rows);
     for (size_t row = 0; row < batch.rows; ++row) {
       for (size_t i = 0; i < batch.columns.size(); ++i) batch.columns[i].Set(row, changes[row].row[i]);
       for (size_t i = 0; i < batch.columns.size(); ++i) {
@@ -77,12 +98,16 @@ class OperatorHarness final : private OperatorContext, private Consumer {
     return batch;
   }
 
+  static int64_t ValueOf(const Column& column, size_t row) {
+    return column.GetType() == TypeId::kBoolean ? int64_t{column.Get<bool>(row)} : column.Get<int64_t>(row);
+  }
+
   void Consume(Wave wave) override {
     for (const Batch& batch : wave) {
       for (size_t row = 0; row < batch.rows; ++row) {
         Change change{{}, batch.Weight(row), batch.instants.Exists() ? batch.instants.Get<int64_t>(row) : 0};
         for (const Column& column : batch.columns) {
-          change.row.push_back(column.IsNull(row) ? kNullValue : column.Get<int64_t>(row));
+          change.row.push_back(column.IsNull(row) ? kNullValue : ValueOf(column, row));
         }
         output_.push_back(std::move(change));
       }
@@ -101,6 +126,7 @@ class OperatorHarness final : private OperatorContext, private Consumer {
   std::unique_ptr<WorkerPool> workers_;
   std::unique_ptr<StateStore> state_;
   std::unique_ptr<Consumer> operator_;
+  std::unique_ptr<Junction> junction_;
   std::vector<Change> output_;
   Progress progress_;
 };

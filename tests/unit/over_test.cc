@@ -42,28 +42,24 @@ void CheckChanges(uint64_t seed, int64_t keys, int64_t orders, int64_t first_row
   Random random(seed);
   const OverNode node = RandomNode(random, /*by_time=*/false);
   OperatorHarness harness(MakeOverPlan(node, /*append_only=*/false), 1);
-  const bool with_instants = seed % 4 == 0;
   ZSet input;
   ZSet output;
   for (int64_t step = 0; step < steps; ++step) {
     std::vector<Change> changes;
     for (int64_t left = step == 0 ? first_rows : 1 + random.Below(4); left > 0; --left) {
-      const int64_t instant = step * 2 + (left <= 1 ? 1 : 0);
       Change change{MakeRow(random.Below(keys), RandomOrNull(random, orders), RandomOrNull(random, 4)),
-                    random.Below(8) == 0 ? 3 : 1, instant};
+                    random.Below(8) == 0 ? 3 : 1};
       if (step > 0 && !input.empty() && random.Below(2) == 0) {
-        change = {std::next(input.begin(), random.Below(std::ssize(input)))->first, -1, instant};
+        change = {std::next(input.begin(), random.Below(std::ssize(input)))->first, -1};
       }
       Apply(input, change);
       changes.push_back(change);
     }
-    const std::vector<Change> emitted = harness.Step(changes, with_instants, At(kKey, kDawn));
-    const auto phase = [](const Change& change) { return std::pair(change.instant, change.weight > 0); };
-    ASSERT_TRUE(std::ranges::is_sorted(emitted, {}, phase));
-    std::map<std::pair<int64_t, IntRow>, int64_t> signs;
+    const std::vector<Change> emitted = harness.Step(changes, false, At(kKey, kDawn));
+    ASSERT_TRUE(std::ranges::is_partitioned(emitted, [](const Change& change) { return change.weight < 0; }));
+    std::map<IntRow, int64_t> signs;
     for (const Change& change : emitted) {
-      ASSERT_EQ(signs.try_emplace({change.instant, change.row}, change.weight).first->second, change.weight)
-          << "not net";
+      ASSERT_EQ(signs.try_emplace(change.row, change.weight).first->second, change.weight) << "not net";
       Apply(output, change);
     }
     if (step + 1 == steps || first_rows < 100) {

@@ -46,33 +46,6 @@ class OverChanges final : public Operator {
         errors_(wiring.plan, context_) {}
 
   void Consume(Wave wave) override {
-    if (!wave[0].instants.Exists()) return Apply(wave, std::nullopt);
-    const Batch all = Batch::Concat(wave);
-    const auto* instants = all.instants.Values<int64_t>();
-    for (size_t begin = 0, end = 0; begin < all.rows; begin = end) {
-      end = std::upper_bound(instants + begin, instants + all.rows, instants[begin]) - instants;
-      Apply({all.Slice(begin, end - begin)}, instants[begin]);
-    }
-  }
-
-  void Advance(const Progress& progress) override {
-    if (closing_ && context_.FreesState() && rows_.FirstTimer() < progress.Of(closing_)) Close(progress.Of(closing_));
-    Progress out = progress;
-    out.watermarks.resize(layout_->format.Types().size() + layout_->calls.size(), kDawn);
-    if (release_) {
-      if (context_.FreesState() && !progress.ended) Settle(progress.Of(release_));
-      const int64_t unchanging = ShiftWatermark(progress.Of(release_), -ReachAhead(*plan_.As<OverNode>()).value_or(0));
-      for (size_t i = 0; i < plan_.columns.size(); ++i) {
-        const std::optional<int64_t> lead = LeadOverExpiry(plan_.columns, *release_, i);
-        out.watermarks[i] = lead ? ShiftWatermark(unchanging, *lead) : kDawn;
-      }
-    }
-    errors_.Advance(out);
-    next_.Advance(out);
-  }
-
- private:
-  void Apply(const Wave& wave, std::optional<int64_t> instant) {
     Parallel& workers = context_.Workers();
     const size_t rows = CountRows(wave);
     std::vector<PackedRows> packed(wave.size());
@@ -94,13 +67,29 @@ class OverChanges final : public Operator {
     const auto emit = [&](Failures& output, int64_t weight) {
       if (output.batch.rows == 0) return;
       output.batch.weights = IntegerColumn(weight, output.batch.rows);
-      if (instant) output.batch.instants = IntegerColumn(*instant, output.batch.rows);
       Emit(WithoutFailed(output, errors_));
     };
     for (auto& [deleted, inserted] : outputs) emit(deleted, -1);
     for (auto& [deleted, inserted] : outputs) emit(inserted, 1);
   }
 
+  void Advance(const Progress& progress) override {
+    if (closing_ && context_.FreesState() && rows_.FirstTimer() < progress.Of(closing_)) Close(progress.Of(closing_));
+    Progress out = progress;
+    out.watermarks.resize(layout_->format.Types().size() + layout_->calls.size(), kDawn);
+    if (release_) {
+      if (context_.FreesState() && !progress.ended) Settle(progress.Of(release_));
+      const int64_t unchanging = ShiftWatermark(progress.Of(release_), -ReachAhead(*plan_.As<OverNode>()).value_or(0));
+      for (size_t i = 0; i < plan_.columns.size(); ++i) {
+        const std::optional<int64_t> lead = LeadOverExpiry(plan_.columns, *release_, i);
+        out.watermarks[i] = lead ? ShiftWatermark(unchanging, *lead) : kDawn;
+      }
+    }
+    errors_.Advance(out);
+    next_.Advance(out);
+  }
+
+ private:
   void ApplyToPartition(std::span<const RowChange> changes, OverRevision& revision) {
     const KeyedRow& key = *changes[0].row;
     RowIndex::Edit partition(rows_, key);

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <utility>
 
 #include "operators/top/top.h"
@@ -7,7 +6,7 @@
 namespace tailrace {
 namespace {
 
-// The wanted rows of each partition as they change: one net change for each wave or instant, deletions first.
+// The wanted rows of each partition as they change: a net change per wave or instant, deletions first.
 // State: all rows, or of an append-only input those up to the last wanted rank, until the partition's window closes.
 //   LIMIT 1   in:  b:+1   a:+1         b:-1   c:+1, a:-1
 //             out: b:+1   b:-1, a:+1   none   a:-1, c:+1
@@ -18,16 +17,7 @@ class ChangingTop final : public TopOperator {
 
   void Consume(Wave wave) override {
     if (!wave.front().instants.Exists()) return EmitInWaves(top_.Apply(std::move(wave)));
-    const Batch all = Batch::Concat(wave);
-    const auto* instants = all.instants.Values<int64_t>();
-    for (size_t begin = 0, end = 0; begin < all.rows; begin = end) {
-      end = std::upper_bound(instants + begin, instants + all.rows, instants[begin]) - instants;
-      std::vector<Wave> changes = top_.Apply({all.Slice(begin, end - begin)});
-      for (Wave& part : changes) {
-        for (Batch& batch : part) batch.instants = IntegerColumn(instants[begin], batch.rows);
-      }
-      EmitInWaves(std::move(changes));
-    }
+    top_.ApplyByInstant(wave, [this](const Batch& changes) { Emit(changes); });
   }
 
   void Advance(const Progress& progress) override {

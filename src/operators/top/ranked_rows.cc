@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/clock.h"
-#include "operators/operator.h"
 
 namespace tailrace {
 
@@ -19,6 +18,7 @@ void RankedRows::Add(const Record& row, int64_t rank, int64_t weight) {
   records_.push_back(&row);
   ranks_.push_back(rank);
   weights_.push_back(weight);
+  if (instant_) instants_.push_back(*instant_);
   if (records_.size() == kBatchRows) Cut();
 }
 
@@ -38,7 +38,9 @@ void RankedRows::Cut() {
   if (gives_rank_) batch.columns.push_back(IntegerColumn(ranks_));
   if (std::ranges::any_of(weights_, [](int64_t weight) { return weight != 1; }))
     batch.weights = IntegerColumn(weights_);
+  if (instant_) batch.instants = IntegerColumn(instants_);
   records_.clear();
+  instants_.clear();
   ranks_.clear();
   weights_.clear();
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
+#include "operators/operator.h"
 #include "plan/nodes.h"
 #include "state/record_list.h"
 
@@ -45,9 +47,12 @@ class RankedRows {
  public:
   RankedRows(const RowFormat& format, bool gives_rank) : format_(format), gives_rank_(gives_rank) {}
 
+  // For the rows that are added from now on. Either all have an instant or none.
+  void SetInstant(int64_t instant) { instant_ = instant; }
   void Add(const Record& row, int64_t rank, int64_t weight);
   // A copy of the row for each rank. The range may be empty or inverted.
   void AddNumbered(const Record& row, RankRange ranks, int64_t sign);
+  size_t Rows() const { return batches_.size() * kBatchRows + records_.size(); }
   Wave Finish();
 
  private:
@@ -58,6 +63,8 @@ class RankedRows {
   std::vector<const Record*> records_;
   std::vector<int64_t> ranks_;
   std::vector<int64_t> weights_;
+  std::optional<int64_t> instant_;
+  std::vector<int64_t> instants_;
   Wave batches_;
 };
 

@@ -1,6 +1,9 @@
 #include "operators/top/top_rows.h"
 
 #include <algorithm>
+#include <iterator>
+
+#include "operators/instants/instants.h"
 
 namespace tailrace {
 namespace {
@@ -38,6 +41,7 @@ struct TopRows::Task {
   Reranker reranker;
   RankedRows deletions;
   RankedRows insertions;
+  std::vector<Incoming> incoming;
   std::vector<Reranker::Change> rows;   // The net changes of one key, in order.
   std::vector<Reranker::Change> peers;  // The same by group of peers.
 };
@@ -99,7 +103,14 @@ std::vector<Wave> TopRows::Apply(Wave wave) {
   std::vector<Wave> changes(2 * workers.Threads());
   ForEachKeyRange(workers, CountRows(wave), [&](const KeyRange& range) {
     if (ranks_) {
-      Task task = Revise(packed, wave, range);
+      Task task = MakeTask();
+      for (size_t i = 0; i < packed.size(); ++i) {
+        for (size_t row = 0; row < wave[i].rows; ++row) {
+          const KeyedRow& keyed = packed[i].rows[row];
+          if (range.Holds(keyed)) task.incoming.push_back({keyed.hash, &keyed, wave[i].Weight(row)});
+        }
+      }
+      Revise(task);
       changes[range.task] = task.deletions.Finish();
       changes[workers.Threads() + range.task] = task.insertions.Finish();
     } else {
@@ -109,6 +120,43 @@ std::vector<Wave> TopRows::Apply(Wave wave) {
     if (&steps_ != &rows_) steps_.Reclaim(range);
   });
   return changes;
+}
+
+void TopRows::ApplyByInstant(const Wave& wave, const std::function<void(const Batch&)>& emit) {
+  if (bounds_.skip == bounds_.last) return;
+  Task task = MakeTask();
+  const auto flush = [&] {
+    Wave changes = task.deletions.Finish();
+    std::ranges::move(task.insertions.Finish(), std::back_inserter(changes));
+    rows_.Reclaim();
+    if (&steps_ != &rows_) steps_.Reclaim();
+    if (!changes.empty()) emit(InOrderOfInstants(changes));
+  };
+  const auto revise = [&](int64_t instant) {
+    task.deletions.SetInstant(instant);
+    task.insertions.SetInstant(instant);
+    Revise(task);
+    if (task.deletions.Rows() + task.insertions.Rows() >= kWaveRows) flush();
+  };
+  std::vector<PackedRows> packed;  // The batches that the present instant spans.
+  int64_t instant = kDawn;
+  for (const Batch& batch : wave) {
+    const std::span<const KeyedRow> rows = packed.emplace_back(rows_.Format().Pack(batch)).rows;
+    const auto* instants = batch.instants.Values<int64_t>();
+    for (size_t row = 0; row < batch.rows; ++row) {
+      if (instants[row] != instant && !task.incoming.empty()) revise(instant);
+      instant = instants[row];
+      if (!trims_ || MayEnter(rows[row])) task.incoming.push_back({rows[row].hash, &rows[row], batch.Weight(row)});
+    }
+    if (instants[0] != instant) packed.erase(packed.begin(), packed.end() - 1);
+  }
+  revise(instant);
+  flush();
+}
+
+bool TopRows::MayEnter(const KeyedRow& row) const {
+  const std::optional<std::string_view> cutoff = Cutoff(row);
+  return !cutoff || row.record->Bytes().substr(0, cutoff->size()) <= *cutoff;
 }
 
 std::vector<RecordList> TopRows::Close(const KeyRange& range, int64_t limit) {
@@ -143,17 +191,13 @@ void TopRows::Insert(const PackedRows& packed, const KeyRange& range) {
   }
 }
 
-TopRows::Task TopRows::Revise(std::span<const PackedRows> packed, const Wave& wave, const KeyRange& range) {
-  std::vector<Incoming> incoming;
-  for (size_t i = 0; i < packed.size(); ++i) {
-    for (size_t row = 0; row < wave[i].rows; ++row) {
-      const KeyedRow& keyed = packed[i].rows[row];
-      if (range.Holds(keyed)) incoming.push_back({keyed.hash, &keyed, wave[i].Weight(row)});
-    }
-  }
-  std::sort(incoming.begin(), incoming.end());
+TopRows::Task TopRows::MakeTask() const {
+  return {Reranker(bounds_), {rows_.Format(), bounds_.gives_rank}, {rows_.Format(), bounds_.gives_rank}};
+}
 
-  Task task{Reranker(bounds_), {rows_.Format(), bounds_.gives_rank}, {rows_.Format(), bounds_.gives_rank}};
+void TopRows::Revise(Task& task) {
+  std::vector<Incoming>& incoming = task.incoming;
+  std::sort(incoming.begin(), incoming.end());
   for (auto at = incoming.begin(); at != incoming.end();) {
     const KeyedRow& key = *at->row;
     task.rows.clear();
@@ -166,7 +210,7 @@ TopRows::Task TopRows::Revise(std::span<const PackedRows> packed, const Wave& wa
     if (at != incoming.end()) steps_.Prefetch(*at->row);
     bounds_.numbers ? ReviseNumbers(key, task) : ReviseRanks(key, task);
   }
-  return task;
+  incoming.clear();
 }
 
 void TopRows::ReviseNumbers(const KeyedRow& key, Task& task) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -31,6 +32,8 @@ class TopRows {
 
   // Gives the net change to the output, the deletions first. For a final node that is nothing.
   std::vector<Wave> Apply(Wave wave);
+  // Likewise for each instant. The changes are handed over in batches of any size.
+  void ApplyByInstant(const Wave& wave, const std::function<void(const Batch&)>& emit);
   // Takes out the partitions whose closing column is before `limit`. See RowIndex::Extract.
   std::vector<RecordList> Close(const KeyRange& range, int64_t limit);
 
@@ -38,8 +41,10 @@ class TopRows {
   struct Task;
 
   std::optional<std::string_view> Cutoff(const KeyedRow& key) const;
+  bool MayEnter(const KeyedRow& row) const;
   void Insert(const PackedRows& packed, const KeyRange& range);
-  Task Revise(std::span<const PackedRows> packed, const Wave& wave, const KeyRange& range);
+  Task MakeTask() const;
+  void Revise(Task& task);
   void ReviseNumbers(const KeyedRow& key, Task& task);
   void ReviseRanks(const KeyedRow& key, Task& task);
 

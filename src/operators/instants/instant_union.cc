@@ -1,0 +1,29 @@
+#include "operators/instants/aligner.h"
+#include "operators/instants/instants.h"
+
+namespace tailrace {
+namespace {
+
+// UNION ALL by instant: the inputs, merged.
+// State: none.
+class InstantUnion final : public Aligner {
+ public:
+  explicit InstantUnion(const Wiring& wiring) : Aligner(wiring) {}
+
+ private:
+  void Take(std::span<const Batch> stretch) override {
+    Wave parts;
+    for (size_t input = stretch.size(); input-- > 0;) {
+      if (stretch[input].rows > 0) parts.push_back(stretch[input]);
+    }
+    Collect(InOrderOfInstants(parts));
+  }
+
+  Progress EndStep() override { return LeastProgress(plan_.columns.size()); }
+};
+
+}  // namespace
+
+std::unique_ptr<Junction> MakeInstantUnion(const Wiring& wiring) { return std::make_unique<InstantUnion>(wiring); }
+
+}  // namespace tailrace
