@@ -40,6 +40,8 @@ std::string ProgressLine(const Headway& headway, size_t width) {
   if (headway.time_left) parts.push_back(TimeLeftText(*headway.time_left));
   if (headway.watermark) {
     AppendTimestamp(parts.emplace_back("watermark "), FloorDiv(*headway.watermark, kSecond) * kSecond);
+  } else if (headway.integer_watermark) {
+    parts.push_back(fmt::format("watermark {}", *headway.integer_watermark));
   }
   std::string line;
   for (const std::string& part : parts) {

@@ -29,6 +29,7 @@ struct Headway {
   std::optional<int64_t> watermark;  // The least.
   std::optional<double> share;       // From 0 to 1, if all the inputs have a known end.
   std::optional<int64_t> time_left;
+  std::optional<int64_t> integer_watermark;  // The least of those that are plain numbers.
 };
 
 // Whoever the results and the notices are for.

@@ -33,7 +33,9 @@ void Execute(const ast::Advance& advance, Session& session) {
         .At(advance.stream.offset);
   }
   const Type declared = stream.columns[*stream.event_time].type;
-  const Type type = declared.id == TypeId::kDate ? TypeId::kTimestamp : declared;
+  const Type type = declared.id == TypeId::kDate ? TypeId::kTimestamp
+                    : declared.IsInteger()       ? TypeId::kBigInt
+                                                 : declared;
   feed->AdvanceTo(BindConstant(advance.time, type, "ADVANCE", session.zone, session.runtime.now).Get<int64_t>(0));
   if (session.OnlyChecks()) return;
   if (!stream.connector) session.scheduler.MakeWayFor(*feed);

@@ -38,10 +38,11 @@ std::vector<std::string> ColumnTexts(const StreamDefinition& stream, const Schem
     if (const std::string path = stream.connector->PathOf(i); !path.empty()) text += " PATH " + Quoted(path, '\'');
   }
   if (stream.event_time && stream.rules[*stream.event_time].field) {
-    std::string delay;
-    AppendInterval(delay, Interval{.micros = stream.delay});
-    texts.push_back(fmt::format("WATERMARK FOR {0} AS {0} - INTERVAL '{1}'",
-                                NameText(stream.columns[*stream.event_time].name), delay));
+    const std::string delay = stream.HasIntegerTime()
+                                  ? std::to_string(stream.delay)
+                                  : fmt::format("INTERVAL '{}'", IntervalText({.micros = stream.delay}));
+    texts.push_back(
+        fmt::format("WATERMARK FOR {0} AS {0} - {1}", NameText(stream.columns[*stream.event_time].name), delay));
   }
   return texts;
 }

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "data/time_text.h"
 #include "data/value_text.h"
 #include "engine/inlet.h"
 #include "engine/rejected.h"
+#include "state/due_time.h"
 
 namespace tailrace {
 namespace {
@@ -13,12 +13,9 @@ namespace {
 // How often the watermark of an idle stream moves on.
 constexpr int64_t kIdleTick = 100 * kMillisecond;
 
-Error LateError(int64_t time, int64_t watermark) {
-  std::string problem = "the event time ";
-  AppendTimestamp(problem, time);
-  problem += " is late: the watermark is at ";
-  AppendTimestamp(problem, watermark);
-  return {sqlstate::kDataException, "{}", problem};
+Error LateError(const StreamDefinition& stream, int64_t time, int64_t watermark) {
+  return {sqlstate::kDataException, "the event time {} is late: the watermark is at {}", stream.TimeText(time),
+          stream.TimeText(watermark)};
 }
 
 // Without the rows that have a bad cell in one of the columns that a query reads.
@@ -105,7 +102,7 @@ void Feed::CheckNoneIsLate(const Wave& rows) const {
       const auto time = batch.columns[*stream_->event_time].Get<int64_t>(row);
       if (trial.Observe(time, runtime_.now) != WatermarkTracker::Verdict::kLate) continue;
       ThrowRejection(stream_->name, {Rejection::Reason::kLate, fmt::format("{} row {}", stream_->name, position),
-                                     LateError(time, trial.Watermark()), RowText(batch, names_, row)});
+                                     LateError(*stream_, time, trial.Watermark()), RowText(batch, names_, row)});
     }
   }
 }
@@ -213,15 +210,14 @@ void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdic
   ++(verdict == WatermarkTracker::Verdict::kLate ? obstacles_.late : obstacles_.bad);
   obstacles_.last_rejected_at = runtime_.now;
   if (verdict == WatermarkTracker::Verdict::kTooFarAhead) {
-    std::string text;
-    AppendTimestamp(text, time);
-    const Error error(sqlstate::kDataException, "the event time {} is more than max_skew ahead", text);
+    const Error error(sqlstate::kDataException, "the event time {} is more than max_skew ahead",
+                      stream_->TimeText(time));
     return runtime_.rejected.Add(stream_->name, cursor_->RejectRow(row, Rejection::Reason::kLate, error, names_));
   }
   const Rejection rejection =
-      cursor_->RejectRow(row, Rejection::Reason::kLate, LateError(time, watermark_.Watermark()), names_);
+      cursor_->RejectRow(row, Rejection::Reason::kLate, LateError(*stream_, time, watermark_.Watermark()), names_);
   if (stream_->fail_on_late) ThrowRejection(stream_->name, rejection);
-  runtime_.rejected.AddLate(stream_->name, rejection, watermark_.DelayToKeep(time));
+  runtime_.rejected.AddLate(stream_->name, rejection, {watermark_.DelayToKeep(time), stream_->HasIntegerTime()});
 }
 
 void Feed::Reject(const Rejection& rejection) {
@@ -283,7 +279,8 @@ FeedStatus Feed::Status() {
 
 Progress Feed::CurrentProgress() const {
   Progress progress{std::vector<int64_t>(stream_->columns.size(), runtime_.now), ended_, watermark_.Newest()};
-  if (stream_->event_time) progress.watermarks[*stream_->event_time] = watermark_.Watermark();
+  // More rows can follow even the greatest BIGINT.
+  if (stream_->event_time) progress.watermarks[*stream_->event_time] = BeforeTheEnd(watermark_.Watermark());
   return progress;
 }
 

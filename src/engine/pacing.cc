@@ -61,11 +61,15 @@ void PaceFeeds(const Plan& plan, const std::vector<std::shared_ptr<Feed>>& feeds
     }
   }
 
-  const auto peers = std::make_shared<Pace::Feeds>();
-  for (const std::shared_ptr<Feed>& feed : feeds) {
-    if (feed->Stream().extent == Extent::kBounded && feed->Stream().event_time) peers->push_back(feed);
+  for (const bool integer : {false, true}) {
+    const auto peers = std::make_shared<Pace::Feeds>();
+    for (const std::shared_ptr<Feed>& feed : feeds) {
+      const StreamDefinition& stream = feed->Stream();
+      if (stream.extent == Extent::kBounded && stream.event_time && stream.HasIntegerTime() == integer)
+        peers->push_back(feed);
+    }
+    for (size_t i = 0; i < peers->size() && peers->size() > 1; ++i) (*peers)[i].lock()->pace.peers.push_back(peers);
   }
-  for (size_t i = 0; i < peers->size() && peers->size() > 1; ++i) (*peers)[i].lock()->pace.peers.push_back(peers);
 }
 
 void StartFeed(Feed& feed) {
@@ -93,7 +97,7 @@ void PullIdleFeedsAlong(const std::vector<std::shared_ptr<Feed>>& feeds) {
   int64_t least_active = kNever;
   int64_t greatest = kDawn;
   for (const std::shared_ptr<Feed>& feed : feeds) {
-    if (!feed->Stream().event_time) continue;
+    if (!feed->Stream().event_time || feed->Stream().HasIntegerTime()) continue;
     greatest = std::max(greatest, feed->Watermark());
     const bool active = feed->TracksTime() && !feed->IsIdle() && (feed->HasWork() || !feed->Started());
     if (active) least_active = std::min(least_active, feed->Watermark());

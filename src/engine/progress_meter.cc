@@ -32,10 +32,12 @@ Headway ProgressMeter::Measure() const {
                               : std::nullopt;
     headway.share = std::min(headway.share, status.share);  // One that is unknown is the least.
     if (feed->TracksTime() && feed->HasWork()) {
-      headway.watermark = std::min(headway.watermark.value_or(kNever), feed->Watermark());
+      std::optional<int64_t>& least = feed->Stream().HasIntegerTime() ? headway.integer_watermark : headway.watermark;
+      least = std::min(least.value_or(kNever), feed->Watermark());
     }
   }
   if (headway.watermark == kDawn) headway.watermark.reset();
+  if (headway.integer_watermark == kDawn) headway.integer_watermark.reset();
   if (headway.total_bytes > 0) {
     headway.share =
         std::min(1.0, static_cast<double>(headway.bytes.value_or(0)) / static_cast<double>(*headway.total_bytes));

@@ -18,6 +18,11 @@ std::vector<std::string> ToRow(const std::string& object, const Rejection& rejec
           EscapeInvalidUtf8(rejection.record)};
 }
 
+std::string DelayText(const RejectedLog::Delay& delay) {
+  const auto length = static_cast<int64_t>(delay.length);
+  return delay.is_integer ? std::to_string(length) : IntervalText({0, length / kDay, length % kDay});
+}
+
 }  // namespace
 
 void ThrowRejection(const std::string& object, const Rejection& rejection) {
@@ -58,10 +63,10 @@ void RejectedLog::Add(const std::string& object, const Rejection& rejection, boo
   newest_.push_back(std::move(row));
 }
 
-void RejectedLog::AddLate(const std::string& object, const Rejection& rejection, int64_t delay) {
+void RejectedLog::AddLate(const std::string& object, const Rejection& rejection, Delay delay) {
   Add(object, rejection);
-  std::optional<int64_t>& longest = tallies_[{object, rejection.reason}].delay;
-  longest = std::max(longest.value_or(delay), delay);
+  std::optional<Delay>& longest = tallies_[{object, rejection.reason}].delay;
+  if (!longest || delay.length > longest->length) longest = delay;
 }
 
 Batch RejectedLog::ToBatch(std::span<const Row> rows) const {
@@ -90,9 +95,10 @@ std::vector<std::string> RejectedLog::TakeSummary(bool hints) {
   std::vector<std::string> lines;
   if (!std::exchange(tallies_changed_, false)) return lines;
   for (auto& [key, tally] : tallies_) {
-    const std::string more = tally.delay ? fmt::format("a watermark delay of {} would have kept them all",
-                                                       IntervalText({0, *tally.delay / kDay, *tally.delay % kDay}))
-                                         : "the first was " + tally.first;
+    const std::string more =
+        tally.delay && tally.delay->length <= INT64_MAX
+            ? fmt::format("a watermark delay of {} would have kept them all", DelayText(*tally.delay))
+            : "the first was " + tally.first;
     lines.push_back(fmt::format("{}: {} {} {} and went to tailrace.rejected; {}", key.first, tally.rows,
                                 tally.rows == 1 ? "row" : "rows", kReasonPhrases[static_cast<size_t>(key.second)],
                                 more));

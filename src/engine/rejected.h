@@ -20,8 +20,12 @@ class RejectedLog final : public Source {
   explicit RejectedLog(ProvisionalErrors provisional);
 
   void Add(const std::string& object, const Rejection& rejection, bool publish = true);
+  struct Delay {
+    Int128 length;
+    bool is_integer;  // Or else it is in microseconds.
+  };
   // `delay` would have kept the row.
-  void AddLate(const std::string& object, const Rejection& rejection, int64_t delay);
+  void AddLate(const std::string& object, const Rejection& rejection, Delay delay);
   bool HasNews() const { return !unpublished_.empty(); }
   // Delivers the new rows. False if there was nothing to tell.
   bool Publish(bool ended = false);
@@ -44,7 +48,7 @@ class RejectedLog final : public Source {
     int64_t rows = 0;
     std::string first;
     std::string hint;
-    std::optional<int64_t> delay;
+    std::optional<Delay> delay;
   };
 
   Batch ToBatch(std::span<const Row> rows) const;

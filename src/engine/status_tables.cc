@@ -19,7 +19,7 @@ using StatusRows = std::vector<std::vector<StatusValue>>;
 StatusValue Count(std::optional<uint64_t> count) {
   return count ? StatusValue(static_cast<int64_t>(*count)) : StatusValue();
 }
-StatusValue Moment(int64_t time) { return time == kDawn ? StatusValue() : time; }
+StatusValue Moment(int64_t time, bool applies) { return applies && time != kDawn ? time : StatusValue(); }
 
 class StatusTable final : public Source {
  public:
@@ -64,10 +64,12 @@ std::set<const Feed*> FeedsHoldingTimeBack(Scheduler& scheduler) {
     std::erase_if(open, [](const std::shared_ptr<Feed>& feed) {
       return !feed->HasWork() || !feed->TracksTime() || feed->IsIdle();
     });
-    if (dataflow->Finished() || open.empty()) continue;
-    const int64_t least = std::ranges::min(open, {}, &Feed::Watermark)->Watermark();
+    if (dataflow->Finished()) continue;
+    int64_t least[2] = {kNever, kNever};  // Of timestamps, and of integers.
+    const auto least_like = [&](const Feed& feed) -> int64_t& { return least[feed.Stream().HasIntegerTime() ? 1 : 0]; };
+    for (const std::shared_ptr<Feed>& feed : open) least_like(*feed) = std::min(least_like(*feed), feed->Watermark());
     for (const std::shared_ptr<Feed>& feed : open) {
-      if (feed->Watermark() == least) holding.insert(feed.get());
+      if (feed->Watermark() == least_like(*feed)) holding.insert(feed.get());
     }
   }
   return holding;
@@ -98,9 +100,11 @@ StatusRows ListSources(Session& session, const ColumnList& /*wanted*/) {
     std::optional<uint64_t> lag;
     if (status.total_bytes) lag = *status.total_bytes - std::min(*status.total_bytes, status.bytes.value_or(0));
     if (status.bytes && status.caught_up) lag = 0;
+    const bool integer = feed->Stream().HasIntegerTime();
     rows.push_back({feed->Stream().name, partition.empty() ? StatusValue() : partition, StateOf(*feed, status),
-                    holding.contains(feed.get()), status.rows, Count(status.bytes), Count(lag), Moment(status.newest),
-                    Moment(feed->Watermark())});
+                    holding.contains(feed.get()), status.rows, Count(status.bytes), Count(lag),
+                    Moment(status.newest, !integer), Moment(feed->Watermark(), !integer),
+                    Moment(status.newest, integer), Moment(feed->Watermark(), integer)});
   }
   return rows;
 }
@@ -160,7 +164,9 @@ PlanPtr ScanStatusTable(const ast::Name& name, Session& session) {
                  {"position", kBigInt},
                  {"lag", kBigInt},
                  {"newest", kTimestamp},
-                 {"watermark", kTimestamp}});
+                 {"watermark", kTimestamp},
+                 {"newest_integer", kBigInt},
+                 {"watermark_integer", kBigInt}});
   }
   if (name.Matches("sinks")) {
     return scan("sinks", ListSinks,

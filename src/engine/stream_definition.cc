@@ -4,6 +4,7 @@
 
 #include "data/decimal.h"
 #include "data/interval.h"
+#include "data/time_text.h"
 #include "functions/cast.h"
 #include "plan/bind_expr.h"
 
@@ -12,6 +13,10 @@ namespace {
 
 using Kind = ast::Expr::Kind;
 using Mode = EngineOptions::Mode;
+
+constexpr const char* kHowToGetTimestamps =
+    "Declare it TIMESTAMP, with timestamp_format = 'epoch_s' or the like, or convert it in a computed column such as: "
+    "ts AS (to_timestamp(seconds)).";
 
 // With those that a stream has and a table has not.
 std::vector<std::string> StreamOptions(std::vector<std::string> names = {}) {
@@ -98,24 +103,11 @@ class StreamBinder {
 
   void SetEventTime(const ast::Name& name, int64_t delay) {
     const size_t index = Scope::Of(stream_.columns).Find(name);
-    PlanColumn& column = stream_.columns[index];
+    const Type type = stream_.columns[index].type;
     // One bad time in the sample makes the column text. As a time, that row can be named or skipped. A number
     // counts from 1970.
-    if (index < retypable_columns_ && (column.type.id == TypeId::kText || column.type.IsNumber())) {
-      column.type = stream_.fields[index].type = TypeId::kTimestamp;
-    }
-    if (!column.type.IsPointInTime()) {
-      throw Error(sqlstate::kTypeMismatch, "the event time must be a timestamp or a date, but \"{}\" is {}",
-                  column.name, column.type.Name())
-          .WithHint(
-              "Declare it TIMESTAMP, with timestamp_format = 'epoch_s' or the like, or convert it in a computed "
-              "column such as: ts AS (to_timestamp(seconds)).")
-          .At(name.offset);
-    }
-    if (column.time.wall_clock) return;  // Nothing arrives before its time of arrival.
-    column.time = {TimeInfo::Order::kEventTime, /*advances=*/true};
-    stream_.event_time = index;
-    stream_.delay = delay;
+    if (type.id == TypeId::kText || type.IsNumber()) RetypeIfInferred(index, TypeId::kTimestamp);
+    MarkEventTime(name, delay);
   }
 
   void SetWatermark(const ast::Watermark& watermark) {
@@ -124,25 +116,76 @@ class StreamBinder {
     const ast::Expr& time = delayed ? expr.args[0] : expr;
     const Scope scope = Scope::Of(stream_.columns);
     if (time.kind != Kind::kColumn || scope.Find(time.name) != scope.Find(watermark.column)) {
-      throw Error(sqlstate::kBadDefinition, "a watermark is its column less a constant interval")
-          .WithHint(fmt::format("Write: WATERMARK FOR {0} AS {0} - INTERVAL '5' SECOND.", watermark.column.text))
+      throw Error(sqlstate::kBadDefinition, "a watermark is its column less a constant")
+          .WithHint(fmt::format("Write: WATERMARK FOR {0} AS {0} - INTERVAL '5' SECOND, or for an integer: AS {0} - 5.",
+                                watermark.column.text))
           .At(expr.offset);
     }
-    SetEventTime(watermark.column, 0);
-    if (!delayed) return;
-    const Column value = BindConstant(expr.args[1], TypeId::kInterval, "WATERMARK", zone_, runtime_.now);
-    const Interval delay = Interval::Unpack(value.Get<Int128>(0));
-    if (delay.months != 0 || delay.Span() < 0 || delay.Span() > kMaxTime) {
-      throw Error(sqlstate::kBadParameter, "the delay of a watermark must not be negative or in months")
-          .At(expr.args[1].offset);
+    if (!delayed) return SetEventTime(watermark.column, 0);
+    const ast::Expr& delay = expr.args[1];
+    const size_t index = scope.Find(watermark.column);
+    if (ExprBinder(Scope(), zone_, "WATERMARK").Bind(delay)->type.IsInteger()) {
+      if (stream_.columns[index].type.id == TypeId::kText) RetypeIfInferred(index, TypeId::kBigInt);
+      MarkEventTime(watermark.column, 0);
+    } else {
+      SetEventTime(watermark.column, 0);
     }
-    stream_.delay = static_cast<int64_t>(delay.Span());
+    stream_.delay = stream_.HasIntegerTime() ? BindIntegerDelay(delay) : BindIntervalDelay(delay);
   }
 
   StreamDefinition Finish() { return std::move(stream_); }
 
  private:
   ExprBinder BinderFor(const Scope& scope, std::string_view clause) { return {scope, zone_, clause, &context_}; }
+
+  void RetypeIfInferred(size_t index, Type type) {
+    if (index < retypable_columns_) stream_.columns[index].type = stream_.fields[index].type = type;
+  }
+
+  void MarkEventTime(const ast::Name& name, int64_t delay) {
+    const size_t index = Scope::Of(stream_.columns).Find(name);
+    PlanColumn& column = stream_.columns[index];
+    if (!column.type.IsPointInTime() && !column.type.IsInteger()) {
+      throw Error(sqlstate::kTypeMismatch, "the event time must be a timestamp, a date or an integer, but \"{}\" is {}",
+                  column.name, column.type.Name())
+          .WithHint(kHowToGetTimestamps)
+          .At(name.offset);
+    }
+    if (column.time.wall_clock) return;  // Nothing arrives before its time of arrival.
+    column.time = {TimeInfo::Order::kEventTime, /*advances=*/true};
+    stream_.event_time = index;
+    stream_.delay = delay;
+    if (!stream_.HasIntegerTime() || (!stream_.idle_timeout && !stream_.max_skew)) return;
+    throw Error(sqlstate::kBadDefinition, "{} needs an event time that the wall clock can measure, but \"{}\" is {}",
+                stream_.idle_timeout ? "idle_timeout" : "max_skew", column.name, column.type.Name())
+        .WithHint(kHowToGetTimestamps)
+        .At(name.offset);
+  }
+
+  int64_t BindIntervalDelay(const ast::Expr& expr) {
+    const Column value = BindConstant(expr, TypeId::kInterval, "WATERMARK", zone_, runtime_.now);
+    const Interval delay = Interval::Unpack(value.Get<Int128>(0));
+    if (delay.months != 0 || delay.Span() < 0 || delay.Span() > kMaxTime) {
+      throw Error(sqlstate::kBadParameter, "the delay of a watermark must not be negative or in months")
+          .At(expr.offset);
+    }
+    return static_cast<int64_t>(delay.Span());
+  }
+
+  int64_t BindIntegerDelay(const ast::Expr& expr) {
+    const PlanColumn& column = stream_.columns[*stream_.event_time];
+    if (const Type type = ExprBinder(Scope(), zone_, "WATERMARK").Bind(expr)->type; !type.IsInteger()) {
+      throw Error(sqlstate::kTypeMismatch, "the delay of a watermark must be an integer, since \"{}\" is {}",
+                  column.name, column.type.Name())
+          .WithHint(fmt::format("Write: WATERMARK FOR {0} AS {0} - 5. Or does it count time? {1}", column.name,
+                                kHowToGetTimestamps))
+          .At(expr.offset);
+    }
+    const auto delay = BindConstant(expr, TypeId::kBigInt, "WATERMARK", zone_, runtime_.now).Get<int64_t>(0);
+    if (delay < 0)
+      throw Error(sqlstate::kBadParameter, "the delay of a watermark must not be negative").At(expr.offset);
+    return delay;
+  }
 
   // Of the last field.
   void SetPath(const ast::Name& path) {
@@ -267,6 +310,13 @@ ExprPtr CastToColumn(const ExprPtr& value, const PlanColumn& column, const TimeZ
     throw Error(sqlstate::kTypeMismatch, "column \"{}\" is of type {} but expression is of type {}", column.name,
                 column.type.Name(), value->type.Name());
   }
+}
+
+std::string StreamDefinition::TimeText(int64_t time) const {
+  if (HasIntegerTime()) return std::to_string(time);
+  std::string text;
+  AppendTimestamp(text, time);
+  return text;
 }
 
 Lifetime StreamDefinition::GetLifetime() const {

@@ -28,6 +28,10 @@ struct StreamDefinition {
   bool Ends() const { return connector && extent != Extent::kEndless; }
   // Whether its rows come at the pace of the world, and not as fast as they can be read.
   bool IsLive() const { return connector && (extent != Extent::kBounded || rate); }
+  // Whether its event time is a plain number, which has nothing to do with the wall clock or with other streams' dates.
+  bool HasIntegerTime() const { return event_time && columns[*event_time].type.IsInteger(); }
+  // An event time or a watermark, for a message.
+  std::string TimeText(int64_t time) const;
   Lifetime GetLifetime() const;
   ErrorPolicy Policy() const;
 

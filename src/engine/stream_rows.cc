@@ -79,7 +79,8 @@ Error StreamDefinition::Explain(const BadCell& cell) const {
   if (cell.error.state == sqlstate::kCheckViolation) return cell.error;
   const Error error = cell.error.In(fmt::format("column \"{}\"", columns[cell.column].name));
   // No other type will do for the event time.
-  const bool can_widen = cell.wider != Type() && (cell.column != event_time || cell.wider.IsPointInTime());
+  const bool is_time = HasIntegerTime() ? cell.wider.IsInteger() : cell.wider.IsPointInTime();
+  const bool can_widen = cell.wider != Type() && (cell.column != event_time || is_time);
   return can_widen ? error.WithHint(SuggestDeclaration(*this, cell.column, cell.wider)) : error;
 }
 

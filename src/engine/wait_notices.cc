@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "data/interval.h"
-#include "data/time_text.h"
 #include "engine/dataflow.h"
 #include "engine/stream.h"
 
@@ -26,12 +25,6 @@ std::string TitleOf(const Feed& feed) {
   return stream.name == "-" ? partition : fmt::format("\"{}\" ({})", stream.name, partition);
 }
 
-std::string WatermarkText(int64_t time) {
-  std::string text;
-  AppendTimestamp(text, time);
-  return text;
-}
-
 std::string_view WhatWaits(const Plan& node) {
   if (node.As<JoinNode>() != nullptr || node.As<AsOfNode>() != nullptr) return "a join in time";
   if (node.As<SortNode>() != nullptr) return "ORDER BY";
@@ -47,6 +40,7 @@ bool KnowsOnlyEarliestTime(const Plan& node) {
 
 // Of the dataflow's feeds below a node, the one with the least watermark. Null if none is open.
 Feed* Hindmost(const Plan& input, const Dataflow& dataflow) {
+  const std::optional<size_t> time = ClosingColumn(input.columns, input.columns.size());
   Feed* hindmost = nullptr;
   for (const Plan* node : NodesOf(input)) {
     Source* source = SourceOf(*node);
@@ -55,6 +49,7 @@ Feed* Hindmost(const Plan& input, const Dataflow& dataflow) {
     for (const std::shared_ptr<Feed>& feed : (stream != nullptr ? dataflow.GetOrigins() : source->GetOrigins()).feeds) {
       if (stream != nullptr && &feed->Stream() != &stream->Definition()) continue;
       if (!feed->HasWork() || !feed->TracksTime()) continue;
+      if (time && input.columns[*time].type.IsInteger() != feed->Stream().HasIntegerTime()) continue;
       if (hindmost == nullptr || feed->Watermark() < hindmost->Watermark()) hindmost = feed.get();
     }
   }
@@ -89,10 +84,13 @@ std::string NewsOfEmptyFeed(Feed& feed) {
 
 std::string Remedies(const StreamDefinition& stream, const FeedStatus& status, int64_t target, bool stands_still) {
   std::string text;
-  if (stands_still && !stream.idle_timeout) text += " With the option idle_timeout, a quiet input holds nothing back.";
+  if (stands_still && !stream.idle_timeout && !stream.HasIntegerTime()) {
+    text += " With the option idle_timeout, a quiet input holds nothing back.";
+  }
   if (stream.delay > 0 && status.newest >= target) {
-    text += fmt::format(" A WATERMARK delay shorter than {} would give results sooner.",
-                        IntervalText({.micros = stream.delay}));
+    text +=
+        fmt::format(" A WATERMARK delay shorter than {} would give results sooner.",
+                    stream.HasIntegerTime() ? std::to_string(stream.delay) : IntervalText({.micros = stream.delay}));
   }
   return text;
 }
@@ -117,13 +115,13 @@ int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, F
       if (pause < stall) return runtime.now - pause + stall;
     }
     feed.told.watermark_at_row = status.rows;
-    state = "It is at " + WatermarkText(feed.Watermark());
+    state = "It is at " + feed.Stream().TimeText(feed.Watermark());
     state +=
         stands_still ? fmt::format(", and no row has come for {} seconds", pause / kSecond) : ", and rows are coming";
     if (!fate.empty()) state += ", but its latest rows " + fate;
   }
   // An operator in between can hold the watermark back, and a timer can be early.
-  std::string goal = "get to " + WatermarkText(target) + (KnowsOnlyEarliestTime(node) ? " at least" : "");
+  std::string goal = "get to " + feed.Stream().TimeText(target) + (KnowsOnlyEarliestTime(node) ? " at least" : "");
   if (target < feed.Watermark()) goal = "move on";
   runtime.world.notice(fmt::format("{} is waiting: {} needs the watermark of {} to {}. {}.{}", name, WhatWaits(node),
                                    TitleOf(feed), goal, state, Remedies(feed.Stream(), status, target, stands_still)));

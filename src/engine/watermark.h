@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/calendar.h"
+#include "base/integers.h"
 
 namespace tailrace {
 
@@ -18,7 +19,7 @@ class WatermarkTracker {
     if (time <= greatest_) return Verdict::kOnTime;
     if (max_skew_ && time - *max_skew_ > std::max(greatest_, now)) return Verdict::kTooFarAhead;
     greatest_ = time;
-    watermark_ = std::max(watermark_, time - delay_);
+    if (time > kDawn + delay_) watermark_ = std::max(watermark_, time - delay_);
     return Verdict::kOnTime;
   }
 
@@ -26,7 +27,7 @@ class WatermarkTracker {
   int64_t Newest() const { return greatest_; }
   int64_t Watermark() const { return watermark_; }
   // The delay under which a row at this time would not be late.
-  int64_t DelayToKeep(int64_t time) const { return watermark_ + delay_ - time; }
+  Int128 DelayToKeep(int64_t time) const { return Int128{watermark_} + delay_ - time; }
 
  private:
   int64_t delay_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "operators/grouped_operator.h"
+#include "state/due_time.h"
 
 namespace tailrace {
 namespace {
@@ -81,7 +82,7 @@ class Aggregate final : public GroupedOperator {
   void AssignPanes(const Batch& batch, int64_t* panes) const override {
     if (grid_ != nullptr) return AssignSlices(*grid_, batch, panes);
     if (closing_) {
-      std::copy_n(batch.columns[*closing_].Values<int64_t>(), batch.rows, panes);
+      std::ranges::transform(std::span(batch.columns[*closing_].Values<int64_t>(), batch.rows), panes, BeforeTheEnd);
     } else {
       std::fill_n(panes, batch.rows, 0);
     }

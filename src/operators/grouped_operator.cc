@@ -45,7 +45,7 @@ void GroupedOperator::Combine(const Batch& batch, Combined& into) const {
   RowList dropped;
   for (uint32_t begin = 0, end = 1; begin < batch.rows; begin = end++) {
     while (end < batch.rows && panes[end] == panes[begin] && (!instants || instants[end] == instants[begin])) ++end;
-    if (panes[begin] == kNoPane) {
+    if (panes[begin] == kNoPane && node_.window) {
       for (uint32_t row = begin; row < end; ++row) dropped.push_back(row);
       continue;
     }

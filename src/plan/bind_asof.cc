@@ -163,6 +163,11 @@ PlanPtr BindVersioned(const ast::JoinTable& join, const PlanPtr& left, const Pla
     builder.AddKey(link, AsEquality(*condition)->nulls_match);
     std::erase(conditions, condition);
   }
+  if (const Type own = view.rows->columns[versions->time].type; own.IsInteger() != time->type.IsInteger()) {
+    throw Error(sqlstate::kTypeMismatch, "FOR SYSTEM_TIME AS OF is given {}, but the times of the versions are {}",
+                time->type.Name(), own.Name())
+        .At(join.right->as_of->offset);
+  }
   // The clock is in UTC, as a TIMESTAMP from a source is.
   const ExprPtr since = MakeColumnRef(versions->time, view.rows->columns[versions->time].type);
   const Exprs times = builder.node.deleted ? Exprs{time, since} : MakeCall(">=", {time, since}, zone)->args;
@@ -208,7 +213,9 @@ PlanPtr BindAsOf(const ast::JoinTable& join, const BoundTable& left, const Bound
     return BindNearest({{.outer = join.kind == ast::JoinKind::kLeft}, {left.plan, right.plan}}, written, offset);
   }
   const ExprPtr time = ExprBinder(left.scope, binder, "FOR SYSTEM_TIME AS OF").Bind(*as_of);
-  if (!time->type.IsPointInTime() || !Contains(*time, Expr::Kind::kColumn) || Contains(*time, Expr::Kind::kSubquery)) {
+  const bool is_time =
+      time->type.IsPointInTime() || (time->IsColumn() && left.plan->columns[time->column].time.advances);
+  if (!is_time || !Contains(*time, Expr::Kind::kColumn) || Contains(*time, Expr::Kind::kSubquery)) {
     throw Error(sqlstate::kTypeMismatch, "FOR SYSTEM_TIME AS OF needs a time from the left side of the join")
         .WithHint("Name the stream's event time, or PROCTIME().")
         .At(as_of->offset);

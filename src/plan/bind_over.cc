@@ -240,6 +240,7 @@ class ExprBinder::OverBinder {
     if (MakeCall("<", {distance, zero}, zone)->constant.Get<bool>(0)) throw refuse("not be negative");
     if (value->type.IsInteger()) value = MakeCast(value, TypeId::kBigInt, zone);
     if (value->type.IsPointInTime()) bound.reach = LengthOf(*distance, value->type, zone).most;
+    if (distance->type.IsInteger() && value->type.IsInteger()) bound.reach = distance->constant.Get<int64_t>(0);
     const bool subtracts = (bound.edge == Frame::Edge::kPreceding) != key.descending;
     bound.limit = Add(MakeCall(subtracts ? "-" : "+", {value, distance}, zone));
     return bound;

@@ -21,6 +21,8 @@ class JoinBuilder {
   void Add(const ExprPtr& condition) {
     for (const auto& [lesser, greater, slack] :
          IsHarmless(*condition) ? ImpliedBounds(*condition, widths_[kLeftSide]) : std::vector<ImpliedBound>()) {
+      // Equal integers are a key. Only between event times is there more to learn from that.
+      if (AsEquality(*condition) && lesser->type.IsInteger() && !(IsTime(*lesser) && IsTime(*greater))) continue;
       join_.bounds.push_back({*SideOf(*lesser), ColumnOf(lesser), ColumnOf(greater), slack});
     }
     if (AddKey(*condition)) return;
@@ -82,10 +84,18 @@ class JoinBuilder {
     return true;
   }
 
+  bool IsTime(size_t side, size_t column) const {
+    const TimeInfo& time = inputs_[side]->columns[column].time;
+    return time.order != TimeInfo::Order::kNone || time.advances;
+  }
+
+  bool IsTime(const Expr& value) const {
+    const size_t side = *SideOf(value);
+    return value.IsColumn() && IsTime(side, value.column - (side == kRightSide ? widths_[kLeftSide] : 0));
+  }
+
   bool IsInTime(const JoinBound& bound) const {
-    const auto is_time = [](const TimeInfo& time) { return time.order != TimeInfo::Order::kNone || time.advances; };
-    return is_time(inputs_[bound.side]->columns[bound.column].time) &&
-           is_time(inputs_[1 - bound.side]->columns[bound.other].time);
+    return IsTime(bound.side, bound.column) && IsTime(1 - bound.side, bound.other);
   }
 
   // Where only the presence of a key matters, the left rows hear only of its coming and going.

@@ -98,7 +98,6 @@ std::vector<ImpliedBound> ImpliedBounds(const Expr& condition, size_t width) {
   const ExprPtr& minus = sum.terms[1][0];
   if (ReadsOnly(*plus, 0, width) == ReadsOnly(*minus, 0, width) || std::max(-sum.least, sum.most) >= kLongest)
     return {};
-  if (equality && !plus->type.IsPointInTime()) return {};
   const int strict = !equality && condition.name.size() == 1 ? 1 : 0;
   std::vector<ImpliedBound> bounds;
   if (equality || condition.name[0] == '<') bounds.push_back({plus, minus, static_cast<int64_t>(-sum.least) - strict});

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/calendar.h"
+#include "state/due_time.h"
 
 namespace tailrace {
 
@@ -114,7 +115,7 @@ RowIndex::Part& RowIndex::PartOf(size_t key_group) {
 }
 
 int64_t RowIndex::TimeOf(const RecordList& rows) const {
-  return options_.timer && !rows.Empty() ? format_.Integer(*rows.Front(), *options_.timer) : kNever;
+  return options_.timer && !rows.Empty() ? BeforeTheEnd(format_.Integer(*rows.Front(), *options_.timer)) : kNever;
 }
 
 Record* RowIndex::Copy(std::string_view bytes) const {
@@ -303,7 +304,7 @@ RowIndex::Edit::~Edit() {
   }
   if (!index_.options_.timer || rows_.Empty() || rows_.Front() == first_) return;
   const int64_t time = index_.TimeOf(rows_);
-  if (first_ != nullptr && time == index_.format_.Integer(*first_, *index_.options_.timer)) return;
+  if (first_ != nullptr && time == BeforeTheEnd(index_.format_.Integer(*first_, *index_.options_.timer))) return;
   part_.timers.push_back({time, hash_});
   std::push_heap(part_.timers.begin(), part_.timers.end());
 }

@@ -1,6 +1,7 @@
 #include "state/row_set.h"
 
 #include "base/calendar.h"
+#include "state/due_time.h"
 
 namespace tailrace {
 namespace {
@@ -20,7 +21,9 @@ void RowSet::Apply(const Batch& changes) {
   std::vector<int64_t> words;
   std::vector<Entry> entries;
   state_.Layout().key.Encode(changes, words, entries);
-  const auto pane_of = [&](size_t row) { return pane_column_ ? changes.columns[*pane_column_].Get<int64_t>(row) : 0; };
+  const auto pane_of = [&](size_t row) {
+    return pane_column_ ? BeforeTheEnd(changes.columns[*pane_column_].Get<int64_t>(row)) : 0;
+  };
   for (size_t begin = 0, end = 1; begin < changes.rows; begin = end++) {
     const int64_t pane = pane_of(begin);
     while (end < changes.rows && pane_of(end) == pane) ++end;

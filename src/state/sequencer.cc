@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/row_codec.h"
+#include "state/due_time.h"
 
 namespace tailrace {
 
@@ -71,7 +72,7 @@ int64_t Sequencer::FirstTime() const {
   int64_t first = kNever;
   for (const Run& run : runs_) first = std::min(first, TimesOf(run.rows).front());
   for (const Batch& batch : fresh_) first = std::min(first, std::ranges::min(TimesOf(batch)));
-  return first;
+  return runs_.empty() && fresh_.empty() ? kNever : BeforeTheEnd(first);
 }
 
 void Sequencer::Save(ByteWriter& out) const {

@@ -124,9 +124,9 @@ def test_sources_sinks_and_operators(tailrace):
         SELECT rows_in, rows_out, state_rows, state_bytes > 0 AS weighs FROM tailrace.operators
         WHERE object = 'groups' AND operator ILIKE 'aggregate%';"""
     assert tailrace.run(sql).splitlines()[2:] == [
-        "name,partition,state,holds_back,rows,position,lag,newest,watermark",
-        f"a,a.csv,ended,false,3,{len(data)},0,2024-01-01 00:01:30,2024-01-01 00:01:25",
-        f"unread,a.csv,not started,false,0,,{len(data)},,",
+        "name,partition,state,holds_back,rows,position,lag,newest,watermark,newest_integer,watermark_integer",
+        f"a,a.csv,ended,false,3,{len(data)},0,2024-01-01 00:01:30,2024-01-01 00:01:25,,",
+        f"unread,a.csv,not started,false,0,,{len(data)},,,,",
         "name,path,envelope,rows,ended",
         "o,o.csv,append,2,true",
         "rows_in,rows_out,state_rows,weighs",

@@ -3,6 +3,7 @@
 
 #include "operators/asof/asof.h"
 #include "plan/asof.h"
+#include "state/due_time.h"
 #include "state/row_buffer.h"
 #include "state/row_set.h"
 #include "state/sequencer.h"
@@ -66,8 +67,8 @@ class FinalAsOf final : public AsOfJunction {
     Progress out = ProgressOf(kLeftSide);
     const int64_t settled = ProgressOf(kRightSide).Of(release_);
     if (node_.forward && release_) MatchUnmatched(early_.TakeBefore(settled));
-    const bool takes_equal = node_.strict && !node_.forward && settled != kNever;
-    MatchAll(held_.TakeBefore(takes_equal ? settled + 1 : settled));
+    const bool takes_equal = node_.strict && !node_.forward;
+    MatchAll(held_.TakeBefore(takes_equal ? ShiftWatermark(settled, 1) : settled));
 
     const int64_t first_held = queued_.Rows() > 0 ? kDawn : held_.FirstTime();
     if (expiry_ && context_.FreesState()) Expire(std::min({out.Of(expiry_), first_held, settled}));
@@ -178,7 +179,7 @@ class FinalAsOf final : public AsOfJunction {
   void Expire(int64_t horizon) {
     if (recent_.FirstTimer() >= horizon) return;
     const auto is_old = [&](const Record& row) {
-      return recent_.Format().Integer(row, node_.times[kRightSide]) < horizon;
+      return BeforeTheEnd(recent_.Format().Integer(row, node_.times[kRightSide])) < horizon;
     };
     ForEachKeyRange(context_.Workers(), recent_.Size(), [&](const KeyRange& range) {
       recent_.ForEachDue(range, horizon, [&](RowIndex::Edit& edit) {

@@ -3,6 +3,7 @@
 
 #include "operators/top/top.h"
 #include "operators/top/top_rows.h"
+#include "state/due_time.h"
 
 namespace tailrace {
 namespace {
@@ -84,7 +85,8 @@ class ReleasingTop final : public TopOperator {
     const RowFormat& format = rows_.Format();
     const RecordList& rows = partition.Rows();
     const KeyedRow key = format.Keyed(*rows.Front());
-    const auto end = rows.PartitionPoint([&](const Record& row) { return format.Integer(row, release_) < limit; });
+    const auto end =
+        rows.PartitionPoint([&](const Record& row) { return BeforeTheEnd(format.Integer(row, release_)) < limit; });
     RowIndex::Edit counts(taken_, key);
     int64_t& taken = (counts.Rows().Empty() ? counts.Add(key.Key(), 1) : counts.Rows().Front())->Note();
     out.key_size = key.key_size;
