@@ -6,6 +6,7 @@
 #include "base/cancel.h"
 #include "engine/rejected.h"
 #include "operators/error_output.h"
+#include "plan/time_scale.h"
 #include "state/row_set.h"
 
 namespace tailrace {
@@ -148,7 +149,8 @@ void Dataflow::Consume(Wave wave) {
 void Dataflow::Advance(const Progress& progress) {
   if (finished_) return;
   finished_ = progress.ended;
-  output_->Advance({progress.watermarks, progress.ended, newest_});
+  output_->Advance(
+      {progress.watermarks, progress.ended, TimeIsInteger(plan_->columns) == true ? progress.newest : newest_});
 }
 
 Container& Dataflow::ContainerOf(const Plan& input) {

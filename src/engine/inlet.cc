@@ -7,6 +7,7 @@
 #include "engine/dataflow.h"
 #include "engine/feed.h"
 #include "engine/rejected.h"
+#include "plan/time_scale.h"
 
 namespace tailrace {
 
@@ -96,7 +97,7 @@ void Inlet::Deliver(Wave wave) {
 void Inlet::Announce(const Progress& progress) {
   progress_.ended = progress.ended;
   progress_.newest = std::max(progress_.newest, progress.newest);
-  dataflow_.NoteEventTime(progress.newest);
+  if (source_ != nullptr && TimeIsInteger(source_->columns) != true) dataflow_.NoteEventTime(progress.newest);
   for (size_t i = 0; i < leaf_.columns.size(); ++i) {
     if (progress.ended) {
       progress_.watermarks[i] = kNever;

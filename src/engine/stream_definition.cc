@@ -131,6 +131,7 @@ class StreamBinder {
       SetEventTime(watermark.column, 0);
     }
     stream_.delay = stream_.HasIntegerTime() ? BindIntegerDelay(delay) : BindIntervalDelay(delay);
+    if (stream_.event_time) stream_.columns[index].time.ascends = stream_.delay == 0;
   }
 
   StreamDefinition Finish() { return std::move(stream_); }
@@ -152,7 +153,7 @@ class StreamBinder {
           .At(name.offset);
     }
     if (column.time.wall_clock) return;  // Nothing arrives before its time of arrival.
-    column.time = {TimeInfo::Order::kEventTime, /*advances=*/true};
+    column.time = {.order = TimeInfo::Order::kEventTime, .advances = true, .ascends = delay == 0};
     stream_.event_time = index;
     stream_.delay = delay;
     if (!stream_.HasIntegerTime() || (!stream_.idle_timeout && !stream_.max_skew)) return;
@@ -229,7 +230,7 @@ class StreamBinder {
     PlanColumn& column = stream_.columns[index];
     if (expr.kind == Kind::kCall && expr.text == "proctime" && expr.args.empty()) {
       if (column.type.id != TypeId::kTimestamp) column.type = TypeId::kTimestampTz;
-      column.time = {TimeInfo::Order::kBounded, /*advances=*/true, /*wall_clock=*/true};
+      column.time = {.order = TimeInfo::Order::kBounded, .advances = true, .wall_clock = true, .ascends = true};
       return;
     }
     // It can use the fields, and the computed columns before it.

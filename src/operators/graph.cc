@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "plan/time_scale.h"
+
 namespace tailrace {
 namespace {
 
@@ -38,7 +40,7 @@ void Graph::Meter::Advance(const Progress& progress) {
   newest = std::max(newest, progress.newest);
   instant = progress.instant;
   for (const Meter* input : inputs) {
-    newest = std::max(newest, input->newest);
+    if (input->integer_time == integer_time) newest = std::max(newest, input->newest);
     if (node.by_instant && input->node.by_instant) instant = std::max(instant, input->instant);
   }
   if (progress.ended) instant = kNever;
@@ -68,8 +70,12 @@ Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
     }
     next.end_container = context.State().Containers().size();
   }
-  for (Meter& meter : meters_) {
+  for (size_t i = meters_.size(); i-- > 0;) {
+    Meter& meter = meters_[i];
     for (const PlanPtr& input : meter.node.inputs) meter.inputs.push_back(&MeterOf(*input));
+    const auto* scan = meter.node.As<ScanNode>();
+    meter.integer_time = TimeIsInteger(scan != nullptr ? scan->relation->columns : meter.node.columns)
+                             .value_or(std::ranges::any_of(meter.inputs, &Meter::integer_time));
   }
   std::ranges::reverse(entries_);
 }

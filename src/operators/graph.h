@@ -29,6 +29,7 @@ class Graph {
     const Plan& node;
     Consumer& next;
     int64_t& newest;
+    bool integer_time = false;  // What `newest` is.
     int64_t instant = kDawn;
     std::vector<const Meter*> inputs;
     size_t rows = 0;

@@ -26,9 +26,7 @@ std::optional<size_t> ReleaseColumn(std::span<const SortKey> order, const PlanCo
 }
 
 std::optional<size_t> ReleaseColumn(const OverNode& over, const Plan& input) {
-  const auto sees_end = [&](const OverCall& call) {
-    // An integer watermark is not compared with a frame's end at 1.5 FOLLOWING.
-    if (call.frame.end.limit && input.columns[*call.frame.end.limit].type.id == TypeId::kDecimal) return true;
+  const auto sees_end = [](const OverCall& call) {
     if (call.function >= OverCall::Function::kFirstValue)
       return call.frame.end.edge == Frame::Edge::kUnboundedFollowing;
     return call.function >= OverCall::Function::kPercentRank && call.function <= OverCall::Function::kNtile;

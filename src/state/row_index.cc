@@ -54,7 +54,8 @@ struct Keys {
   bool operator()(const KeySlot& slot, const HashOnly& probe) const { return slot.hash == (*this)(probe); }
   // Two keys that this cannot tell apart are both due, and each has a timer.
   bool operator()(const KeySlot& slot, const Timer& timer) const {
-    return slot.hash == (*this)(timer) && format->Integer(*slot.Rows().Front(), time_column) == timer.time;
+    return slot.hash == (*this)(timer) &&
+           BeforeTheEnd(format->Integer(*slot.Rows().Front(), time_column)) == timer.time;
   }
 
   const RowFormat* format;

@@ -194,6 +194,13 @@ def test_a_wait_names_rows_that_are_all_late(tailrace, start):
     assert "its latest rows came late" in notices and "idle_timeout" not in notices
 
 
+def test_a_wait_for_an_integer_watermark_speaks_in_integers(tailrace, start):
+    tailrace.write("a.csv", "n\n17\n")
+    stream = "CREATE STREAM a (n INTEGER, WATERMARK FOR n AS n - 5) WITH (path = 'a.csv', follow = true);"
+    notice = next_wait(start(stream + "SELECT n FROM a ORDER BY n"))
+    assert "get to 17. It is at 12" in notice and "shorter than 5 would" in notice and "idle_timeout" not in notice
+
+
 def test_a_wait_names_an_open_quote(start):
     process = start("SELECT * FROM '-'")
     process.stdin.write(b"k,v\n1,a\n")

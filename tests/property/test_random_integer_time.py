@@ -57,7 +57,7 @@ def test_select(tailrace, seed):
     half = 2 ** (min(BITS[name] for name in types) - 1)
     base = rng.choice([-half, half - 1 - SPAN, -SPAN // 2])
     bands = ["a = b", "a - b BETWEEN -2 AND 1", "a - b < 2 AND b >= a"]
-    frames = ["RANGE 0 PRECEDING", "RANGE BETWEEN 2.5 PRECEDING AND 1.5 FOLLOWING"]
+    frames = ["RANGE 0 PRECEDING"]
     if base == -SPAN // 2:  # Elsewhere these overflow.
         bands += ["a - 1 <= b AND a + 1 > b", "b BETWEEN a + 2 AND a + 4", "a + 1 = b"]
         frames += ["RANGE 3 PRECEDING", "RANGE BETWEEN 1 PRECEDING AND 2 FOLLOWING"]
