@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import footprint, report, tables
+from bench import cql, footprint, report, tables
 from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
@@ -16,7 +16,19 @@ from bench.report import ONE_CORE, TWO_CORES, Results, Target
 from bench.tailrace_engine import Tailrace
 from bench.workload import CASES, Case
 
-FIGURES = ["throughput", "scaling", "latency", "idle", "start-up", "memory", "change", "lookup", "storage", "build"]
+FIGURES = [
+    "throughput",
+    "scaling",
+    "latency",
+    "idle",
+    "start-up",
+    "memory",
+    "change",
+    "lookup",
+    "storage",
+    "cql",
+    "build",
+]
 
 
 def positive(text: str) -> int:
@@ -102,6 +114,8 @@ def footprint_targets(args: argparse.Namespace, dataset: Dataset) -> Iterator[Ta
     for figure, measure_tables in {"change": tables.change, "lookup": tables.lookup, "storage": tables.storage}.items():
         if figure in args.figures:
             yield from measure_tables(args.binary)
+    if "cql" in args.figures:
+        yield from cql.targets(args.binary, dataset, 2 * args.repeats)
     if "build" in args.figures:
         yield footprint.build_time()
 

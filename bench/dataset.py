@@ -21,10 +21,12 @@ class Dataset:
     generator: Path
     events: int
     files: int = CORES
+    events_per_second: int = EVENTS_PER_SECOND
 
     @property
     def root(self) -> Path:
-        return CACHE / "nexmark" / f"{self.events}-events-{self.files}-files"
+        pace = "" if self.events_per_second == EVENTS_PER_SECOND else f"-{self.events_per_second}-a-second"
+        return CACHE / "nexmark" / f"{self.events}-events-{self.files}-files{pace}"
 
     def folder(self, source: str, file_format: str) -> Path:
         """Holds the files, in time order by name. It is made on first use."""
@@ -49,7 +51,7 @@ class Dataset:
         header = ", header = false" if file_format == "csv" else ""
         script = f"""
             CREATE STREAM events WITH (connector = 'nexmark', table = '{source}', events = {self.events},
-                                       seed = {SEED}, events_per_second = {EVENTS_PER_SECOND});
+                                       seed = {SEED}, events_per_second = {self.events_per_second});
             CREATE SINK s WITH (path = '{whole.name}'{header}) AS SELECT * FROM events;"""
         subprocess.run([self.generator, "run", "-c", script], cwd=folder, check=True)
         if self.files > 1:
