@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "functions/resolve.h"
+#include "plan/fallibility.h"
 
 namespace tailrace {
 namespace {
@@ -46,9 +47,8 @@ void AddConjuncts(const ExprPtr& condition, Exprs& conjuncts) {
 }
 
 bool IsHarmlessCall(const Expr& call) {
-  static constexpr std::string_view kNames[] = {"in",    "not",   "is_null", "is_distinct_from", "+",   "*", "greatest",
-                                                "least", "lower", "upper",   "length",           "abs", "||"};
-  if (call.args.empty() || IsComparisonCall(call)) return true;
+  static constexpr std::string_view kOverflowing[] = {"+", "*", "abs", "||"};
+  if (call.args.empty() || FailsOnlyBySize(call)) return true;
   const Expr& last = *call.args.back();
   if (call.name == "cast") {
     const Type from = last.type;
@@ -60,7 +60,7 @@ bool IsHarmlessCall(const Expr& call) {
            (last.constant.IsNull(0) || last.constant.Get<int64_t>(0) != 0);
   }
   if (call.name == "-") return call.type.GetStorage() != Storage::kText;
-  return std::ranges::find(kNames, call.name) != std::end(kNames);
+  return std::ranges::find(kOverflowing, call.name) != std::end(kOverflowing);
 }
 
 bool IsNullWith(const Expr& expr, size_t from, size_t to) {
