@@ -6,6 +6,7 @@
 #include "base/cancel.h"
 #include "engine/rejected.h"
 #include "operators/error_output.h"
+#include "plan/need_of_time.h"
 #include "plan/time_scale.h"
 #include "state/row_set.h"
 
@@ -42,9 +43,14 @@ Dataflow::Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> outpu
       fails_as_a_whole_(fails_as_a_whole) {
   if (fails_as_a_whole) origins_.policy = ErrorPolicy::kNone;
   Build();
+  if (plan_->lifetime == Lifetime::kFixed) return;
+  const auto follow_time = [this] { std::ranges::for_each(inlets_, &Inlet::FollowTime); };
+  if (ActsOnTime(*plan_)) follow_time();
+  output_->OnNeedOfTime(follow_time);
 }
 
 Dataflow::~Dataflow() {
+  output_->OnNeedOfTime(nullptr);
   if (awake_) runtime_.agenda.Remove(number_);
   runtime_.agenda.MoveTimer(number_, *this, timer_, kNever);
 }

@@ -18,6 +18,11 @@ class Output : public Consumer {
   virtual void Release() {}
   // The dataflow has been set aside, and nothing more will come.
   virtual void Fail(const Error& /*error*/) {}
+  // Calls `follow` once it has a use for watermarks, if ever. Until then it may be advanced only with rows, and at the
+  // end. It is given null when the dataflow goes.
+  virtual void OnNeedOfTime(const std::function<void()>& follow) {
+    if (follow) follow();
+  }
   virtual size_t RowsWritten() const { return 0; }
 };
 
@@ -78,6 +83,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   Parallel& Workers() override { return runtime_.world.workers; }
   StateStore& State() override { return *state_; }
   bool FreesState() const override { return !runtime_.options.keep_state; }
+  bool AdaptsFilters() const override { return adapts_filters_; }
   int64_t Now() const override { return started_at_; }
   int64_t StepTime() const override { return runtime_.now; }
   int64_t NewestEventTime() const override { return newest_; }
@@ -96,6 +102,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   int64_t number_;
   int64_t started_at_;
   RecursionLimits limits_;
+  bool adapts_filters_ = runtime_.adaptive_filters;
   Origins origins_;
   bool fails_as_a_whole_;
 

@@ -92,9 +92,9 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
   }
   try {
-    entry.dataflow =
-        session.scheduler.Start(entry.name, entry.running_plan,
-                                MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime));
+    entry.dataflow = session.scheduler.Start(
+        entry.name, entry.running_plan,
+        MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime, /*is_sink=*/true));
   } catch (const Error&) {
     if (session.runtime.options.outlives_errors) StopOverwrittenSink(create.name, entry.sink_path, session);
     throw;

@@ -1,5 +1,6 @@
 #include "engine/feed.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "data/value_text.h"
@@ -18,21 +19,13 @@ Error LateError(const StreamDefinition& stream, int64_t time, int64_t watermark)
           stream.TimeText(watermark)};
 }
 
-// Without the rows that have a bad cell in one of the columns that a query reads.
-Batch UsableRows(const ChunkCursor::Piece& piece, const std::vector<bool>& reads) {
-  RowList dropped;
-  for (const BadCell& cell : piece.bad_cells) {
-    if (reads[cell.column]) dropped.push_back(cell.row - piece.first_row);
-  }
-  return piece.batch.Without(dropped);
-}
-
 }  // namespace
 
 Feed::Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime)
     : stream_(std::move(stream)),
       runtime_(runtime),
       names_(NamesOf(SchemaOf(stream_->columns))),
+      readers_(stream_->columns.size()),
       started_(!stream_->connector),
       watermark_(stream_->delay, stream_->max_skew),
       last_row_at_(runtime.now) {
@@ -44,25 +37,23 @@ void Feed::Add(Inlet& inlet) {
   std::vector<bool> reads(late_mark + 1);
   for (const size_t column : inlet.Scan().columns) reads[column] = true;
   if (inlet.Scan().on_time || reads[late_mark]) reads[*stream_->event_time] = reads[late_mark] = true;
-  readers_.push_back({&inlet, stream_->WithDependencies(reads)});
+  readers_.Add(inlet, stream_->WithDependencies(reads));
   UpdateDemand();
   inlet.Announce(CurrentProgress());
 }
 
 void Feed::Remove(Inlet& inlet) {
-  std::erase_if(readers_, [&](const Subscriber& reader) { return reader.inlet == &inlet; });
+  readers_.Remove(inlet);
   UpdateDemand();
-  if (!readers_.empty() || !started_ || !stream_->connector || !stream_->connector->CanReread()) return;
+  if (readers_.HasReaders() || !started_ || !stream_->connector || !stream_->connector->CanReread()) return;
   ended_ = true;  // The next query gets a pass of its own.
   cursor_.reset();
   reader_.reset();
 }
 
 void Feed::UpdateDemand() {
-  read_.assign(stream_->columns.size() + 1, !stream_->connector);
-  for (const Subscriber& reader : readers_) {
-    for (size_t i = 0; i < read_.size(); ++i) read_[i] = read_[i] || reader.reads[i];
-  }
+  read_.resize(stream_->columns.size() + 1);
+  for (size_t i = 0; i < read_.size(); ++i) read_[i] = !stream_->connector || readers_.IsRead(i);
   tracks_time_ = stream_->event_time && read_.back();
 
   // Chunks that were read ahead serve as long as they have every column that is read.
@@ -253,7 +244,7 @@ void Feed::KeepUpWith(int64_t watermark, bool active) {
   if (!active) watermark_at_last_row_ = std::max(watermark_at_last_row_, watermark - (runtime_.now - last_row_at_));
   if (watermark <= watermark_.Watermark()) return;
   watermark_.AdvanceTo(announced_ = watermark);
-  for (const Subscriber& reader : readers_) reader.inlet->Announce(CurrentProgress());
+  readers_.Announce(CurrentProgress());
 }
 
 // Under a `rate` one chunk can last for long, so its rows are taken to be of one size.
@@ -296,13 +287,15 @@ bool Feed::Step(bool tick) {
 
   announced_ = watermark_.Watermark();
   const Progress progress = CurrentProgress();
-  for (const Subscriber& reader : readers_) {
-    Wave wave;
-    for (const ChunkCursor::Piece& piece : pieces) wave.push_back(UsableRows(piece, reader.reads));
-    if (&reader == &readers_.back()) pieces.clear();  // So that blocks are freed as soon as they are used.
-    reader.inlet->Deliver(std::move(wave));
-    reader.inlet->Announce(progress);
+  Wave wave;
+  std::vector<Publisher::BadPlace> bad;
+  for (ChunkCursor::Piece& piece : pieces) {
+    for (const BadCell& cell : piece.bad_cells) bad.push_back({wave.size(), cell.row - piece.first_row, cell.column});
+    wave.push_back(std::move(piece.batch));
   }
+  std::ranges::sort(bad);
+  readers_.Deliver(std::move(wave), bad);
+  readers_.Announce(progress);
   if (ended_) reader_.reset();
   return true;
 }
@@ -311,7 +304,7 @@ void Feed::Fail(const Error& error) {
   ended_ = true;
   cursor_.reset();
   reader_.reset();
-  for (const Subscriber& reader : readers_) reader.inlet->Fail(error);
+  readers_.Fail(error);
 }
 
 std::optional<int> Feed::WaitDescriptor() const { return quiet_ && reader_ ? reader_->WaitDescriptor() : std::nullopt; }

@@ -5,6 +5,7 @@
 
 #include "engine/chunk_cursor.h"
 #include "engine/pacing.h"
+#include "engine/publisher.h"
 #include "engine/stream_definition.h"
 #include "engine/wait_notices.h"
 #include "engine/watermark.h"
@@ -44,6 +45,7 @@ class Feed {
 
   void Add(Inlet& inlet);
   void Remove(Inlet& inlet);
+  const Publisher& Readers() const { return readers_; }
   // Late rows are reported only while some query relies on event time.
   void CountReliance(int change) { reliance_ += change; }
 
@@ -52,7 +54,7 @@ class Feed {
   int64_t RowsTaken() const { return rows_; }
   bool TracksTime() const { return tracks_time_; }
   int64_t Watermark() const { return watermark_.Watermark(); }
-  bool HasWork() const { return started_ && !ended_ && (!readers_.empty() || !stream_->connector); }
+  bool HasWork() const { return started_ && !ended_ && (readers_.HasReaders() || !stream_->connector); }
   FeedStatus Status();
   const Obstacles& GetObstacles() const { return obstacles_; }
   // It has been quiet for its idle_timeout, and so must hold no other back.
@@ -83,11 +85,6 @@ class Feed {
   Told told;
 
  private:
-  struct Subscriber {
-    Inlet* inlet;
-    std::vector<bool> reads;
-  };
-
   void UpdateDemand();
   // False at the end of the input, or of what has arrived.
   bool FetchChunk();
@@ -105,7 +102,7 @@ class Feed {
   std::shared_ptr<const StreamDefinition> stream_;
   Runtime& runtime_;
   std::vector<std::string> names_;
-  std::vector<Subscriber> readers_;
+  Publisher readers_;
   std::vector<bool> read_;  // By any of them.
   std::vector<bool> decoded_;
   DemandPtr demand_;

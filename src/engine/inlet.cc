@@ -6,6 +6,7 @@
 #include "data/value_text.h"
 #include "engine/dataflow.h"
 #include "engine/feed.h"
+#include "engine/filter_key.h"
 #include "engine/rejected.h"
 #include "plan/time_scale.h"
 
@@ -46,7 +47,19 @@ void Inlet::Load() {
   source_->Attach(*this);
 }
 
+const Plan* Inlet::SoleReader() const { return SoleReaderOf(leaf_, dataflow_.GetPlan()); }
+
+void Inlet::SubscribedTo(Publisher& publisher) {
+  publisher_ = &publisher;
+  if (follows_time_) publisher.AddFollower(*this);
+}
+
+void Inlet::FollowTime() {
+  if (!std::exchange(follows_time_, true) && publisher_ != nullptr) publisher_->AddFollower(*this);
+}
+
 void Inlet::Detach() {
+  publisher_ = nullptr;
   if (!std::exchange(attached_, false)) return;
   for (const std::shared_ptr<Feed>& feed : std::exchange(relied_on_, {})) feed->CountReliance(-1);
   source_->Detach(*this);

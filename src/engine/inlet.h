@@ -21,6 +21,10 @@ class Inlet {
   void Fail(const Error& error);
   const ScanNode& Scan() const { return std::get<ScanNode>(leaf_.node); }
   const Dataflow& Owner() const { return dataflow_; }
+  // The node that takes its rows. Null if several do, or the output.
+  const Plan* SoleReader() const;
+  Parallel& Workers() const { return runtime_.world.workers; }
+  void SubscribedTo(Publisher& publisher);
 
   // For its dataflow.
   const Plan& Leaf() const { return leaf_; }
@@ -29,6 +33,10 @@ class Inlet {
   void Open(bool ordered);
   // Loads those. Then it ends, if it is fixed, or else gets the changes.
   void Load();
+  // From now on it is told of watermarks, and not only of the end.
+  void FollowTime();
+  // Null unless it is getting changes.
+  const Publisher* GetPublisher() const { return publisher_; }
   void Advance();
   void Detach();
 
@@ -44,6 +52,8 @@ class Inlet {
 
   RowCursor stored_;
   bool attached_ = false;
+  Publisher* publisher_ = nullptr;
+  bool follows_time_ = false;
   std::vector<std::shared_ptr<Feed>> relied_on_;
   Progress progress_;  // By column of the leaf.
   bool ended_ = false;

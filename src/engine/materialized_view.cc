@@ -86,7 +86,7 @@ void MaterializedView::Consume(Wave wave) {
     for (const Batch& batch : wave) sequence_->Append(batch);
     for (PositionIndex& index : positions_) index.Append(wave, runtime_.world.workers);
   }
-  readers_.Deliver(wave);
+  readers_.Deliver(std::move(wave));
 }
 
 void MaterializedView::Advance(const Progress& progress) {

@@ -30,6 +30,7 @@ class MaterializedView final : public StoredRelation, public Output {
   void Consume(Wave wave) override;
   void Advance(const Progress& progress) override;
   void Fail(const Error& error) override;
+  void OnNeedOfTime(const std::function<void()>& follow) override { readers_.OnFirstFollower(follow); }
 
  private:
   void UpdateIndexes() override;

@@ -31,12 +31,14 @@ Batch InOrderOfChanges(Batch changes, bool nets) {
 
 class RowOutput final : public Output {
  public:
-  RowOutput(const Plan& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, const Runtime& runtime)
+  RowOutput(const Plan& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, const Runtime& runtime,
+            bool is_sink)
       : types_(TypesOf(SchemaOf(plan.columns))),
         append_only_(plan.append_only),
         envelope_(envelope),
         writer_(std::move(writer)),
-        runtime_(runtime) {}
+        runtime_(runtime),
+        is_sink_(is_sink) {}
 
   void Consume(Wave wave) override {
     if (envelope_ == Envelope::kAppend) return Write(wave);
@@ -56,6 +58,9 @@ class RowOutput final : public Output {
   }
 
   void Release() override { writer_->Release(); }
+  void OnNeedOfTime(const std::function<void()>& follow) override {
+    if (!is_sink_) Output::OnNeedOfTime(follow);
+  }
   size_t RowsWritten() const override { return written_; }
 
  private:
@@ -80,6 +85,7 @@ class RowOutput final : public Output {
   Envelope envelope_;
   std::unique_ptr<RowWriter> writer_;
   const Runtime& runtime_;
+  bool is_sink_;
   size_t written_ = 0;
   // Of the step in progress. One of the two is empty.
   Wave unnetted_;
@@ -96,8 +102,8 @@ Schema EnvelopeSchema(const Plan& plan, Envelope envelope) {
 }
 
 std::shared_ptr<Output> MakeRowOutput(const Plan& plan, Envelope envelope, std::unique_ptr<RowWriter> writer,
-                                      const Runtime& runtime) {
-  return std::make_shared<RowOutput>(plan, envelope, std::move(writer), runtime);
+                                      const Runtime& runtime, bool is_sink) {
+  return std::make_shared<RowOutput>(plan, envelope, std::move(writer), runtime, is_sink);
 }
 
 }  // namespace tailrace

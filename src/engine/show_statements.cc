@@ -50,6 +50,17 @@ void SetLimit(const ast::Setting& setting, int64_t RecursionLimits::*which, Sess
   limit = *value;
 }
 
+// It is on by default.
+void SetSwitch(const ast::Setting& setting, bool& on, Session& session) {
+  if (!setting.value) return Show({setting.name}, {{on ? "on" : "off"}}, session);
+  const std::optional<bool> value = EqualsIgnoringCase(*setting.value, "default") ? true : ParseBoolean(*setting.value);
+  if (!value) {
+    throw Error(sqlstate::kBadParameter, "parameter \"{}\" requires a Boolean value", setting.name)
+        .WithHint("It is on or off.");
+  }
+  on = *value;
+}
+
 }  // namespace
 
 void ShowPlan(const Plan& plan, Session& session) { ShowTexts("plan", Explain(plan), session); }
@@ -92,9 +103,10 @@ void Execute(const ast::ShowCreate& show, Session& session) {
 void Execute(const ast::Setting& setting, Session& session) {
   if (setting.name == "max_recursion") return SetLimit(setting, &RecursionLimits::rounds, session);
   if (setting.name == "max_recursion_mb") return SetLimit(setting, &RecursionLimits::megabytes, session);
+  if (setting.name == "adaptive_filters") return SetSwitch(setting, session.runtime.adaptive_filters, session);
   if (setting.name != "timezone") {
     throw Error(sqlstate::kUndefinedObject, "unrecognized configuration parameter \"{}\"", setting.name)
-        .WithHint("The settings are timezone, max_recursion and max_recursion_mb.");
+        .WithHint("The settings are timezone, adaptive_filters, max_recursion and max_recursion_mb.");
   }
   if (!setting.value) return Show({"timezone"}, {{session.zone.Name()}}, session);
   const bool resets = EqualsIgnoringCase(*setting.value, "default") || EqualsIgnoringCase(*setting.value, "local");

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/inlet.h"
-
 namespace tailrace {
 
 void Origins::Add(const Origins& other) {
@@ -38,24 +36,6 @@ RowCursor ReadBatches(Wave batches) {
     }
     return wave;
   };
-}
-
-void Publisher::Add(Inlet& inlet) {
-  readers_.push_back(&inlet);
-  inlet.Announce(progress_);
-}
-
-void Publisher::Deliver(const Wave& wave) {
-  for (Inlet* reader : readers_) reader->Deliver(wave);
-}
-
-void Publisher::Fail(const Error& error) {
-  for (Inlet* reader : readers_) reader->Fail(error);
-}
-
-void Publisher::Announce(const Progress& progress) {
-  progress_ = progress;
-  for (Inlet* reader : readers_) reader->Announce(progress);
 }
 
 }  // namespace tailrace

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/publisher.h"
 #include "engine/runtime.h"
 #include "operators/operator.h"
 
@@ -45,6 +46,8 @@ class Source : public Relation {
   virtual void Attach(Inlet& inlet) = 0;
   virtual void Detach(Inlet& inlet) = 0;
   virtual Origins GetOrigins() = 0;
+  // Where a dataflow would get the changes if it started now, for EXPLAIN.
+  virtual const Publisher* NextPublisher() { return nullptr; }
 };
 
 // Null for a node that is no scan.
@@ -55,23 +58,5 @@ inline Source* SourceOf(const Plan& node) {
 
 // A snapshot has none.
 Origins OriginsOf(const Plan& plan);
-
-// Hands the changes of a stored relation to the dataflows that read it.
-class Publisher {
- public:
-  explicit Publisher(size_t columns) : progress_{std::vector<int64_t>(columns, kDawn)} {}
-
-  void Add(Inlet& inlet);
-  void Remove(Inlet& inlet) { std::erase(readers_, &inlet); }
-  bool HasReaders() const { return !readers_.empty(); }
-
-  void Deliver(const Wave& wave);
-  void Announce(const Progress& progress);
-  void Fail(const Error& error);
-
- private:
-  std::vector<Inlet*> readers_;
-  Progress progress_;
-};
 
 }  // namespace tailrace

@@ -29,6 +29,7 @@ class StoredRelation : public Source {
 
   void Attach(Inlet& inlet) override { readers_.Add(inlet); }
   void Detach(Inlet& inlet) override { readers_.Remove(inlet); }
+  const Publisher* NextPublisher() override { return &readers_; }
 
  protected:
   StoredRelation(size_t width, Runtime& runtime) : runtime_(runtime), readers_(width) {}

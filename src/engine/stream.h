@@ -22,6 +22,7 @@ class Stream final : public Source {
   void Attach(Inlet& inlet) override;
   void Detach(Inlet& inlet) override { passes_.extract(&inlet).mapped()->Remove(inlet); }
   Origins GetOrigins() override { return {.feeds = {CurrentFeed()}, .policy = definition_->Policy()}; }
+  const Publisher* NextPublisher() override { return &CurrentFeed()->Readers(); }
 
  private:
   std::shared_ptr<const StreamDefinition> definition_;

@@ -215,6 +215,11 @@ std::vector<RowError> Evaluator::TakeErrors() {
   return std::exchange(errors_, {});
 }
 
+void Evaluator::Forget() {
+  known_.clear();
+  errors_.clear();
+}
+
 Column EvaluateConstant(const Expr& expr, int64_t now) {
   const Batch one_row{.rows = 1};
   Evaluator evaluator(one_row, now);

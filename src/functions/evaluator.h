@@ -33,6 +33,10 @@ class Evaluator {
   RowList Filter(const Expr& condition, Selection rows);
   // The first error of each row that failed, in row order.
   std::vector<RowError> TakeErrors();
+  // How many there have been since they were last taken.
+  size_t Failures() const { return errors_.size(); }
+  // As if nothing had been evaluated, but that volatile calls keep their values.
+  void Forget();
 
  private:
   struct Known {

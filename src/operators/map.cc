@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "operators/adaptive_filter.h"
 #include "operators/error_output.h"
 
 namespace tailrace {
@@ -10,14 +11,19 @@ namespace {
 class Map final : public Operator {
  public:
   explicit Map(const Wiring& wiring)
-      : Operator(wiring), node_(*wiring.plan.As<MapNode>()), errors_(*wiring.plan.Input(), wiring.context) {
+      : Operator(wiring),
+        node_(*wiring.plan.As<MapNode>()),
+        input_(*wiring.plan.Input()),
+        errors_(input_, wiring.context) {
     std::vector<ExprPtr> all = node_.outputs;
     all.push_back(node_.filter);
     repeated_ = FindRepeated(all);
     computes_ = node_.filter || !std::ranges::all_of(node_.outputs, [](const ExprPtr& e) { return e->IsColumn(); });
+    if (node_.filter) filter_.emplace(node_.filter, context_.Now(), context_.AdaptsFilters());
   }
 
   void Consume(Wave wave) override {
+    if (filter_) filter_->Prepare(wave);
     std::vector<Result> results(wave.size());
     context_.Workers().For(wave.size(), computes_ ? CountRows(wave) : 0,
                            [&](size_t i) { results[i] = Apply(std::move(wave[i])); });
@@ -45,6 +51,10 @@ class Map final : public Operator {
     next_.Advance(mapped);
   }
 
+  std::vector<std::string> Observations() const override {
+    return filter_ ? filter_->Describe(NamesOf(input_.columns)) : std::vector<std::string>();
+  }
+
  private:
   struct Result {
     Batch batch;
@@ -52,11 +62,11 @@ class Map final : public Operator {
     size_t rows_before_failure = 0;
   };
 
-  Result Apply(Batch input) const {
+  Result Apply(Batch input) {
     Evaluator evaluator(input, context_.Now(), &repeated_);
     RowList kept;
     Selection rows = AllRows(input.rows);
-    if (node_.filter) rows = kept = evaluator.Filter(*node_.filter, rows);
+    if (filter_) rows = kept = filter_->Apply(input, evaluator);
 
     Result result{.batch = input.Project({})};
     for (const ExprPtr& output : node_.outputs) {
@@ -73,6 +83,8 @@ class Map final : public Operator {
   }
 
   const MapNode& node_;
+  const Plan& input_;
+  std::optional<AdaptiveFilter> filter_;
   ErrorOutput errors_;
   RepeatedExprs repeated_;
   bool computes_;

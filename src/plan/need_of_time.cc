@@ -1,0 +1,32 @@
+#include "plan/need_of_time.h"
+
+#include <algorithm>
+
+namespace tailrace {
+namespace {
+
+template <typename... Nodes>
+bool IsNodeAmong(const Plan& node) {
+  return (std::holds_alternative<Nodes>(node.node) || ...);
+}
+
+bool HasTimeColumn(const PlanPtr& node) {
+  return std::ranges::any_of(node->columns,
+                             [](const PlanColumn& column) { return column.time.order != TimeInfo::Order::kNone; });
+}
+
+bool NodeActsOnTime(const Plan* node) {
+  if (node->by_instant) return true;
+  if (node->inputs.empty()) return false;
+  // Under changes, even these hold the errors of their rows until a watermark makes them final.
+  if (IsNodeAmong<MapNode, ExpandNode, UnionNode, LimitNode, NumberNode>(*node) && node->append_only) return false;
+  return !IsNodeAmong<MapNode, ExpandNode, UnionNode, RepeatNode, AggregateNode, JoinNode, TopNode, OverNode, SortNode,
+                      FinalizeNode>(*node) ||
+         std::ranges::any_of(node->inputs, HasTimeColumn);
+}
+
+}  // namespace
+
+bool ActsOnTime(const Plan& plan) { return std::ranges::any_of(NodesOf(plan), NodeActsOnTime); }
+
+}  // namespace tailrace
