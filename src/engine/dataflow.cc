@@ -1,9 +1,12 @@
 #include "engine/dataflow.h"
 
 #include <algorithm>
+#include <array>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/cancel.h"
+#include "engine/fragment.h"
 #include "engine/rejected.h"
 #include "operators/error_output.h"
 #include "plan/need_of_time.h"
@@ -28,29 +31,46 @@ std::unordered_set<const Plan*> NodesInAnyOrder(const Plan& plan) {
   return unordered;
 }
 
+// Into the order of the whole plan, whichever dataflows they belong to.
+void SortForLoading(std::vector<Inlet*>& inlets, const Plan& plan) {
+  std::unordered_map<const Plan*, size_t> ranks;
+  for (const Plan* node : NodesOf(plan)) ranks.emplace(node, ranks.size());
+  std::ranges::stable_sort(inlets, {}, [&](const Inlet* inlet) { return ranks[&inlet->Leaf()]; });
+}
+
 }  // namespace
 
-Dataflow::Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> output, Runtime& runtime,
+Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output, Runtime& runtime,
                    bool fails_as_a_whole)
     : name_(std::move(name)),
-      plan_(std::move(plan)),
+      piece_(std::move(piece)),
       output_(std::move(output)),
       runtime_(runtime),
       number_(runtime.agenda.NextNumber()),
       started_at_(runtime.now),
       limits_(runtime.recursion_limits),
-      origins_(OriginsOf(*plan_)),
+      origins_(OriginsOf(*piece_.whole)),
       fails_as_a_whole_(fails_as_a_whole) {
   if (fails_as_a_whole) origins_.policy = ErrorPolicy::kNone;
+  for (const std::unique_ptr<Link>& link : piece_.links) {
+    links_[&link->Leaf()] = link.get();
+    link->Attach(*this);
+  }
   Build();
-  if (plan_->lifetime == Lifetime::kFixed) return;
-  const auto follow_time = [this] { std::ranges::for_each(inlets_, &Inlet::FollowTime); };
-  if (ActsOnTime(*plan_)) follow_time();
-  output_->OnNeedOfTime(follow_time);
+  if (GetPlan().lifetime == Lifetime::kFixed) return;
+  if (ActsOnTime(OwnPlan())) FollowTime();
+  output_->OnNeedOfTime([this] { FollowTime(); });
+}
+
+// The fragment owns the dataflow, and not the other way round.
+Dataflow::Dataflow(std::string name, Piece piece, Fragment& fragment, Runtime& runtime)
+    : Dataflow(std::move(name), std::move(piece), {std::shared_ptr<Output>(), &fragment}, runtime, false) {
+  fragment_ = &fragment;
 }
 
 Dataflow::~Dataflow() {
   output_->OnNeedOfTime(nullptr);
+  for (const std::shared_ptr<Fragment>& part : parts_) part->RemoveUser(*this);
   if (awake_) runtime_.agenda.Remove(number_);
   runtime_.agenda.MoveTimer(number_, *this, timer_, kNever);
 }
@@ -62,12 +82,22 @@ void Dataflow::Build() {
   state_ = std::make_unique<StateStore>();
   next_arrival_ = &state_->Create<Cell>(kDawn);
   output_->CreateState(*state_);
-  graph_.emplace(*plan_, static_cast<OperatorContext&>(*this), static_cast<Consumer&>(*this));
-  for (size_t i = 0; i < graph_->Entries().size(); ++i) {
-    const Graph::Entry& entry = graph_->Entries()[i];
-    if (i == inlets_.size()) inlets_.emplace_back(*this, *entry.leaf, runtime_);
-    inlets_[i].Connect(*entry.consumer);
+  graph_.emplace(*piece_.own, static_cast<OperatorContext&>(*this), static_cast<Consumer&>(*this), piece_.surroundings);
+  size_t next = 0;
+  for (const Graph::Entry& entry : graph_->Entries()) {
+    if (links_.contains(entry.leaf)) {
+      links_.at(entry.leaf)->Connect(*entry.consumer);
+      continue;
+    }
+    if (next == inlets_.size()) inlets_.emplace_back(*this, *entry.leaf, runtime_);
+    inlets_[next++].Connect(*entry.consumer);
   }
+}
+
+void Dataflow::FollowTime() {
+  if (std::exchange(follows_time_, true)) return;
+  std::ranges::for_each(inlets_, &Inlet::FollowTime);
+  for (const std::unique_ptr<Link>& link : piece_.links) link->GetSource()->GetDataflow().FollowTime();
 }
 
 void Dataflow::Restart() {
@@ -76,20 +106,58 @@ void Dataflow::Restart() {
   state_->Restore(saved);
 }
 
-void Dataflow::Start() {
-  awake_ = true;  // It advances by itself below.
-  const std::unordered_set<const Plan*> unordered = NodesInAnyOrder(*plan_);
-  // All are opened first, since the output may write to a table that is read.
-  for (Inlet& inlet : inlets_) {
-    inlet.Open(inlet.Leaf().sequence != Sequence::kArbitrary && !unordered.contains(&inlet.Leaf()));
+void Dataflow::Start() { StartTogether(std::array{this}); }
+
+void Dataflow::StartTogether(std::span<Dataflow* const> dataflows) {
+  const Plan& plan = dataflows.back()->GetPlan();
+  std::vector<Inlet*> inlets;
+  for (Dataflow* dataflow : dataflows) {
+    dataflow->awake_ = true;  // It is advanced below.
+    for (Inlet& inlet : dataflow->inlets_) inlets.push_back(&inlet);
   }
+  if (dataflows.size() > 1) SortForLoading(inlets, plan);
+  const std::unordered_set<const Plan*> unordered = NodesInAnyOrder(plan);
+  // All are opened first, since the output may write to a table that is read.
+  for (Inlet* inlet : inlets) {
+    inlet->Open(inlet->Leaf().sequence != Sequence::kArbitrary && !unordered.contains(&inlet->Leaf()));
+  }
+  for (Dataflow* dataflow : dataflows) std::ranges::for_each(dataflow->Links(), &Link::CatchUp);
   for (const bool fixed : {true, false}) {
-    for (Inlet& inlet : inlets_) {
-      if ((inlet.Leaf().lifetime == Lifetime::kFixed) == fixed) inlet.Load();
+    for (Inlet* inlet : inlets) {
+      if ((inlet->Leaf().lifetime == Lifetime::kFixed) == fixed) inlet->Load();
     }
+  }
+  std::ranges::for_each(dataflows, &Dataflow::AdvanceInlets);
+  for (Dataflow* dataflow : dataflows) {
+    std::ranges::for_each(dataflow->Links(), &Link::DismissUnderstudy);
+    dataflow->started_ = true;
+  }
+}
+
+void Dataflow::StartWithoutStoredRows() {
+  awake_ = true;
+  for (Inlet& inlet : inlets_) {
+    inlet.OpenEmpty();
+    inlet.Load();
   }
   AdvanceInlets();
   started_ = true;
+}
+
+void Dataflow::SetParts(std::vector<std::shared_ptr<Fragment>> parts, std::vector<Use> uses) {
+  parts_ = std::move(parts);
+  uses_ = std::move(uses);
+  for (const std::shared_ptr<Fragment>& part : parts_) part->AddUser(*this);
+  if (finished_) StopUnusedParts();
+}
+
+void Dataflow::StopUnusedParts() { std::ranges::for_each(parts_, &Fragment::StopIfUnused); }
+
+void Dataflow::SetForeground(bool foreground) {
+  foreground_ = foreground;
+  for (const std::shared_ptr<Fragment>& part : parts_) {
+    if (part->Users().size() == 1) part->GetDataflow().foreground_ = foreground;
+  }
 }
 
 void Dataflow::Wake() {
@@ -103,7 +171,7 @@ void Dataflow::Advance() {
     if (error.state != RecursionLimits::kExceeded || fails_as_a_whole_) throw;
     SetAside(error);
   }
-  if (!failure_ || awake_ || foreground_) return;
+  if (!(failure_ || abandoned_) || awake_ || foreground_) return;
   Build();  // Frees the state.
   Release();
 }
@@ -127,10 +195,18 @@ void Dataflow::Release() {
 
 void Dataflow::SetAside(const Error& error) {
   if (std::exchange(finished_, true)) return;
-  failure_ = foreground_ ? error : error.In(name_ + " was set aside");
-  if (!foreground_) runtime_.world.notice(failure_->message);
+  const bool is_reported_by_others = foreground_ || fragment_ != nullptr;
+  failure_ = is_reported_by_others ? error : error.In(name_ + " was set aside");
+  if (!is_reported_by_others) runtime_.world.notice(failure_->message);
   Wake();  // To detach it, which cannot be done while a source goes through its readers.
   output_->Fail(error);
+  StopUnusedParts();
+}
+
+void Dataflow::Abandon() {
+  if (std::exchange(finished_, true)) return;
+  abandoned_ = true;
+  Wake();
 }
 
 void Dataflow::CheckNotSetAside() const {
@@ -139,10 +215,16 @@ void Dataflow::CheckNotSetAside() const {
 
 void Dataflow::AdvanceInlets() {
   awake_ = false;
+  has_run_ = started_;
   wake_time_ = kNever;
   first_wait_.reset();
   for (Inlet& inlet : inlets_) inlet.Advance();
-  if (finished_) std::ranges::for_each(inlets_, &Inlet::Detach);
+  std::ranges::for_each(piece_.links, &Link::Advance);
+  if (finished_) {
+    std::ranges::for_each(inlets_, &Inlet::Detach);
+    std::ranges::for_each(piece_.links, &Link::Detach);
+    StopUnusedParts();
+  }
   const int64_t timer = finished_ ? kNever : wake_time_;
   runtime_.agenda.MoveTimer(number_, *this, std::exchange(timer_, timer), timer);
 }
@@ -155,11 +237,15 @@ void Dataflow::Consume(Wave wave) {
 void Dataflow::Advance(const Progress& progress) {
   if (finished_) return;
   finished_ = progress.ended;
-  output_->Advance(
-      {progress.watermarks, progress.ended, TimeIsInteger(plan_->columns) == true ? progress.newest : newest_});
+  if (fragment_ != nullptr || TimeIsInteger(GetPlan().columns) == true) return output_->Advance(progress);
+  output_->Advance({progress.watermarks, progress.ended, newest_});
 }
 
 Container& Dataflow::ContainerOf(const Plan& input) {
+  if (const Link* link = LinkAt(input)) {
+    Dataflow& source = link->GetSource()->GetDataflow();
+    return source.ContainerOf(*source.piece_.own);
+  }
   return *state_->Containers()[graph_->MeterOf(input).first_container];
 }
 
@@ -171,6 +257,7 @@ int64_t Dataflow::ClaimArrivals(size_t count) {
 
 void Dataflow::Reject(const Rejection& rejection) {
   if (finished_) return;
+  if (fragment_ != nullptr) return fragment_->Reject(rejection);
   if (origins_.policy == ErrorPolicy::kNone) {
     throw rejection.position.empty() ? rejection.error : rejection.error.In(rejection.position);
   }
@@ -179,8 +266,24 @@ void Dataflow::Reject(const Rejection& rejection) {
   runtime_.rejected.Add(name_, rejection, /*publish=*/!origins_.rejected_log);
 }
 
+void Dataflow::NoteWait(const WatermarkWait& wait) {
+  if (first_wait_) return;
+  first_wait_ = wait;
+  if (piece_.originals.contains(wait.node)) first_wait_->node = piece_.originals.at(wait.node);
+}
+
+std::optional<WatermarkWait> Dataflow::FirstWait() const {
+  for (const std::shared_ptr<Fragment>& part : parts_) {
+    if (part->GetDataflow().first_wait_) return part->GetDataflow().first_wait_;
+  }
+  return first_wait_;
+}
+
 std::vector<Rejection> Dataflow::ProvisionalErrors() const {
   std::vector<Rejection> rejections;
+  for (size_t i = 0; i < parts_.size() && !failure_; ++i) {
+    std::ranges::move(parts_[i]->GetDataflow().ProvisionalErrors(), std::back_inserter(rejections));
+  }
   for (RowSet* errors : provisional_) {
     const Batch rows = ExpandWeights(errors->Rows());
     for (size_t row = 0; row < rows.rows; ++row) rejections.push_back(ErrorOutput::ToRejection(rows, row));

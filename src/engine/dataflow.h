@@ -2,8 +2,10 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 
 #include "engine/inlet.h"
+#include "engine/link.h"
 #include "engine/runtime.h"
 #include "operators/graph.h"
 
@@ -26,17 +28,31 @@ class Output : public Consumer {
   virtual size_t RowsWritten() const { return 0; }
 };
 
-// A running query: the operators of one plan, their state, and an inlet for each leaf.
+// The operators of a query or of a fragment, their state, and an inlet or a link for each leaf.
 class Dataflow final : private OperatorContext, private Consumer {
  public:
+  // A fragment of a query, and the node of its plan that it stands for, or the side of a join that it is the index of.
+  struct Use {
+    const Plan* node;
+    std::optional<size_t> side;
+    const Fragment* fragment;
+  };
+
   // With `fails_as_a_whole`, a failed expression is an error whatever the policy of its inputs.
-  Dataflow(std::string name, PlanPtr plan, std::shared_ptr<Output> output, Runtime& runtime, bool fails_as_a_whole);
+  Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output, Runtime& runtime, bool fails_as_a_whole);
+  Dataflow(std::string name, Piece piece, Fragment& fragment, Runtime& runtime);
   Dataflow(const Dataflow&) = delete;
   Dataflow& operator=(const Dataflow&) = delete;
   ~Dataflow() override;
 
   // Runs it on what its sources have now, and attaches it to those that can get more.
   void Start();
+  // Likewise for the new fragments of a query, the oldest first, and then the query.
+  static void StartTogether(std::span<Dataflow* const> dataflows);
+  // For an output that reads those itself.
+  void StartWithoutStoredRows();
+  bool Started() const { return started_; }
+  bool HasRunSinceStart() const { return has_run_; }
   // Puts it on the agenda of the step in progress.
   void Wake();
   // Ends its part in a step, once all its sources have delivered.
@@ -44,11 +60,12 @@ class Dataflow final : private OperatorContext, private Consumer {
   // Builds the operators anew from their saved state.
   void Restart();
   void NoteEventTime(int64_t time) { newest_ = std::max(newest_, time); }
+  int64_t NewestEventTime() const override { return newest_; }
   // Does some of its work. In an engine that outlives errors, one sets this dataflow aside and the step goes on for the
   // others, and an interrupt waits unless this is in the foreground.
   void Contain(const std::function<void()>& work);
   // It is the query of the statement in progress, which will report its failure and drop it.
-  void SetForeground(bool foreground) { foreground_ = foreground; }
+  void SetForeground(bool foreground);
   // Lets nothing stay in the buffers of its output.
   void Release();
   // A step cannot be taken back, so a dataflow that passes a limit in one stops for good, with those that read it.
@@ -56,9 +73,22 @@ class Dataflow final : private OperatorContext, private Consumer {
   bool IsSetAside() const { return failure_.has_value(); }
   // Throws why it was set aside, if it was.
   void CheckNotSetAside() const;
+  // For a fragment whose queries have all finished.
+  void Abandon();
+  void Reject(const Rejection& rejection) override;
+
+  // All the fragments that a query reads at any remove, each after those that it reads.
+  void SetParts(std::vector<std::shared_ptr<Fragment>> parts, std::vector<Use> uses);
+  const std::vector<std::shared_ptr<Fragment>>& Parts() const { return parts_; }
+  const std::vector<Use>& Uses() const { return uses_; }
+  const std::vector<std::unique_ptr<Link>>& Links() const { return piece_.links; }
+  // Null if the node is not the leaf of a link.
+  const Link* LinkAt(const Plan& node) const { return links_.contains(&node) ? links_.at(&node) : nullptr; }
 
   const std::string& Name() const { return name_; }
-  const Plan& GetPlan() const { return *plan_; }
+  const Plan& GetPlan() const { return *piece_.whole; }
+  // The part of that which it runs itself.
+  const Plan& OwnPlan() const { return *piece_.own; }
   const Origins& GetOrigins() const { return origins_; }
   Output& GetOutput() { return *output_; }
   // Its output has ended, so it needs no more input.
@@ -68,13 +98,15 @@ class Dataflow final : private OperatorContext, private Consumer {
   // For those who watch.
   int64_t LastOutputAt() const { return last_output_at_; }
   // That of the operator nearest to the sources.
-  const std::optional<WatermarkWait>& FirstWait() const { return first_wait_; }
+  std::optional<WatermarkWait> FirstWait() const;
   const std::vector<Graph::Meter>& Meters() const { return graph_->Meters(); }
   const StateStore& GetState() const { return *state_; }
 
  private:
   void Build();
+  void FollowTime();
   void AdvanceInlets();
+  void StopUnusedParts();
 
   // The result, on its way to the output.
   void Consume(Wave wave) override;
@@ -86,17 +118,16 @@ class Dataflow final : private OperatorContext, private Consumer {
   bool AdaptsFilters() const override { return adapts_filters_; }
   int64_t Now() const override { return started_at_; }
   int64_t StepTime() const override { return runtime_.now; }
-  int64_t NewestEventTime() const override { return newest_; }
   Container& ContainerOf(const Plan& input) override;
   int64_t ClaimArrivals(size_t count) override;
   RecursionLimits Limits() const override { return limits_; }
-  void Reject(const Rejection& rejection) override;
   void ShowProvisional(RowSet& errors) override { provisional_.push_back(&errors); }
   void WakeAt(int64_t time) override { wake_time_ = std::min(wake_time_, time); }
-  void NoteWait(const WatermarkWait& wait) override { first_wait_ = first_wait_.value_or(wait); }
+  void NoteWait(const WatermarkWait& wait) override;
 
   std::string name_;
-  PlanPtr plan_;
+  Piece piece_;
+  std::unordered_map<const Plan*, Link*> links_;  // By their leaves.
   std::shared_ptr<Output> output_;
   Runtime& runtime_;
   int64_t number_;
@@ -105,8 +136,14 @@ class Dataflow final : private OperatorContext, private Consumer {
   bool adapts_filters_ = runtime_.adaptive_filters;
   Origins origins_;
   bool fails_as_a_whole_;
+  Fragment* fragment_ = nullptr;  // Null for a query.
+  std::vector<std::shared_ptr<Fragment>> parts_;
+  std::vector<Use> uses_;
 
   bool started_ = false;
+  bool follows_time_ = false;
+  bool has_run_ = false;
+  bool abandoned_ = false;
   bool foreground_ = false;
   bool awake_ = false;
   bool finished_ = false;
@@ -121,7 +158,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   Cell* next_arrival_ = nullptr;
   std::vector<RowSet*> provisional_;
   std::optional<Graph> graph_;
-  std::deque<Inlet> inlets_;  // One for each entry of the graph.
+  std::deque<Inlet> inlets_;  // One for each entry of the graph that has no link.
 };
 
 }  // namespace tailrace

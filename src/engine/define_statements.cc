@@ -52,7 +52,7 @@ void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Sess
   entry.plan = MakeScan(view);
   entry.running_plan = view->GetPlan();
   CheckStanding(*entry.running_plan, entry.name, session);
-  if (!session.OnlyChecks()) entry.dataflow = session.scheduler.Start(entry.name, entry.running_plan, view);
+  if (!session.OnlyChecks()) entry.dataflow = session.scheduler.StartShared(entry.name, entry.running_plan, view);
 }
 
 // A replacement that has failed may have emptied the file of the sink that now stays.
@@ -92,7 +92,7 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
   }
   try {
-    entry.dataflow = session.scheduler.Start(
+    entry.dataflow = session.scheduler.StartShared(
         entry.name, entry.running_plan,
         MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime, /*is_sink=*/true));
   } catch (const Error&) {
@@ -143,8 +143,10 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   constexpr std::array kCreators = {CreateStream, CreateView, CreateMaterializedView, CreateSink, CreateTable};
   CatalogEntry entry{create.kind, create.name.text, text};
   kCreators[static_cast<size_t>(create.kind)](create, entry, session);
-  if (old != nullptr) session.catalog.Remove({old->name});
+  const bool replaces = old != nullptr;
+  if (replaces) session.catalog.Remove({old->name});
   session.catalog.Add(std::move(entry));
+  if (replaces) session.scheduler.GetSharing().RefitIndexes();
 }
 
 void Execute(const ast::Drop& drop, Session& session) {
@@ -167,6 +169,7 @@ void Execute(const ast::Drop& drop, Session& session) {
   for (const std::string& name : session.catalog.Remove(names)) {
     session.client.Notice(fmt::format("drop cascades to \"{}\"", name));
   }
+  session.scheduler.GetSharing().RefitIndexes();
   ReturnFreeMemory(session.workers);
 }
 

@@ -47,7 +47,7 @@ void Inlet::Load() {
   source_->Attach(*this);
 }
 
-const Plan* Inlet::SoleReader() const { return SoleReaderOf(leaf_, dataflow_.GetPlan()); }
+const Plan* Inlet::SoleReader() const { return SoleReaderOf(leaf_, dataflow_.OwnPlan()); }
 
 void Inlet::SubscribedTo(Publisher& publisher) {
   publisher_ = &publisher;

@@ -31,6 +31,7 @@ class Inlet {
   void Connect(Consumer& entry) { entry_ = &entry; }
   // Fixes which stored rows it is going to load.
   void Open(bool ordered);
+  void OpenEmpty() { stored_ = ReadBatches({}); }
   // Loads those. Then it ends, if it is fixed, or else gets the changes.
   void Load();
   // From now on it is told of watermarks, and not only of the end.

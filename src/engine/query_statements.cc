@@ -129,9 +129,11 @@ void WarnOfGrowth(const Plan& plan, const Origins& origins, std::string_view nam
   }
 }
 
-void RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session, bool as_a_whole = false) {
-  const std::shared_ptr<Dataflow> query =
-      session.scheduler.Start(std::string(kQueryName), plan, std::move(output), as_a_whole);
+void RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session, bool shares,
+                 bool as_a_whole = false) {
+  const std::string name(kQueryName);
+  const std::shared_ptr<Dataflow> query = shares ? session.scheduler.StartShared(name, plan, std::move(output))
+                                                 : session.scheduler.Start(name, plan, std::move(output), as_a_whole);
   const std::vector<std::shared_ptr<Feed>>& feeds = query->GetOrigins().feeds;
   const auto has_connector = [](const std::shared_ptr<Feed>& feed) { return feed->Stream().connector != nullptr; };
   query->SetForeground(session.runtime.options.outlives_errors);
@@ -169,7 +171,7 @@ bool RunLive(const PlanPtr& bound, const Plan& final, bool ends, Session& sessio
   }
   CheckExpressions(*live.changes, ends);
   WarnOfGrowth(final, origins, kQueryName, session);
-  RunStanding(live.changes, MakeLiveOutput(live, final.columns.size(), std::move(writer)), session);
+  RunStanding(live.changes, MakeLiveOutput(live, final.columns.size(), std::move(writer)), session, /*shares=*/!ends);
   return true;
 }
 
@@ -205,10 +207,10 @@ PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& ses
 void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
   if (plan->lifetime != Lifetime::kFixed) {
     return RunStanding(plan, MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime), session,
-                       as_a_whole);
+                       /*shares=*/false, as_a_whole);
   }
   const auto output = MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime);
-  Dataflow(std::string(kQueryName), plan, output, session.runtime, /*fails_as_a_whole=*/true).Start();
+  Dataflow(std::string(kQueryName), Piece(plan), output, session.runtime, /*fails_as_a_whole=*/true).Start();
 }
 
 void Execute(const ast::Run& run, Session& session) {
@@ -220,7 +222,10 @@ void Execute(const ast::Run& run, Session& session) {
         .WithHint("Use SUBSCRIBE, a materialized view or a sink.");
   }
   const auto standing = [&] { return PlanStanding(bound, run.emit, run.subscribe, session); };
-  if (run.explain) return ShowPlan(*(ends ? Optimize(AsSnapshot(bound), Emit::kFinalRows) : standing()), session);
+  if (run.explain) {
+    const PlanPtr plan = ends ? Optimize(AsSnapshot(bound), Emit::kFinalRows) : standing();
+    return ShowPlan(*plan, session, ends ? PlanNotes() : session.scheduler.GetSharing().Foresee(*plan));
+  }
 
   if (!ends) session.CheckNoTransaction(run.subscribe ? "SUBSCRIBE" : "a query that does not end");
   const PlanPtr plan = ends ? PlanQuery(bound, "SELECT", session) : standing();
@@ -229,9 +234,8 @@ void Execute(const ast::Run& run, Session& session) {
   if (session.OnlyChecks()) return;
   const Envelope envelope = run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend;
   auto writer = session.client.OpenResult(EnvelopeSchema(*plan, envelope), session.zone, session.workers);
-  if (run.subscribe)
-    return RunStanding(plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime), session);
-  RunQuery(plan, std::move(writer), session, /*as_a_whole=*/false);
+  if (ends) return RunQuery(plan, std::move(writer), session, /*as_a_whole=*/false);
+  RunStanding(plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime), session, /*shares=*/true);
 }
 
 }  // namespace tailrace

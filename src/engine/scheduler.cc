@@ -1,12 +1,14 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/cancel.h"
 #include "engine/feed.h"
 #include "engine/pacing.h"
 #include "engine/progress_meter.h"
 #include "engine/rejected.h"
+#include "engine/stream.h"
 
 namespace tailrace {
 namespace {
@@ -27,17 +29,38 @@ std::vector<std::shared_ptr<T>> Living(std::vector<std::weak_ptr<T>>& all) {
 
 }  // namespace
 
-std::shared_ptr<Dataflow> Scheduler::Start(std::string name, PlanPtr plan, std::shared_ptr<Output> output,
+std::shared_ptr<Dataflow> Scheduler::Start(std::string name, const PlanPtr& plan, std::shared_ptr<Output> output,
                                            bool fails_as_a_whole) {
-  auto dataflow =
-      std::make_shared<Dataflow>(std::move(name), std::move(plan), std::move(output), runtime_, fails_as_a_whole);
+  WarnOfMissedRows(name, *plan);
+  auto query = std::make_shared<Dataflow>(std::move(name), Piece(plan), std::move(output), runtime_, fails_as_a_whole);
+  query->Start();
+  Enlist(query);
+  return query;
+}
+
+std::shared_ptr<Dataflow> Scheduler::StartShared(const std::string& name, const PlanPtr& plan,
+                                                 std::shared_ptr<Output> output) {
+  WarnOfMissedRows(name, *plan);
+  std::shared_ptr<Dataflow> query = sharing_.Start(name, plan, std::move(output));
+  Enlist(query);
+  return query;
+}
+
+void Scheduler::WarnOfMissedRows(const std::string& name, const Plan& plan) {
+  std::set<const Stream*> seen;
+  for (Stream* stream : StreamsOf(plan)) {
+    if (!seen.insert(stream).second || stream->CurrentFeed()->RowsTaken() == 0) continue;
+    runtime_.world.notice(
+        fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", stream->name, name));
+  }
+}
+
+void Scheduler::Enlist(const std::shared_ptr<Dataflow>& query) {
   if (dataflows_.size() == dataflows_.capacity()) Dataflows();  // Forgets those that are gone.
-  dataflows_.push_back(dataflow);
-  dataflow->Start();
-  for (const std::shared_ptr<Feed>& feed : dataflow->GetOrigins().feeds) Watch(feed);
-  PaceFeeds(dataflow->GetPlan(), dataflow->GetOrigins().feeds);
+  dataflows_.push_back(query);
+  for (const std::shared_ptr<Feed>& feed : query->GetOrigins().feeds) Watch(feed);
+  PaceFeeds(query->GetPlan(), query->GetOrigins().feeds);
   Settle();
-  return dataflow;
 }
 
 void Scheduler::Watch(const std::shared_ptr<Feed>& feed) {
@@ -205,7 +228,12 @@ void Scheduler::Finish(std::vector<std::shared_ptr<Feed>> feeds) {
 }
 
 void Scheduler::Restart() {
-  for (const auto& dataflow : Dataflows()) dataflow->Restart();
+  for (const auto& query : Dataflows()) {
+    for (const std::shared_ptr<Fragment>& part : query->Parts()) {
+      if (part->Users().front() == query.get()) part->GetDataflow().Restart();
+    }
+    query->Restart();
+  }
 }
 
 void Scheduler::ReleaseOutputs() {

@@ -3,6 +3,7 @@
 #include "engine/client.h"
 #include "engine/clock_source.h"
 #include "engine/dataflow.h"
+#include "engine/sharing.h"
 
 namespace tailrace {
 
@@ -13,8 +14,11 @@ class Scheduler {
   Scheduler(Runtime& runtime, Client& client) : runtime_(runtime), client_(client) {}
 
   // It runs for as long as the caller keeps it.
-  std::shared_ptr<Dataflow> Start(std::string name, PlanPtr plan, std::shared_ptr<Output> output,
+  std::shared_ptr<Dataflow> Start(std::string name, const PlanPtr& plan, std::shared_ptr<Output> output,
                                   bool fails_as_a_whole = false);
+  // Likewise, but what it has in common with others that were started so runs only once.
+  std::shared_ptr<Dataflow> StartShared(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output);
+  Sharing& GetSharing() { return sharing_; }
   // For a feed that may have no dataflow.
   void Watch(const std::shared_ptr<Feed>& feed);
 
@@ -51,10 +55,13 @@ class Scheduler {
   // Tells the readers of tailrace.rejected what is new, but leaves alone what is left of a step that was cut short.
   void PublishRejected();
 
+  // Those of the queries, without their fragments.
   std::vector<std::shared_ptr<Dataflow>> Dataflows();
   std::vector<std::shared_ptr<Feed>> Feeds();
 
  private:
+  void WarnOfMissedRows(const std::string& name, const Plan& plan);
+  void Enlist(const std::shared_ptr<Dataflow>& query);
   // Those that have work and need not let another go first.
   std::vector<std::shared_ptr<Feed>> ReadyFeeds();
   // Gives the time at which to call it again.
@@ -66,6 +73,7 @@ class Scheduler {
 
   Runtime& runtime_;
   Client& client_;
+  Sharing sharing_{runtime_};
   std::shared_ptr<ClockSource> clock_ = std::make_shared<ClockSource>();
   std::vector<std::weak_ptr<Dataflow>> dataflows_;
   std::vector<std::weak_ptr<Feed>> feeds_;

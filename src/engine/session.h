@@ -102,6 +102,6 @@ void Execute(const ast::ShowCreate& show, Session& session);
 void Execute(const ast::Setting& setting, Session& session);
 
 void CreateTable(const ast::Create& create, CatalogEntry& entry, Session& session);
-void ShowPlan(const Plan& plan, Session& session);
+void ShowPlan(const Plan& plan, Session& session, const PlanNotes& notes = {});
 
 }  // namespace tailrace

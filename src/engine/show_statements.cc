@@ -63,10 +63,13 @@ void SetSwitch(const ast::Setting& setting, bool& on, Session& session) {
 
 }  // namespace
 
-void ShowPlan(const Plan& plan, Session& session) { ShowTexts("plan", Explain(plan), session); }
+void ShowPlan(const Plan& plan, Session& session, const PlanNotes& notes) {
+  ShowTexts("plan", Explain(plan, notes), session);
+}
 
 void Execute(const ast::ExplainObject& explain, Session& session) {
   const CatalogEntry& entry = session.catalog.Get(explain.name);
+  if (entry.dataflow) return ShowPlan(*entry.running_plan, session, NotesOnSharing(*entry.dataflow));
   if (entry.running_plan) return ShowPlan(*entry.running_plan, session);
   const PlanPtr plan = Resolver(session).Resolve(ast::NamedTable{.name = explain.name});
   ShowPlan(*Optimize(StreamsOf(*plan).empty() ? AsSnapshot(plan) : plan, Emit::kFinalRows), session);

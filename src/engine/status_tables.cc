@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 #include <variant>
 
 #include "base/overloaded.h"
@@ -122,28 +121,64 @@ StatusRows ListSinks(Session& session, const ColumnList& /*wanted*/) {
 
 constexpr size_t kStateBytesColumn = 6;
 
-StatusRows ListOperators(Session& session, const ColumnList& wanted) {
-  const bool weighs = std::ranges::find(wanted, kStateBytesColumn) != wanted.end();  // It takes a pass over all state.
-  StatusRows rows;
-  for (const std::shared_ptr<Dataflow>& dataflow : session.scheduler.Dataflows()) {
-    std::unordered_map<const Plan*, size_t> given;
-    for (const Graph::Meter& meter : dataflow->Meters()) given[&meter.node] = meter.rows;
-    int64_t number = 0;
-    for (const Graph::Meter& meter : dataflow->Meters()) {
-      std::optional<uint64_t> rows_in;
-      for (const PlanPtr& input : meter.node.inputs) rows_in = rows_in.value_or(0) + given.at(input.get());
-      size_t entries = 0;
-      ByteWriter saved;
-      for (size_t i = meter.first_container; i < meter.end_container; ++i) {
-        const Container& container = *dataflow->GetState().Containers()[i];
-        entries += container.CountEntries();
-        if (weighs) container.Save(saved);
+// An operator that several queries share is listed once, under the oldest.
+class OperatorLister {
+ public:
+  explicit OperatorLister(bool weighs) : weighs_(weighs) {}
+
+  void Add(const Dataflow& query) {
+    object_ = query.Name();
+    number_ = 0;
+    AddOperators(query, 1);
+    for (size_t i = query.Parts().size(); i-- > 0;) {
+      Fragment& part = *query.Parts()[i];
+      if (part.Users().front() != &query) continue;
+      if (const auto* index = dynamic_cast<const JoinIndex*>(&part)) {
+        const size_t passed = part.GetDataflow().Meters().front().rows;
+        AddRow(index->Describe(), passed, passed, {&index->Rows()}, part.Users().size());
       }
-      rows.push_back({dataflow->Name(), ++number, DescribeNode(meter.node), Count(rows_in), Count(meter.rows),
-                      Count(entries), Count(saved.Bytes().size())});
+      AddOperators(part.GetDataflow(), part.Users().size());
     }
   }
-  return rows;
+
+  StatusRows rows;
+
+ private:
+  void AddOperators(const Dataflow& dataflow, size_t queries) {
+    for (const Graph::Meter& meter : dataflow.Meters()) {
+      if (dataflow.LinkAt(meter.node) != nullptr) continue;
+      std::optional<uint64_t> rows_in;
+      for (const Graph::Meter* input : meter.inputs) rows_in = rows_in.value_or(0) + input->rows;
+      std::vector<const Container*> containers;
+      for (size_t i = meter.first_container; i < meter.end_container; ++i) {
+        containers.push_back(dataflow.GetState().Containers()[i].get());
+      }
+      AddRow(DescribeNode(meter.node), rows_in, meter.rows, containers, queries);
+    }
+  }
+
+  void AddRow(const std::string& text, std::optional<uint64_t> rows_in, size_t rows_out,
+              const std::vector<const Container*>& containers, size_t queries) {
+    size_t entries = 0;
+    ByteWriter saved;
+    for (const Container* container : containers) {
+      entries += container->CountEntries();
+      if (weighs_) container->Save(saved);
+    }
+    rows.push_back({object_, ++number_, text, Count(rows_in), Count(rows_out), Count(entries),
+                    Count(saved.Bytes().size()), Count(queries)});
+  }
+
+  bool weighs_;
+  std::string object_;
+  int64_t number_ = 0;
+};
+
+StatusRows ListOperators(Session& session, const ColumnList& wanted) {
+  OperatorLister lister(std::ranges::find(wanted, kStateBytesColumn) !=
+                        wanted.end());  // It takes a pass over all state.
+  for (const std::shared_ptr<Dataflow>& query : session.scheduler.Dataflows()) lister.Add(*query);
+  return std::move(lister.rows);
 }
 
 }  // namespace
@@ -180,7 +215,8 @@ PlanPtr ScanStatusTable(const ast::Name& name, Session& session) {
                {"rows_in", kBigInt},
                {"rows_out", kBigInt},
                {"state_rows", kBigInt},
-               {"state_bytes", kBigInt}});
+               {"state_bytes", kBigInt},
+               {"queries", kBigInt}});
 }
 
 }  // namespace tailrace

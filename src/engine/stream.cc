@@ -28,12 +28,7 @@ std::optional<size_t> Stream::CountRows() const {
 }
 
 void Stream::Attach(Inlet& inlet) {
-  const auto is_sibling = [&](const auto& pass) { return &pass.first->Owner() == &inlet.Owner(); };
   const std::shared_ptr<Feed> feed = CurrentFeed();
-  if (feed->RowsTaken() > 0 && std::ranges::none_of(passes_, is_sibling)) {
-    runtime_.world.notice(
-        fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, inlet.Owner().Name()));
-  }
   passes_[&inlet] = feed;
   feed->Add(inlet);
 }

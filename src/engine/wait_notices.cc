@@ -155,7 +155,7 @@ int64_t ExplainSilence(const Dataflow& dataflow, Runtime& runtime) {
   if (runtime.now < silent_since + kSilenceToExplain) return silent_since + kSilenceToExplain;
 
   // A query that waits for the end has said so when it started.
-  if (const std::optional<WatermarkWait>& wait = dataflow.FirstWait(); wait && !dataflow.GetPlan().waits_for_end) {
+  if (const std::optional<WatermarkWait> wait = dataflow.FirstWait(); wait && !dataflow.GetPlan().waits_for_end) {
     Feed* feed = Hindmost(*wait->node->inputs[wait->input], dataflow);
     const std::optional<int64_t> target = TimeToReach(*wait);
     if (feed != nullptr && target && feed->Status().first_asked_at) {

@@ -29,6 +29,16 @@ class Tee final : public Consumer {
   mutable bool is_satisfied_ = false;
 };
 
+std::unique_ptr<Junction> MakeJunctionWith(const Loans& loans, const Wiring& wiring) {
+  const auto loan_for = [&](size_t side) {
+    const auto found = side < wiring.plan.inputs.size() ? loans.find(wiring.plan.inputs[side].get()) : loans.end();
+    return found != loans.end() ? found->second : nullptr;
+  };
+  const Loan* left = loan_for(kLeftSide);
+  const Loan* right = loan_for(kRightSide);
+  return left != nullptr || right != nullptr ? MakeBorrowingJoin(wiring, left, right) : MakeJunction(wiring);
+}
+
 }  // namespace
 
 void Graph::Meter::Consume(Wave wave) {
@@ -48,7 +58,7 @@ void Graph::Meter::Advance(const Progress& progress) {
   next.Advance({progress.watermarks, progress.ended, newest, instant});
 }
 
-Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
+Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output, const Surroundings& surroundings) {
   std::unordered_map<const Plan*, std::vector<Consumer*>> readers = {{&plan, {&output}}};
   const std::vector<const Plan*> nodes = NodesOf(plan);
   meters_.reserve(nodes.size());  // They must not move.
@@ -65,7 +75,7 @@ Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
     } else if (!IsJunction(*node)) {
       readers[node->Input().get()].push_back(operators_.emplace_back(MakeOperator(wiring)).get());
     } else {
-      Junction& junction = *junctions_.emplace_back(MakeJunction(wiring));
+      Junction& junction = *junctions_.emplace_back(MakeJunctionWith(surroundings.loans, wiring));
       for (size_t i = 0; i < node->inputs.size(); ++i) readers[node->inputs[i].get()].push_back(&junction.Input(i));
     }
     next.end_container = context.State().Containers().size();
@@ -75,7 +85,8 @@ Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output) {
     for (const PlanPtr& input : meter.node.inputs) meter.inputs.push_back(&MeterOf(*input));
     const auto* scan = meter.node.As<ScanNode>();
     meter.integer_time = TimeIsInteger(scan != nullptr ? scan->relation->columns : meter.node.columns)
-                             .value_or(std::ranges::any_of(meter.inputs, &Meter::integer_time));
+                             .value_or(surroundings.integer_timed.contains(&meter.node) ||
+                                       std::ranges::any_of(meter.inputs, &Meter::integer_time));
   }
   std::ranges::reverse(entries_);
 }

@@ -2,9 +2,11 @@
 
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "operators/junction.h"
+#include "operators/loan.h"
 #include "operators/operator.h"
 
 namespace tailrace {
@@ -38,7 +40,13 @@ class Graph {
     size_t end_container = 0;
   };
 
-  Graph(const Plan& plan, OperatorContext& context, Consumer& output);
+  // What a plan that was cut out of a larger one does not say itself.
+  struct Surroundings {
+    Loans loans;
+    std::unordered_set<const Plan*> integer_timed;  // Leaves. See Meter::integer_time.
+  };
+
+  Graph(const Plan& plan, OperatorContext& context, Consumer& output, const Surroundings& surroundings = {});
 
   // In the order in which stored rows are best loaded.
   const std::vector<Entry>& Entries() const { return entries_; }

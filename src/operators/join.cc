@@ -19,19 +19,19 @@ using Kind = JoinNode::Kind;
 // A side that is *preserved* also gives rows on their own, according to whether they have a match: padded with NULLs,
 // bare (semi, anti) or marked. Its records count their matches, so they remember a partner that has been freed. If the
 // output is append-only, "no match" is said only when the row is let go.
-// State: the rows of each side, until the other ends or its watermark passes their bounds.
+// State: the rows of each side, until the other ends or its watermark passes their bounds. A side with a Loan has them
+// in a shared index instead.
 //   left join   left: a:+1      right: a:+1                 right: a:-1
 //               (a, NULL):+1    (a, a):+1, (a, NULL):-1     (a, a):-1, (a, NULL):+1
 class Join final : public Junction {
  public:
-  explicit Join(const Wiring& wiring)
+  Join(const Wiring& wiring, const Loan* left, const Loan* right)
       : Junction(wiring),
         plan_(wiring.plan),
         node_(*plan_.As<JoinNode>()),
-        sides_{{plan_, kLeftSide, IsPreserved(kLeftSide), context_},
-               {plan_, kRightSide, IsPreserved(kRightSide), context_}},
-        makers_{{plan_, kLeftSide, sides_[kRightSide].Rows().Format()},
-                {plan_, kRightSide, sides_[kLeftSide].Rows().Format()}},
+        sides_{{plan_, kLeftSide, IsPreserved(kLeftSide), context_, left},
+               {plan_, kRightSide, IsPreserved(kRightSide), context_, right}},
+        makers_{{plan_, kLeftSide, sides_[kRightSide]}, {plan_, kRightSide, sides_[kLeftSide]}},
         errors_(PairsOf(plan_), context_) {}
 
  private:
@@ -41,10 +41,11 @@ class Join final : public Junction {
   bool Holds(size_t side) const { return plan_.append_only && IsPreserved(side) && GivesAlone(false); }
 
   void Consume(size_t side, Wave wave) override {
+    const bool has_partners = !sides_[1 - side].IsEmpty();
+    if (sides_[side].IsMuted() || !(has_partners || IsPreserved(side) || sides_[side].Stores())) return;
     wave = Netted(side, std::move(wave));
     const size_t rows = CountRows(wave);
     std::vector<JoinProbe> probes(wave.size());
-    const bool has_partners = sides_[1 - side].Rows().Size() > 0;
     context_.Workers().For(wave.size(), rows,
                            [&](size_t i) { probes[i] = Probe(side, std::move(wave[i]), has_partners); });
     for (PieceCutter cutter(probes); (has_partners || IsPreserved(side)) && !cutter.Done() && !context_.Finished();) {
@@ -55,7 +56,7 @@ class Join final : public Junction {
       }
       Run(side, pieces);
     }
-    if (sides_[side].Horizon() != kNever)
+    if (sides_[side].Stores())
       ForEachKeyRange(context_.Workers(), rows, [&](const KeyRange& range) { Store(side, probes, range); });
   }
 
@@ -87,9 +88,10 @@ class Join final : public Junction {
       stores = stores || probe.stored[row];
     }
     probe.packed = stores ? own.Rows().Format().Pack(batch) : own.Rows().Format().PackKeys(batch);
+    const RowIndex& searched = other.Searched();
     const std::vector<KeyedRow>& keys = probe.packed.rows;
     for (size_t row = 0; has_partners && row < batch.rows; ++row) {
-      if (row + kPrefetchDistance < batch.rows) other.Rows().Prefetch(keys[row + kPrefetchDistance]);
+      if (row + kPrefetchDistance < batch.rows) searched.Prefetch(keys[row + kPrefetchDistance]);
       if (!unmatchable[row]) probe.candidates[row] = other.Find(keys[row], batch, row);
     }
     if (IsPreserved(side)) probe.matches.resize(batch.rows);
@@ -244,6 +246,10 @@ class Join final : public Junction {
 
 }  // namespace
 
-std::unique_ptr<Junction> MakeJoin(const Wiring& wiring) { return std::make_unique<Join>(wiring); }
+std::unique_ptr<Junction> MakeJoin(const Wiring& wiring) { return MakeBorrowingJoin(wiring, nullptr, nullptr); }
+
+std::unique_ptr<Junction> MakeBorrowingJoin(const Wiring& wiring, const Loan* left, const Loan* right) {
+  return std::make_unique<Join>(wiring, left, right);
+}
 
 }  // namespace tailrace

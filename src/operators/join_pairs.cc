@@ -11,6 +11,15 @@ namespace {
 // Twice a batch, so that a batch whose rows have one or two partners is one piece.
 constexpr size_t kPieceCandidates = 2 * kBatchRows;
 
+void KeepPairs(JoinPiece& piece, const RowList& kept) {
+  for (size_t i = 0; i < kept.size(); ++i) {
+    piece.rows[i] = piece.rows[kept[i]];
+    piece.records[i] = piece.records[kept[i]];
+  }
+  piece.rows.resize(kept.size());
+  piece.records.resize(kept.size());
+}
+
 }  // namespace
 
 std::vector<Column> UnpackOnce(const RowFormat& format, std::span<const Record* const> records,
@@ -79,7 +88,7 @@ RowList JoinCondition::Filter(std::array<std::vector<Column>, 2> columns, size_t
   return kept;
 }
 
-PairMaker::PairMaker(const Plan& join, size_t side, const RowFormat& other)
+PairMaker::PairMaker(const Plan& join, size_t side, const JoinSide& other)
     : condition_(join), side_(side), other_(other) {}
 
 void PairMaker::Match(JoinPiece& piece, int64_t now) const {
@@ -96,26 +105,32 @@ void PairMaker::Match(JoinPiece& piece, int64_t now) const {
       __builtin_prefetch(records.emplace_back(*at));
     }
   }
+  if (const Loan* loan = other_.GetLoan(); loan != nullptr && loan->filter && !rows.empty()) {
+    KeepPairs(piece,
+              RowsPassing(*loan->filter, {rows.size(), UnpackOnce(loan->rows->Format(), records, loan->tested)}));
+  }
   if (!condition_.Exists() || rows.empty()) return;
 
   const Batch& batch = piece.probe->batch;
   std::array<std::vector<Column>, 2> tested;
   for (const size_t column : condition_.Reads(side_)) tested[side_].push_back(batch.columns[column].Take(rows));
-  tested[1 - side_] = UnpackOnce(other_, records, condition_.Reads(1 - side_));
+  tested[1 - side_] = Unpack(records, condition_.Reads(1 - side_));
   std::vector<RowError> errors;
   const RowList kept = condition_.Filter(std::move(tested), rows.size(), now, errors);
   if (!errors.empty()) piece.failures = {Pairs(batch, rows, records), std::move(errors)};
-  for (size_t i = 0; i < kept.size(); ++i) {
-    rows[i] = rows[kept[i]];
-    records[i] = records[kept[i]];
+  KeepPairs(piece, kept);
+}
+
+std::vector<Column> PairMaker::Unpack(std::span<const Record* const> records, ColumnList columns) const {
+  if (const Loan* loan = other_.GetLoan()) {
+    for (size_t& column : columns) column = loan->places[column];
   }
-  rows.resize(kept.size());
-  records.resize(kept.size());
+  return UnpackOnce(other_.Searched().Format(), records, columns);
 }
 
 Batch PairMaker::Pairs(const Batch& batch, Selection rows, std::span<const Record* const> records) const {
   Batch pairs = std::ranges::equal(rows, AllRows(batch.rows)) ? batch : batch.Take(rows);
-  const std::vector<Column> stored = UnpackOnce(other_, records, ColumnRange(0, other_.Types().size()));
+  const std::vector<Column> stored = Unpack(records, ColumnRange(0, other_.Rows().Format().Types().size()));
   pairs.columns.insert(side_ == kLeftSide ? pairs.columns.end() : pairs.columns.begin(), stored.begin(), stored.end());
   if (std::ranges::all_of(records, [](const Record* record) { return record == nullptr || record->weight == 1; }))
     return pairs;

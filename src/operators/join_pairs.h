@@ -81,7 +81,7 @@ class JoinCondition {
 // Makes the pairs of the rows of one side with the records of the other.
 class PairMaker {
  public:
-  PairMaker(const Plan& join, size_t side, const RowFormat& other);
+  PairMaker(const Plan& join, size_t side, const JoinSide& other);
 
   // Lists the pairs of a piece for which the join's condition holds.
   void Match(JoinPiece& piece, int64_t now) const;
@@ -89,9 +89,12 @@ class PairMaker {
   Batch Pairs(const Batch& batch, Selection rows, std::span<const Record* const> records) const;
 
  private:
+  // These columns of the other side.
+  std::vector<Column> Unpack(std::span<const Record* const> records, ColumnList columns) const;
+
   JoinCondition condition_;
   size_t side_;
-  const RowFormat& other_;
+  const JoinSide& other_;
 };
 
 }  // namespace tailrace

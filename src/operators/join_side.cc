@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "functions/evaluator.h"
+#include "operators/join_rules.h"
+
 namespace tailrace {
 namespace {
 
@@ -30,7 +33,26 @@ RowFormat FormatOf(const Plan& join, size_t side, std::optional<size_t> order) {
 
 }  // namespace
 
-JoinSide::JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorContext& context)
+RowList RowsPassing(const Expr& filter, const Batch& batch) {
+  Evaluator evaluator(batch, /*now=*/0);
+  const RowList kept = evaluator.Filter(filter, AllRows(batch.rows));
+  const std::vector<RowError> errors = evaluator.TakeErrors();
+  return errors.empty() ? kept : Difference(kept, FailedRows(errors));
+}
+
+std::optional<IndexKey> BorrowableKey(const Plan& join, size_t side) {
+  const JoinNode& node = *join.As<JoinNode>();
+  const bool is_stored = join.inputs[1 - side]->lifetime != Lifetime::kFixed && !(node.lookup && side == kLeftSide);
+  if (!is_stored || join.by_instant || IsPreserved(node, side) || ExpiryColumn(join, side)) return std::nullopt;
+  IndexKey index{KeyColumns(node, side), OrderColumn(node, side, std::nullopt)};
+  for (const JoinKey& key : node.keys) {
+    if (!key.nulls_match) index.required.push_back(key.columns[side]);
+  }
+  if (index.order) index.required.push_back(*index.order);
+  return index;
+}
+
+JoinSide::JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorContext& context, const Loan* loan)
     : context_(context),
       join_(*join.As<JoinNode>()),
       side_(side),
@@ -38,6 +60,7 @@ JoinSide::JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorC
       other_columns_(join.inputs[1 - side]->columns),
       expiry_(ExpiryColumn(join, side)),
       order_(OrderColumn(join_, side, expiry_)),
+      loan_(loan),
       rows_(context.State().Create<RowIndex>(FormatOf(join, side, order_), RowIndex::Options{counts_matches, expiry_})),
       horizon_(context.State().Create<Cell>(join_.lookup && side == kLeftSide ? kNever : kDawn)) {}
 
@@ -58,13 +81,15 @@ std::vector<bool> JoinSide::Unmatchable(const Batch& batch) const {
 }
 
 JoinSide::Candidates JoinSide::Find(const KeyedRow& key, const Batch& other, size_t row) const {
-  const RecordList list = rows_.Find(key);
+  const RowIndex& index = Searched();
+  const RecordList list = index.Find(key);
   // Searching a few rows costs more than trying them.
   if (!order_ || list.Size() <= 2) return {list, list.begin(), list.Size()};
   RecordList::Iterator first = list.begin();
   RecordList::Iterator end = list.end();
+  const size_t place = GetLoan() != nullptr ? loan_->places[*order_] : *order_;
   const auto first_from = [&](Int128 least) {
-    const auto is_before = [&](const Record& record) { return rows_.Format().Integer(record, *order_) < least; };
+    const auto is_before = [&](const Record& record) { return index.Format().Integer(record, place) < least; };
     return is_before(*list.Front()) ? list.PartitionPoint(is_before) : list.begin();
   };
   for (const JoinBound& bound : join_.bounds) {
@@ -96,6 +121,7 @@ void JoinSide::Follow(const Progress& other, const RecordReader& unmatched) {
   const int64_t horizon = HorizonAt(other);
   const int64_t before = std::exchange(horizon_.value, horizon);
   if (horizon == before) return;
+  if (loan_ != nullptr) return loan_->give_back();
   if (horizon != kNever && context_.FreesState()) return FreeBefore(horizon, unmatched);
   if (unmatched) {
     std::vector<Record*> rows = rows_.SortedRecords();

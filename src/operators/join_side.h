@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/calendar.h"
+#include "operators/loan.h"
 #include "operators/operator.h"
 #include "state/row_index.h"
 
@@ -19,10 +20,18 @@ class JoinSide {
     size_t count = 0;
   };
 
-  // With `counts_matches`, a record's note is the number of rows on the other side that it has matched.
-  JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorContext& context);
+  // With `counts_matches`, a record's note is the number of rows on the other side that it has matched. With a `loan`,
+  // the side stores nothing and finds its rows there.
+  JoinSide(const Plan& join, size_t side, bool counts_matches, OperatorContext& context, const Loan* loan = nullptr);
 
   RowIndex& Rows() const { return rows_; }
+  bool IsEmpty() const { return Searched().Size() == 0; }
+  // Null if it has none, or has given it back.
+  const Loan* GetLoan() const { return loan_ != nullptr && loan_->rows != nullptr ? loan_ : nullptr; }
+  // The index that Find looks in.
+  const RowIndex& Searched() const { return GetLoan() != nullptr ? *loan_->rows : rows_; }
+  // Whether the rows that arrive are to be passed over. See Loan.
+  bool IsMuted() const { return loan_ != nullptr && loan_->muted; }
   // The rows of this side's batch that have a NULL where the join needs a value.
   std::vector<bool> Unmatchable(const Batch& batch) const;
   // The stored rows that have the key of a row of the other side, and lie within its bounds.
@@ -37,7 +46,8 @@ class JoinSide {
   // Moves the horizon, and frees the rows behind it. Those that never matched go to `unmatched`, if that is given.
   void Follow(const Progress& other, const RecordReader& unmatched);
   // Whether a row that arrives has to be stored.
-  bool Keeps(bool is_past) const { return !is_past || (horizon_.value != kNever && !context_.FreesState()); }
+  bool Keeps(bool is_past) const { return Stores() && (!is_past || !context_.FreesState()); }
+  bool Stores() const { return loan_ == nullptr && horizon_.value != kNever; }
   // No row that is still of use has less than this in the column.
   int64_t LeastStored(size_t column) const;
   // What the other side's watermark has to pass, at least, before a row is freed. kNever if none can be.
@@ -54,6 +64,7 @@ class JoinSide {
   const PlanColumns& other_columns_;
   std::optional<size_t> expiry_;
   std::optional<size_t> order_;
+  const Loan* loan_;
   RowIndex& rows_;
   Cell& horizon_;
   size_t last_expired_ = 0;

@@ -220,7 +220,7 @@ class NodeDescriber {
 // A node that several others read gets a number, and is shown once.
 class Explainer {
  public:
-  explicit Explainer(const Plan& plan) { CountReaders(plan); }
+  Explainer(const Plan& plan, const PlanNotes& notes) : notes_(notes) { CountReaders(plan); }
 
   void Show(const Plan& plan, const std::string& indent) {
     std::string label;
@@ -231,6 +231,9 @@ class Explainer {
     }
     lines.push_back(indent + label + DescribeNode(plan));
     for (const StateNote& note : NotesOnState(plan)) lines.push_back(indent + "| state: " + note.text);
+    if (const auto more = notes_.find(&plan); more != notes_.end()) {
+      for (const std::string& note : more->second) lines.push_back(indent + "| " + note);
+    }
     const auto* recursive = plan.As<RecursiveNode>();
     for (size_t i = 0; i < plan.inputs.size(); ++i) {
       if (recursive != nullptr) lines.push_back(indent + (i == 0 ? "  base:" : fmt::format("  input {}:", i)));
@@ -251,6 +254,7 @@ class Explainer {
     }
   }
 
+  const PlanNotes& notes_;
   std::unordered_map<const Plan*, size_t> readers_;
   std::unordered_map<const Plan*, size_t> numbers_;
 };
@@ -259,8 +263,8 @@ class Explainer {
 
 std::string DescribeNode(const Plan& node) { return std::visit(NodeDescriber(node), node.node); }
 
-std::vector<std::string> Explain(const Plan& plan) {
-  Explainer explainer(plan);
+std::vector<std::string> Explain(const Plan& plan, const PlanNotes& notes) {
+  Explainer explainer(plan, notes);
   explainer.Show(plan, "");
   return std::move(explainer.lines);
 }

@@ -1,5 +1,7 @@
 #include "plan/optimize.h"
 
+#include "plan/signature.h"
+
 namespace tailrace {
 
 PlanPtr AsSnapshot(const PlanPtr& plan) {
@@ -19,8 +21,9 @@ PlanPtr Optimize(const PlanPtr& plan, Emit emit, const PlanPtr& clock) {
 
 PlanPtr Lower(const PlanPtr& plan, Emit emit) {
   PlanPtr result = ChooseEmit(plan, emit);
-  for (const auto rewrite : {BreakTies, MergeMaps, FuseWindows, PruneColumns, MergeMaps}) result = rewrite(result);
-  return UseIndexes(result);
+  for (const auto rewrite : {BreakTies, MergeMaps, FuseWindows, MergeTimelines, PruneColumns, MergeMaps})
+    result = rewrite(result);
+  return MergeEqualNodes(UseIndexes(result));
 }
 
 }  // namespace tailrace

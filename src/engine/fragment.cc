@@ -1,0 +1,65 @@
+#include "engine/fragment.h"
+
+#include <algorithm>
+
+#include "engine/stream.h"
+
+namespace tailrace {
+
+void Fragment::Build(const std::string& name, Piece piece, Runtime& runtime) {
+  for (Stream* stream : StreamsOf(*piece.whole)) {
+    const std::shared_ptr<Feed> feed = stream->CurrentFeed();
+    first_rows_.emplace_back(feed.get(), feed->RowsTaken());
+  }
+  dataflow_.emplace(name, std::move(piece), *this, runtime);
+}
+
+bool Fragment::HasMissedNoStreamRow() const {
+  return std::ranges::all_of(first_rows_, [](const auto& first) { return first.first->RowsTaken() == first.second; });
+}
+
+bool Fragment::IsAsGoodAsNew() const {
+  return !dataflow_->HasRunSinceStart() || (shape_->forgets_history && HasMissedNoStreamRow());
+}
+
+bool Fragment::CanBeJoined() const {
+  if (dataflow_->Finished()) return false;
+  const auto* timeline = shape_->node->As<TimelineNode>();
+  if (timeline == nullptr) return IsAsGoodAsNew();
+  // A new bracket starts at the end of a timeline. So that must have no row that the bracket should see, and no later
+  // row may go before that end.
+  if (!shape_->inputs[0]->passes_stream) return !dataflow_->HasRunSinceStart() && !was_loaded_with_rows_;
+  return shape_->node->columns[timeline->time].time.ascends || HasMissedNoStreamRow();
+}
+
+void Fragment::RemoveUser(Dataflow& query) {
+  std::erase(users_, &query);
+  if (!users_.empty()) StopIfUnused();
+}
+
+void Fragment::StopIfUnused() {
+  if (std::ranges::all_of(users_, &Dataflow::Finished)) dataflow_->Abandon();
+}
+
+void Fragment::Reject(const Rejection& rejection) {
+  for (Dataflow* query : users_) query->Contain([&] { query->Reject(rejection); });
+}
+
+void Fragment::Consume(Wave wave) {
+  for (Link* reader : readers_) reader->Deliver(*this, wave);
+}
+
+void Fragment::Advance(const Progress& progress) {
+  if (!dataflow_->Started()) {
+    const auto has_rows = [](const Graph::Meter& meter) { return meter.rows > 0; };
+    was_loaded_with_rows_ = std::ranges::any_of(dataflow_->Meters(), has_rows);
+  }
+  progress_ = progress;
+  for (Link* reader : readers_) reader->Announce(*this, progress);
+}
+
+void Fragment::Fail(const Error& error) {
+  for (Link* reader : readers_) reader->Fail(error);
+}
+
+}  // namespace tailrace

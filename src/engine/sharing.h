@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/join_index.h"
+#include "plan/explain.h"
+
+namespace tailrace {
+
+// Starts standing queries on the fragments that are running already, and makes those that are missing.
+class Sharing {
+ public:
+  explicit Sharing(Runtime& runtime) : runtime_(runtime) {}
+
+  std::shared_ptr<Dataflow> Start(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output);
+  // After queries were dropped: lets the join indexes drop the rows and columns that only those needed.
+  void RefitIndexes();
+
+  // For EXPLAIN: what a query would share if it started now, and with whom.
+  PlanNotes Foresee(const Plan& plan);
+
+ private:
+  class Assembly;
+
+  Runtime& runtime_;
+  ShapeTable shapes_{runtime_};
+  std::vector<std::weak_ptr<JoinIndex>> indexes_;
+};
+
+// For EXPLAIN: what a running query shares, and with whom.
+PlanNotes NotesOnSharing(const Dataflow& query);
+
+}  // namespace tailrace

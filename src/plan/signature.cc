@@ -1,0 +1,232 @@
+#include "plan/signature.h"
+
+#include <algorithm>
+#include <type_traits>
+#include <unordered_map>
+#include <utility>
+
+#include "data/row_codec.h"
+
+namespace tailrace {
+namespace {
+
+// Each struct is taken apart by a structured binding, so that this stops compiling when one gains a field.
+class Signer {
+ public:
+  template <typename... Parts>
+  void Add(const Parts&... parts) {
+    (Put(parts), ...);
+  }
+  NodeSignature Finish() { return {std::move(out_.Bytes()), std::move(expressions_)}; }
+
+ private:
+  template <typename T>
+  void Put(const T& value) {
+    static_assert(std::is_scalar_v<T> || std::is_empty_v<T>, "a struct with fields needs an overload");
+    if constexpr (std::is_scalar_v<T>) out_.Put(value);
+  }
+  template <typename T>
+  void Put(const std::optional<T>& item) {
+    Add(item.has_value());
+    if (item) Add(*item);
+  }
+  template <typename T>
+  void Put(const std::vector<T>& items) {
+    Add(items.size());
+    for (const T& item : items) Add(item);
+  }
+  template <typename... Kinds>
+  void Put(const std::variant<Kinds...>& one) {
+    Add(one.index());
+    std::visit([this](const auto& kind) { this->Add(kind); }, one);
+  }
+
+  void Put(const ExprPtr& expr) {
+    Add(expr != nullptr, expr ? expr->hash : 0);
+    if (expr) expressions_.push_back(expr);
+  }
+  void Put(const Type& type) { out_.Put(type.Name()); }
+  void Put(const TimeZone& zone) { out_.Put(zone.Name()); }
+  void Put(const Field& field) { Add(field.type); }
+  void Put(const Batch& batch) { PutBatch(out_, batch); }
+
+  void Put(const SortKey& key) {
+    const auto& [column, descending, nulls_first] = key;
+    Add(column, descending, nulls_first);
+  }
+  void Put(const IndexLookup& lookup) {
+    const auto& [columns, keys] = lookup;
+    Add(columns, keys);
+  }
+  void Put(const ScanNode& node) {
+    const auto& [relation, columns, on_time, snapshot, lookup] = node;
+    Add(relation.get(), columns, on_time, snapshot, lookup);
+  }
+  void Put(const ValuesNode& node) {
+    const auto& [schema, rows] = node;
+    Add(schema, rows);
+  }
+  void Put(const MapNode& node) {
+    const auto& [filter, outputs, names] = node;
+    Add(filter, outputs);
+  }
+  void Put(const TableCall& call) {
+    const auto& [function, name, args, columns, zone] = call;
+    Add(function, args, columns, zone);
+  }
+  void Put(const ExpandNode& node) {
+    const auto& [calls, ordinality, keeps_empty] = node;
+    Add(calls, ordinality, keeps_empty);
+  }
+  void Put(const WindowGrid& grid) {
+    const auto& [cumulative, in_months, slide, size, offset, zone] = grid;
+    Add(cumulative, in_months, slide, size, offset, zone);
+  }
+  void Put(const SessionGap& gap) {
+    const auto& [micros] = gap;
+    Add(micros);
+  }
+  void Put(const WindowSpec& window) {
+    const auto& [shape, time] = window;
+    Add(shape, time);
+  }
+  void Put(const WindowNode& node) {
+    const auto& [window, partition, final] = node;
+    Add(window, partition, final);
+  }
+  void Put(const Bracket& bracket) {
+    const auto& [in_rows, size, slide] = bracket;
+    Add(in_rows, size, slide);
+  }
+  void Put(const BracketNode& node) {
+    const auto& [bracket, time, partition, by_instant, pulses, final] = node;
+    Add(bracket, time, partition, by_instant, pulses, final);
+  }
+  void Put(const TimelineNode& node) {
+    const auto& [time] = node;
+    Add(time);
+  }
+  void Put(const DeriveNode& node) {
+    const auto& [kind, instant_type, periods] = node;
+    Add(kind, instant_type, periods);
+  }
+  void Put(const SlicedBracket& sliced) {
+    const auto& [bracket, time, by_instant] = sliced;
+    Add(bracket, time, by_instant);
+  }
+  void Put(const AggregateCall::Part& part) {
+    const auto& [type, descending] = part;
+    Add(type, descending);
+  }
+  void Put(const AggregateCall& call) {
+    const auto& [kind, argument, filter, distinct, parts, descending, fractions, gives_array, are_null, zone] = call;
+    Add(kind, argument, filter, distinct, parts, descending, fractions, gives_array, are_null, zone);
+  }
+  void Put(const AggregateNode& node) {
+    const auto& [keys, calls, window, final, sliced, queued] = node;
+    Add(keys, calls, window, final, sliced, queued);
+  }
+  void Put(const JoinKey& key) {
+    const auto& [columns, nulls_match] = key;
+    Add(columns[kLeftSide], columns[kRightSide], nulls_match);
+  }
+  void Put(const JoinBound& bound) {
+    const auto& [side, column, other, slack] = bound;
+    Add(side, column, other, slack);
+  }
+  void Put(const JoinNode& node) {
+    const auto& [kind, condition, keys, bounds, lookup, final] = node;
+    Add(kind, condition, keys, bounds, lookup, final);
+  }
+  void Put(const AsOfNode& node) {
+    const auto& [keys, times, forward, strict, outer, ties, prefers_earlier, deleted, final] = node;
+    Add(keys, times[kLeftSide], times[kRightSide], forward, strict, outer, ties, prefers_earlier, deleted, final);
+  }
+  void Put(const Ordering& ordering) {
+    const auto& [partition, order, ties] = ordering;
+    Add(partition, order, ties);
+  }
+  void Put(const TopNode& node) {
+    const auto& [ordering, ranking, skip, count, gives_rank, by_arrival, final] = node;
+    Add(ordering, ranking, skip, count, gives_rank, by_arrival, final);
+  }
+  void Put(const Frame::Bound& bound) {
+    const auto& [edge, distance, limit, reach] = bound;
+    Add(edge, distance, limit, reach);
+  }
+  void Put(const Frame& frame) {
+    const auto& [unit, start, end, exclude] = frame;
+    Add(unit, start, end, exclude);
+  }
+  void Put(const OverCall& call) {
+    const auto& [function, value, fallback, count, ignore_nulls, aggregate, frame, result] = call;
+    Add(function, value, fallback, count, ignore_nulls, aggregate, frame, result);
+  }
+  void Put(const OverNode& node) {
+    const auto& [ordering, calls, final] = node;
+    Add(ordering, calls, final);
+  }
+  void Put(const SortNode& node) {
+    const auto& [keys, needed] = node;
+    Add(keys, needed);
+  }
+  void Put(const LimitNode& node) {
+    const auto& [skip, count] = node;
+    Add(skip, count);
+  }
+  void Put(const RecursiveNode& node) {
+    const auto& [table, all, linear, final, term] = node;
+    Add(TypesOf(table->columns), all, linear, final);
+    std::unordered_map<const Plan*, size_t> numbers;
+    for (const Plan* part : term ? NodesOf(*term) : std::vector<const Plan*>()) {
+      numbers.emplace(part, numbers.size());
+      Add(part->node, part->inputs.size());
+      for (const PlanPtr& input : part->inputs) Add(numbers.at(input.get()));
+    }
+  }
+  // Its relation only describes that input of the recursion.
+  void Put(const LoopInputNode& node) {
+    const auto& [relation, columns, input] = node;
+    Add(columns, input);
+  }
+  void Put(const ClockBound& bound) {
+    const auto& [time, shift, column, inclusive, enters] = bound;
+    Add(time, shift, column, inclusive, enters);
+  }
+  void Put(const TemporalNode& node) {
+    const auto& [bounds] = node;
+    Add(bounds);
+  }
+  void Put(const EmitAfterNode& node) {
+    const auto& [bound, delay] = node;
+    Add(bound, delay);
+  }
+  void Put(const EmitEveryNode& node) {
+    const auto& [period] = node;
+    Add(period);
+  }
+
+  ByteWriter out_;
+  std::vector<ExprPtr> expressions_;
+};
+
+}  // namespace
+
+bool NodeSignature::operator==(const NodeSignature& other) const {
+  return bytes == other.bytes &&
+         std::ranges::equal(expressions, other.expressions,
+                            [](const ExprPtr& a, const ExprPtr& b) { return SameExpr(*a, *b); });
+}
+
+NodeSignature SignatureOf(const Plan& node, std::span<const void* const> reads) {
+  Signer signer;
+  signer.Add(node.node, reads.size());
+  for (const void* read : reads) signer.Add(read);
+  return signer.Finish();
+}
+
+bool IsRepeatable(const Plan& node) {
+  return node.As<ArrivalNode>() == nullptr && !AnyExpression(node, &Expr::is_volatile);
+}
+
+}  // namespace tailrace
