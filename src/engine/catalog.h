@@ -29,10 +29,12 @@ struct CatalogEntry {
   std::string definition;  // The CREATE statement as written.
   std::set<std::string> reads;
 
-  PlanPtr plan;                        // What its name stands for in a query. Null if it has no rows to read.
-  PlanPtr running_plan;                // Of a materialized view or a sink.
-  std::shared_ptr<Dataflow> dataflow;  // Likewise, unless the script is only checked.
+  PlanPtr plan;                          // What its name stands for in a query. Null if it has no rows to read.
+  PlanPtr running_plan;                  // Of a materialized view or a sink.
+  std::shared_ptr<Dataflow> dataflow;    // Likewise, unless the script is only checked.
+  std::vector<const Connector*> inputs;  // Those of the streams and tables in its plan.
   std::string sink_path;
+  std::optional<FileStatus> sink_file;  // As it was when the sink was created.
   bool sink_has_diff = false;
   std::shared_ptr<Wave> sink_rows;  // What a sink has written to memory, in a test.
   std::shared_ptr<StoredRelation> indexed;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "engine/materialized_view.h"
 #include "engine/session.h"
@@ -101,6 +102,18 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
   }
 }
 
+std::vector<const Connector*> ConnectorsOf(const Plan& plan) {
+  std::vector<const Connector*> connectors;
+  for (const Plan* node : NodesOf(plan)) {
+    const auto* stream = dynamic_cast<const Stream*>(SourceOf(*node));
+    const auto* table = dynamic_cast<const Table*>(SourceOf(*node));
+    if (stream == nullptr && table == nullptr) continue;
+    const auto& connector = (stream != nullptr ? stream->Definition() : table->Definition()).connector;
+    if (connector) connectors.push_back(connector.get());
+  }
+  return connectors;
+}
+
 }  // namespace
 
 void CheckNotInUse(const std::string& path, const Plan& plan, const std::string& writer, const std::string& replaced,
@@ -108,21 +121,19 @@ void CheckNotInUse(const std::string& path, const Plan& plan, const std::string&
   FileSystem& files = session.runtime.world.files;
   const std::optional<FileStatus> file = files.Status(path);
   if (path == "-" || !file || !file->regular) return;
-  const auto check_inputs = [&](const Plan& reader) {
-    for (const Plan* node : NodesOf(reader)) {
-      const auto* stream = dynamic_cast<const Stream*>(SourceOf(*node));
-      const auto* table = dynamic_cast<const Table*>(SourceOf(*node));
-      if (stream == nullptr && table == nullptr) continue;
-      const auto& connector = (stream != nullptr ? stream->Definition() : table->Definition()).connector;
-      if (connector && connector->Reads(*file)) {
-        throw Error(sqlstate::kBadDefinition, "{} would overwrite \"{}\", which is an input", writer, path);
-      }
+  std::unordered_set<const Connector*> checked;
+  const auto check_inputs = [&](std::span<const Connector* const> inputs) {
+    for (const Connector* input : inputs) {
+      if (!checked.insert(input).second || !input->Reads(*file)) continue;
+      throw Error(sqlstate::kBadDefinition, "{} would overwrite \"{}\", which is an input", writer, path);
     }
   };
-  check_inputs(plan);
+  check_inputs(ConnectorsOf(plan));
   for (const CatalogEntry& entry : session.catalog.Entries()) {
-    if (const PlanPtr& reader = entry.running_plan ? entry.running_plan : entry.plan) check_inputs(*reader);
-    const std::optional<FileStatus> other = entry.sink_path.empty() ? std::nullopt : files.Status(entry.sink_path);
+    check_inputs(entry.inputs);
+    // Asking the file system about each sink would make a thousand of them take seconds to create.
+    if (entry.sink_path != path && !(entry.sink_file && entry.sink_file->identity == file->identity)) continue;
+    const std::optional<FileStatus> other = files.Status(entry.sink_path);
     if (other && other->identity == file->identity && !EqualsIgnoringCase(entry.name, replaced)) {
       throw Error(sqlstate::kBadDefinition, "sink \"{}\" writes to \"{}\" already", entry.name, path);
     }
@@ -143,6 +154,8 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   constexpr std::array kCreators = {CreateStream, CreateView, CreateMaterializedView, CreateSink, CreateTable};
   CatalogEntry entry{create.kind, create.name.text, text};
   kCreators[static_cast<size_t>(create.kind)](create, entry, session);
+  if (const PlanPtr& plan = entry.running_plan ? entry.running_plan : entry.plan) entry.inputs = ConnectorsOf(*plan);
+  if (!entry.sink_path.empty()) entry.sink_file = session.runtime.world.files.Status(entry.sink_path);
   const bool replaces = old != nullptr;
   if (replaces) session.catalog.Remove({old->name});
   session.catalog.Add(std::move(entry));
