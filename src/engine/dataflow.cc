@@ -56,6 +56,7 @@ Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output
     links_[&link->Leaf()] = link.get();
     link->Attach(*this);
   }
+  piece_.surroundings.timed_exactly = output_->IsAnalysis();
   Build();
   if (GetPlan().lifetime == Lifetime::kFixed) return;
   if (ActsOnTime(OwnPlan())) FollowTime();
@@ -72,6 +73,7 @@ Dataflow::~Dataflow() {
   output_->OnNeedOfTime(nullptr);
   for (const std::shared_ptr<Fragment>& part : parts_) part->RemoveUser(*this);
   if (awake_) runtime_.agenda.Remove(number_);
+  runtime_.unreleased.erase(number_);
   runtime_.agenda.MoveTimer(number_, *this, timer_, kNever);
 }
 
@@ -237,6 +239,7 @@ void Dataflow::Consume(Wave wave) {
 void Dataflow::Advance(const Progress& progress) {
   if (finished_) return;
   finished_ = progress.ended;
+  if (!finished_ && fragment_ == nullptr) runtime_.unreleased.try_emplace(number_, this);
   if (fragment_ != nullptr || TimeIsInteger(GetPlan().columns) == true) return output_->Advance(progress);
   output_->Advance({progress.watermarks, progress.ended, newest_});
 }

@@ -25,6 +25,8 @@ class Output : public Consumer {
   virtual void OnNeedOfTime(const std::function<void()>& follow) {
     if (follow) follow();
   }
+  // Whether the query runs for the sake of its figures.
+  virtual bool IsAnalysis() const { return false; }
   virtual size_t RowsWritten() const { return 0; }
 };
 
@@ -100,6 +102,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   // That of the operator nearest to the sources.
   std::optional<WatermarkWait> FirstWait() const;
   const std::vector<Graph::Meter>& Meters() const { return graph_->Meters(); }
+  const std::deque<Inlet>& Inlets() const { return inlets_; }
   const StateStore& GetState() const { return *state_; }
 
  private:

@@ -61,7 +61,7 @@ struct Piece {
   PlanPtr own;    // With a leaf for each link, in which all but the inputs are as in the node that it stands for.
   std::unordered_map<const Plan*, const Plan*> originals;  // Of the nodes of `own` that are not in `whole`.
   std::vector<std::unique_ptr<Link>> links;                // Those of a join come after all that are below it.
-  Graph::Surroundings surroundings;
+  Graph::Surroundings surroundings{};
 };
 
 }  // namespace tailrace

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "engine/analysis.h"
 #include "engine/live_output.h"
 #include "engine/session.h"
 #include "engine/stream.h"
@@ -129,11 +130,11 @@ void WarnOfGrowth(const Plan& plan, const Origins& origins, std::string_view nam
   }
 }
 
-void RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session, bool shares,
-                 bool as_a_whole = false) {
+std::shared_ptr<Dataflow> RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session,
+                                      bool shares, bool as_a_whole = false) {
   const std::string name(kQueryName);
-  const std::shared_ptr<Dataflow> query = shares ? session.scheduler.StartShared(name, plan, std::move(output))
-                                                 : session.scheduler.Start(name, plan, std::move(output), as_a_whole);
+  std::shared_ptr<Dataflow> query = shares ? session.scheduler.StartShared(name, plan, std::move(output))
+                                           : session.scheduler.Start(name, plan, std::move(output), as_a_whole);
   const std::vector<std::shared_ptr<Feed>>& feeds = query->GetOrigins().feeds;
   const auto has_connector = [](const std::shared_ptr<Feed>& feed) { return feed->Stream().connector != nullptr; };
   query->SetForeground(session.runtime.options.outlives_errors);
@@ -153,6 +154,7 @@ void RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& s
   }
   query->SetForeground(false);
   if (!query->Finished() && !session.IsTest()) session.background_queries.push_back(query);
+  return query;
 }
 
 // Runs a query as a table that redraws itself, if its plan for `final` rows would show nothing for as long as a live
@@ -185,6 +187,41 @@ void DrainViews(const Plan& bound, Session& session) {
   if (!origins.feeds.empty()) session.scheduler.Drain(origins.feeds);
 }
 
+class DiscardingOutput final : public Output {
+ public:
+  void Consume(Wave /*wave*/) override {}
+  void Advance(const Progress& /*progress*/) override {}
+  bool IsAnalysis() const override { return true; }
+};
+
+// Whether a plan that could keep running comes to an end with no further statement.
+bool EndsByItself(const Plan& plan) {
+  if (plan.lifetime != Lifetime::kOpen) return true;
+  const Origins origins = OriginsOf(plan);
+  const auto has_connector = [](const std::shared_ptr<Feed>& feed) { return feed->Stream().connector != nullptr; };
+  return EndsByLimit(plan) && !origins.table && !origins.feeds.empty() &&
+         std::ranges::all_of(origins.feeds, has_connector);
+}
+
+void Analyze(const PlanPtr& plan, bool ends, Session& session) {
+  if (!ends && !EndsByItself(*plan)) {
+    throw Error(sqlstate::kNotSupported, "EXPLAIN ANALYZE needs a query that ends, but this one keeps running")
+        .WithHint(
+            "Make it a materialized view or a sink. EXPLAIN ANALYZE with the name of that shows its figures so far.");
+  }
+  if (!ends) {
+    session.CheckNoTransaction("EXPLAIN ANALYZE of a standing query");
+    CheckExpressions(*plan, ends);
+  }
+  if (session.OnlyChecks()) return;
+  PlanNotes notes;
+  ForeseeFilterIndexes(*plan, /*shares=*/false, notes);
+  const bool as_a_whole = plan->lifetime == Lifetime::kFixed;
+  NoteObservations(*RunStanding(plan, std::make_shared<DiscardingOutput>(), session, /*shares=*/false, as_a_whole),
+                   notes);
+  ShowPlan(*plan, session, notes);
+}
+
 }  // namespace
 
 void CheckStanding(const Plan& plan, const std::string& name, Session& session, bool ends) {
@@ -206,8 +243,9 @@ PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& ses
 
 void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
   if (plan->lifetime != Lifetime::kFixed) {
-    return RunStanding(plan, MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime), session,
-                       /*shares=*/false, as_a_whole);
+    RunStanding(plan, MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime), session,
+                /*shares=*/false, as_a_whole);
+    return;
   }
   const auto output = MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime);
   Dataflow(std::string(kQueryName), Piece(plan), output, session.runtime, /*fails_as_a_whole=*/true).Start();
@@ -222,9 +260,12 @@ void Execute(const ast::Run& run, Session& session) {
         .WithHint("Use SUBSCRIBE, a materialized view or a sink.");
   }
   const auto standing = [&] { return PlanStanding(bound, run.emit, run.subscribe, session); };
+  if (run.analyze) return Analyze(ends ? PlanQuery(bound, "SELECT", session) : standing(), ends, session);
   if (run.explain) {
     const PlanPtr plan = ends ? Optimize(AsSnapshot(bound), Emit::kFinalRows) : standing();
-    return ShowPlan(*plan, session, ends ? PlanNotes() : session.scheduler.GetSharing().Foresee(*plan));
+    PlanNotes notes = ends ? PlanNotes() : session.scheduler.GetSharing().Foresee(*plan);
+    ForeseeFilterIndexes(*plan, /*shares=*/!ends, notes);
+    return ShowPlan(*plan, session, notes);
   }
 
   if (!ends) session.CheckNoTransaction(run.subscribe ? "SUBSCRIBE" : "a query that does not end");

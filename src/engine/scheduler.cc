@@ -167,7 +167,10 @@ void Scheduler::Wait(int64_t at_most_until, std::span<const int> also) {
     deadline = std::min(deadline, feed->WakeTime());
   }
   if (deadline <= runtime_.now) return;
-  ReleaseOutputs();
+  while (!runtime_.unreleased.empty()) {
+    Dataflow& query = *runtime_.unreleased.extract(runtime_.unreleased.begin()).mapped();
+    if (!query.Finished()) query.Release();
+  }
   runtime_.world.clock.Wait(descriptors, deadline);
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "data/number_text.h"
+#include "engine/analysis.h"
 #include "engine/declaration.h"
 #include "engine/session.h"
 #include "engine/stream.h"
@@ -61,6 +62,18 @@ void SetSwitch(const ast::Setting& setting, bool& on, Session& session) {
   on = *value;
 }
 
+void ShowRunningPlan(const CatalogEntry& entry, bool analyzes, Session& session) {
+  const Dataflow& query = *entry.dataflow;
+  PlanNotes notes = NotesOnSharing(query);
+  NoteFilterIndexes(query, notes);  // First, since a filter leaves its index when the input ends.
+  if (analyzes) {
+    session.scheduler.Drain(query.GetOrigins().feeds, &query);
+    query.CheckNotSetAside();
+    NoteObservations(query, notes);
+  }
+  ShowPlan(*entry.running_plan, session, notes);
+}
+
 }  // namespace
 
 void ShowPlan(const Plan& plan, Session& session, const PlanNotes& notes) {
@@ -69,7 +82,12 @@ void ShowPlan(const Plan& plan, Session& session, const PlanNotes& notes) {
 
 void Execute(const ast::ExplainObject& explain, Session& session) {
   const CatalogEntry& entry = session.catalog.Get(explain.name);
-  if (entry.dataflow) return ShowPlan(*entry.running_plan, session, NotesOnSharing(*entry.dataflow));
+  if (explain.analyze && !entry.running_plan) {
+    throw Error(sqlstate::kWrongObjectType, "\"{}\" is neither a materialized view nor a sink", entry.name)
+        .WithHint("Only those run by themselves. EXPLAIN ANALYZE also takes a query that ends.")
+        .At(explain.name.offset);
+  }
+  if (entry.dataflow) return ShowRunningPlan(entry, explain.analyze, session);
   if (entry.running_plan) return ShowPlan(*entry.running_plan, session);
   const PlanPtr plan = Resolver(session).Resolve(ast::NamedTable{.name = explain.name});
   ShowPlan(*Optimize(StreamsOf(*plan).empty() ? AsSnapshot(plan) : plan, Emit::kFinalRows), session);

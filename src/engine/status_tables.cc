@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "base/overloaded.h"
+#include "data/interval.h"
 #include "engine/session.h"
 #include "engine/stream.h"
 #include "plan/explain.h"
@@ -12,7 +13,7 @@
 namespace tailrace {
 namespace {
 
-using StatusValue = std::variant<std::monostate, bool, int64_t, std::string>;
+using StatusValue = std::variant<std::monostate, bool, int64_t, Int128, std::string>;
 using StatusRows = std::vector<std::vector<StatusValue>>;
 
 StatusValue Count(std::optional<uint64_t> count) {
@@ -153,12 +154,14 @@ class OperatorLister {
       for (size_t i = meter.first_container; i < meter.end_container; ++i) {
         containers.push_back(dataflow.GetState().Containers()[i].get());
       }
-      AddRow(DescribeNode(meter.node), rows_in, meter.rows, containers, queries);
+      const StatusValue time =
+          meter.inputs.empty() ? StatusValue() : Interval{.micros = meter.nanoseconds / 1000}.Pack();
+      AddRow(DescribeNode(meter.node), rows_in, meter.rows, containers, queries, time);
     }
   }
 
   void AddRow(const std::string& text, std::optional<uint64_t> rows_in, size_t rows_out,
-              const std::vector<const Container*>& containers, size_t queries) {
+              const std::vector<const Container*>& containers, size_t queries, const StatusValue& time = {}) {
     size_t entries = 0;
     ByteWriter saved;
     for (const Container* container : containers) {
@@ -166,7 +169,7 @@ class OperatorLister {
       if (weighs_) container->Save(saved);
     }
     rows.push_back({object_, ++number_, text, Count(rows_in), Count(rows_out), Count(entries),
-                    Count(saved.Bytes().size()), Count(queries)});
+                    Count(saved.Bytes().size()), Count(queries), time});
   }
 
   bool weighs_;
@@ -216,7 +219,8 @@ PlanPtr ScanStatusTable(const ast::Name& name, Session& session) {
                {"rows_out", kBigInt},
                {"state_rows", kBigInt},
                {"state_bytes", kBigInt},
-               {"queries", kBigInt}});
+               {"queries", kBigInt},
+               {"time", kInterval}});
 }
 
 }  // namespace tailrace

@@ -58,8 +58,12 @@ void Graph::Meter::Advance(const Progress& progress) {
   next.Advance({progress.watermarks, progress.ended, newest, instant});
 }
 
-Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output, const Surroundings& surroundings) {
-  std::unordered_map<const Plan*, std::vector<Consumer*>> readers = {{&plan, {&output}}};
+Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output, const Surroundings& surroundings)
+    : stopwatch_(surroundings.timed_exactly) {
+  const auto timed = [&](Consumer& consumer, int64_t* account) {
+    return &timed_.emplace_back(consumer, stopwatch_, account);
+  };
+  std::unordered_map<const Plan*, std::vector<Consumer*>> readers = {{&plan, {timed(output, nullptr)}}};
   const std::vector<const Plan*> nodes = NodesOf(plan);
   meters_.reserve(nodes.size());  // They must not move.
   for (const Plan* node : std::vector(nodes.rbegin(), nodes.rend())) {
@@ -73,10 +77,14 @@ Graph::Graph(const Plan& plan, OperatorContext& context, Consumer& output, const
     if (node->inputs.empty()) {
       entries_.push_back({node, &next});
     } else if (!IsJunction(*node)) {
-      readers[node->Input().get()].push_back(operators_.emplace_back(MakeOperator(wiring)).get());
+      Consumer& made = *operators_.emplace_back(MakeOperator(wiring));
+      next.observer = &made;
+      readers[node->Input().get()].push_back(timed(made, &next.nanoseconds));
     } else {
       Junction& junction = *junctions_.emplace_back(MakeJunctionWith(surroundings.loans, wiring));
-      for (size_t i = 0; i < node->inputs.size(); ++i) readers[node->inputs[i].get()].push_back(&junction.Input(i));
+      for (size_t i = 0; i < node->inputs.size(); ++i) {
+        readers[node->inputs[i].get()].push_back(timed(junction.Input(i), &next.nanoseconds));
+      }
     }
     next.end_container = context.State().Containers().size();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -8,6 +9,7 @@
 #include "operators/junction.h"
 #include "operators/loan.h"
 #include "operators/operator.h"
+#include "operators/stopwatch.h"
 
 namespace tailrace {
 
@@ -35,6 +37,8 @@ class Graph {
     int64_t instant = kDawn;
     std::vector<const Meter*> inputs;
     size_t rows = 0;
+    int64_t nanoseconds = 0;             // In the node's own operator.
+    const Consumer* observer = nullptr;  // That operator, if it has one input.
     // Which containers of the StateStore are the node's.
     size_t first_container = 0;
     size_t end_container = 0;
@@ -44,6 +48,7 @@ class Graph {
   struct Surroundings {
     Loans loans;
     std::unordered_set<const Plan*> integer_timed;  // Leaves. See Meter::integer_time.
+    bool timed_exactly;                             // See Stopwatch.
   };
 
   Graph(const Plan& plan, OperatorContext& context, Consumer& output, const Surroundings& surroundings = {});
@@ -55,6 +60,8 @@ class Graph {
   const Meter& MeterOf(const Plan& node) const { return *by_node_.at(&node); }
 
  private:
+  Stopwatch stopwatch_;
+  std::deque<TimedConsumer> timed_;
   std::vector<std::unique_ptr<Consumer>> operators_;
   std::vector<std::unique_ptr<Junction>> junctions_;
   std::vector<Entry> entries_;

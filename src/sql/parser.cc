@@ -29,12 +29,17 @@ ast::Run ParseRun(TokenCursor& tokens, bool explain) {
 }
 
 Node ParseExplain(TokenCursor& tokens) {
-  if (tokens.At("analyze")) tokens.Unsupported("EXPLAIN ANALYZE");
+  // Alone, it is the name of an object.
+  const bool analyze = !tokens.AtStatementEnd(1) && tokens.AcceptAny({"analyze", "analyse"});
   if (tokens.AtAny({"create", "insert into", "delete from"}) || (tokens.At("update") && !tokens.AtStatementEnd(1)))
     tokens.Unsupported("EXPLAIN " + ToUpper(tokens.Peek().text));
-  if (AtQuery(tokens) || tokens.At("subscribe")) return ParseRun(tokens, /*explain=*/true);
+  if (AtQuery(tokens) || tokens.At("subscribe")) {
+    ast::Run run = ParseRun(tokens, /*explain=*/true);
+    run.analyze = analyze;
+    return run;
+  }
   AcceptObjectKind(tokens);
-  return ast::ExplainObject{tokens.ExpectObjectName()};
+  return ast::ExplainObject{tokens.ExpectObjectName(), analyze};
 }
 
 Node ParseDescribe(TokenCursor& tokens) {
