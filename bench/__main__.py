@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import cql, footprint, report, tables
+from bench import cql, filters, footprint, report, tables
 from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
@@ -27,6 +27,7 @@ FIGURES = [
     "lookup",
     "storage",
     "cql",
+    "filters",
     "build",
 ]
 
@@ -116,6 +117,8 @@ def footprint_targets(args: argparse.Namespace, dataset: Dataset) -> Iterator[Ta
             yield from measure_tables(args.binary)
     if "cql" in args.figures:
         yield from cql.targets(args.binary, dataset, 2 * args.repeats)
+    if "filters" in args.figures:
+        yield from filters.targets(args.binary, dataset, 2 * args.repeats)
     if "build" in args.figures:
         yield footprint.build_time()
 
