@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import cql, filters, footprint, report, tables
+from bench import cql, filters, footprint, report, sharing, tables
 from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
@@ -28,6 +28,7 @@ FIGURES = [
     "storage",
     "cql",
     "filters",
+    "sharing",
     "build",
 ]
 
@@ -119,6 +120,8 @@ def footprint_targets(args: argparse.Namespace, dataset: Dataset) -> Iterator[Ta
         yield from cql.targets(args.binary, dataset, 2 * args.repeats)
     if "filters" in args.figures:
         yield from filters.targets(args.binary, dataset, 2 * args.repeats)
+    if "sharing" in args.figures:
+        yield from sharing.targets(args.binary)
     if "build" in args.figures:
         yield footprint.build_time()
 

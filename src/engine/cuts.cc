@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/filter_key.h"
 #include "engine/stored_relation.h"
 #include "engine/stream.h"
 #include "plan/predicates.h"
@@ -52,6 +53,13 @@ bool CanScanAllColumns(const Plan& node) {
   const auto* stream = dynamic_cast<const Stream*>(SourceOf(node));
   const auto is_late_mark = [&](size_t column) { return column == scan->relation->columns.size(); };
   return (stream == nullptr || !stream->Definition().connector) && std::ranges::none_of(scan->columns, is_late_mark);
+}
+
+// Filters like `k = 1` and `k = 2` have no rows to share, and the stream finds each one's rows by a lookup.
+bool PicksFromStream(const Plan& map) {
+  const std::optional<FilterKey> key = KeyOfFilter(map);
+  const auto has_values = [](const FilterKey::Test& test) { return test.allowed.has_value(); };
+  return key && !SourceOf(*map.Input())->StoresRows() && std::ranges::any_of(key->tests, has_values);
 }
 
 void Translate(ColumnList& columns, const ColumnList& to) {
@@ -110,7 +118,7 @@ std::optional<IndexedSide> Cuts::Index(const Plan& join, size_t side) const {
   if (!key || IsPrivate(rows)) return std::nullopt;
   const auto* map = rows.As<MapNode>();
   const bool only_selects = map != nullptr && std::ranges::all_of(map->outputs, &Expr::IsColumn) &&
-                            (!map->filter || places_.at(&rows).readers == 1);
+                            (!map->filter || (places_.at(&rows).readers == 1 && !PicksFromStream(rows)));
   const Plan& base = only_selects ? *rows.Input() : rows;
   const ColumnList all = ColumnRange(0, base.columns.size());
   IndexedSide indexed{only_selects ? &rows : nullptr, &base, base.shared_from_this(), all};
@@ -124,13 +132,13 @@ std::optional<IndexedSide> Cuts::Index(const Plan& join, size_t side) const {
   for (const size_t column : indexed.base_columns) {
     references.push_back(MakeColumnRef(column, indexed.input->columns[column].type));
   }
-  if (only_selects && map->filter) indexed.filter = Substitute(map->filter, references);
+  if (only_selects && map->filter) indexed.need.filter = Substitute(map->filter, references);
   for (size_t i = 0; i < rows.columns.size(); ++i) {
-    indexed.columns.push_back(indexed.base_columns[only_selects ? map->outputs[i]->column : i]);
+    indexed.need.columns.push_back(indexed.base_columns[only_selects ? map->outputs[i]->column : i]);
   }
-  Translate(key->columns, indexed.columns);
-  Translate(key->required, indexed.columns);
-  if (key->order) key->order = indexed.columns[*key->order];
+  Translate(key->columns, indexed.need.columns);
+  Translate(key->required, indexed.need.columns);
+  if (key->order) key->order = indexed.need.columns[*key->order];
   indexed.key = std::move(*key);
   return indexed;
 }

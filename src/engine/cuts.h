@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "engine/index_extent.h"
 #include "operators/loan.h"
 
 namespace tailrace {
@@ -17,8 +18,7 @@ struct IndexedSide {
 
   // These are in terms of the input's columns.
   ColumnList base_columns;
-  ColumnList columns;
-  ExprPtr filter;
+  IndexNeed need;
   IndexKey key;
 };
 

@@ -159,7 +159,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   const bool replaces = old != nullptr;
   if (replaces) session.catalog.Remove({old->name});
   session.catalog.Add(std::move(entry));
-  if (replaces) session.scheduler.GetSharing().RefitIndexes();
+  if (replaces) session.scheduler.GetSharing().NarrowIndexes();
 }
 
 void Execute(const ast::Drop& drop, Session& session) {
@@ -182,7 +182,7 @@ void Execute(const ast::Drop& drop, Session& session) {
   for (const std::string& name : session.catalog.Remove(names)) {
     session.client.Notice(fmt::format("drop cascades to \"{}\"", name));
   }
-  session.scheduler.GetSharing().RefitIndexes();
+  session.scheduler.GetSharing().NarrowIndexes();
   ReturnFreeMemory(session.workers);
 }
 

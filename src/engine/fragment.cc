@@ -26,10 +26,11 @@ bool Fragment::CanBeJoined() const {
   if (dataflow_->Finished()) return false;
   const auto* timeline = shape_->node->As<TimelineNode>();
   if (timeline == nullptr) return IsAsGoodAsNew();
-  // A new bracket starts at the end of a timeline. So that must have no row that the bracket should see, and no later
-  // row may go before that end.
-  if (!shape_->inputs[0]->passes_stream) return !dataflow_->HasRunSinceStart() && !was_loaded_with_rows_;
-  return shape_->node->columns[timeline->time].time.ascends || HasMissedNoStreamRow();
+  if (!dataflow_->HasRunSinceStart()) return true;
+  // From then on a new bracket starts at the end of the timeline. So that must have no row that the bracket should see,
+  // and no later row may go before that end.
+  return shape_->inputs[0]->passes_stream &&
+         (shape_->node->columns[timeline->time].time.ascends || HasMissedNoStreamRow());
 }
 
 void Fragment::RemoveUser(Dataflow& query) {
@@ -50,10 +51,6 @@ void Fragment::Consume(Wave wave) {
 }
 
 void Fragment::Advance(const Progress& progress) {
-  if (!dataflow_->Started()) {
-    const auto has_rows = [](const Graph::Meter& meter) { return meter.rows > 0; };
-    was_loaded_with_rows_ = std::ranges::any_of(dataflow_->Meters(), has_rows);
-  }
   progress_ = progress;
   for (Link* reader : readers_) reader->Announce(*this, progress);
 }

@@ -59,7 +59,6 @@ class Fragment : public Output {
   std::vector<std::pair<const Feed*, int64_t>> first_rows_;  // How many rows each stream had had when it began.
   std::vector<Dataflow*> users_;
   Progress progress_;
-  bool was_loaded_with_rows_ = false;
 };
 
 }  // namespace tailrace

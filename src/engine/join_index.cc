@@ -6,46 +6,6 @@
 #include "base/text.h"
 
 namespace tailrace {
-namespace {
-
-bool SameFilter(const ExprPtr& a, const ExprPtr& b) { return a && b ? SameExpr(*a, *b) : a == b; }
-
-void SortDistinct(ColumnList& columns) {
-  std::ranges::sort(columns);
-  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
-}
-
-ColumnList ColumnsReadBy(const Expr& filter) {
-  ColumnList columns;
-  AnyNode(filter, [&](const Expr& part) {
-    if (part.IsColumn()) columns.push_back(part.column);
-    return false;
-  });
-  SortDistinct(columns);
-  return columns;
-}
-
-size_t PlaceAmong(const ColumnList& ascending, size_t column) {
-  return std::ranges::lower_bound(ascending, column) - ascending.begin();
-}
-
-}  // namespace
-
-struct JoinIndex::StoredRows final : Container {
-  size_t CountEntries() const override { return index ? index->Size() : 0; }
-  void Save(ByteWriter& out) const override {
-    if (index) index->Save(out);
-  }
-  void Restore(ByteReader& in) override {
-    if (index) index->Restore(in);
-  }
-
-  std::optional<RowIndex> index;
-};
-
-bool JoinIndex::Extent::operator==(const Extent& other) const {
-  return columns == other.columns && SameFilter(filter, other.filter);
-}
 
 JoinIndex::JoinIndex(ShapePtr shape, const IndexedSide& side, Runtime& runtime)
     : Fragment(std::move(shape)), input_(side.input), key_(side.key), store_(StoreBehind(side)), runtime_(runtime) {}
@@ -59,35 +19,16 @@ bool JoinIndex::CanBeJoined() const {
   return !is_cut_short && !dataflow_->IsSetAside() && IsAsGoodAsNew();
 }
 
-bool JoinIndex::Covers(const IndexedSide& side) const {
-  if (!extent_ || (extent_->filter && !SameFilter(extent_->filter, side.filter))) return false;
-  ColumnList needed = side.filter && !extent_->filter ? ColumnsReadBy(*side.filter) : ColumnList();
-  needed.insert(needed.end(), side.columns.begin(), side.columns.end());
-  return std::ranges::all_of(needed,
-                             [&](size_t column) { return std::ranges::binary_search(extent_->columns, column); });
+bool JoinIndex::CanServe(const IndexNeed& need) const {
+  return store_ != nullptr || !has_had_rows_ || (extent_ && extent_->Covers(need));
 }
 
-JoinIndex::Extent JoinIndex::ExtentFor(std::span<const Borrower> borrowers) {
-  const auto filters_alike = [&](const Borrower& other) { return SameFilter(other.filter, borrowers[0].filter); };
-  Extent extent{.filter = std::ranges::all_of(borrowers, filters_alike) ? borrowers[0].filter : nullptr};
-  const auto add = [&](const ColumnList& some) {
-    extent.columns.insert(extent.columns.end(), some.begin(), some.end());
-  };
-  for (const Borrower& borrower : borrowers) {
-    add(borrower.columns);
-    if (borrower.filter && !extent.filter) add(ColumnsReadBy(*borrower.filter));
-  }
-  SortDistinct(extent.columns);
-  return extent;
-}
-
-std::unique_ptr<Loan> JoinIndex::Lend(const IndexedSide& side) {
+std::unique_ptr<Loan> JoinIndex::Lend(const IndexNeed& need) {
   auto loan = std::make_unique<Loan>();
   loan->give_back = [this, lent = loan.get()] { GiveBack(*lent); };
-  const bool is_covered = Covers(side);
-  borrowers_.push_back({loan.get(), side.columns, side.filter});
+  borrowers_.push_back({loan.get(), need});
   try {
-    if (!is_covered) ChangeExtent();
+    if (!extent_ || !extent_->Covers(need)) Rebuild(NeededExtent());
   } catch (...) {
     loan->give_back();
     throw;
@@ -100,71 +41,96 @@ void JoinIndex::GiveBack(Loan& loan) {
   if (std::erase_if(borrowers_, [&](const Borrower& borrower) { return borrower.loan == &loan; }) == 0) return;
   loan.rows = nullptr;
   has_lost_borrower_ = true;
-  if (!borrowers_.empty()) return;
+  if (!borrowers_.empty() || !extent_) return;
   extent_.reset();
-  if (!*rows_) return;
   const InterruptShield shield(/*up=*/true);  // It may be called by a destructor.
-  RowIndex& rows = **rows_;
-  ForEachKeyRange(runtime_.world.workers, rows.Size(), [&](const KeyRange& range) { rows.Drop(range, kNever); });
-  rows_->reset();
+  const std::unique_ptr<RowIndex> rows = std::move(stored_->index);
+  ForEachKeyRange(runtime_.world.workers, rows->Size(), [&](const KeyRange& range) { rows->Drop(range, kNever); });
 }
 
-void JoinIndex::Refit() {
-  if (!std::exchange(has_lost_borrower_, false) || borrowers_.empty() || !CanChangeExtent()) return;
-  if (ExtentFor(borrowers_) != extent_) ChangeExtent();
+void JoinIndex::Narrow() {
+  if (!std::exchange(has_lost_borrower_, false) || borrowers_.empty() || !extent_) return;
+  if (IndexExtent needed = NeededExtent(); extent_->IsWorthNarrowingTo(needed)) Rebuild(std::move(needed));
 }
 
-// The old rows go first, so that there are never two copies. The other borrowers must then not be left with a part.
-void JoinIndex::ChangeExtent() {
-  const InterruptShield shield(!readers_.empty());
-  extent_ = ExtentFor(borrowers_);
+// Each further filter on a store costs a pass over it, while keeping all its rows costs at most as much as it does.
+IndexExtent JoinIndex::NeededExtent() const {
+  constexpr size_t kMostFiltersOnStore = 4;
+  std::vector<const IndexNeed*> needs;
+  for (const Borrower& borrower : borrowers_) needs.push_back(&borrower.need);
+  return {needs, store_ != nullptr ? kMostFiltersOnStore : SIZE_MAX};
+}
+
+void JoinIndex::Rebuild(IndexExtent extent) {
+  const InterruptShield shield(!readers_.empty());  // They must not be left with a part of the rows.
+  const std::optional<IndexExtent> former = std::exchange(extent_, std::move(extent));
+  const bool keeps_format =
+      former && former->Columns() == extent_->Columns() && former->IsExact() == extent_->IsExact();
+  if (keeps_format && store_ == nullptr && !has_had_rows_) return;
+  std::unique_ptr<RowIndex> former_rows = std::move(stored_->index);
   MakeEmptyIndex();
-  if (store_ == nullptr) return;
-  ColumnList read = extent_->filter ? ColumnsReadBy(*extent_->filter) : ColumnList();
-  read.insert(read.end(), extent_->columns.begin(), extent_->columns.end());
-  SortDistinct(read);
   try {
-    const RowCursor cursor = store_->Read({read, std::nullopt, /*snapshot=*/false, /*ordered=*/false});
-    for (Wave wave; !(wave = cursor()).empty(); ThrowIfInterrupted()) Store(wave);
+    if (store_ != nullptr) {
+      former_rows.reset();  // First, so that there are never two copies.
+      FillFromStore();
+    } else if (former) {
+      FillFrom(*former_rows, *former);
+    }
   } catch (const Error& error) {
     dataflow_->SetAside(error);
     throw;
   }
 }
 
+void JoinIndex::FillFromStore() {
+  const RowCursor cursor =
+      store_->Read({extent_->ColumnsToRead(), std::nullopt, /*snapshot=*/false, /*ordered=*/false});
+  for (Wave wave; !(wave = cursor()).empty(); ThrowIfInterrupted()) Store(wave);
+}
+
+// If that has rows, it covers the new extent.
+void JoinIndex::FillFrom(const RowIndex& former, const IndexExtent& its_extent) {
+  std::vector<const Record*> records;
+  former.ForEachKey([&](const RecordList& rows) {
+    for (const Record* record : rows) records.push_back(record);
+  });
+  for (size_t at = 0; at < records.size(); at += kBatchRows) {
+    Batch rows =
+        UnpackBatch(former.Format(), std::span(records).subspan(at, std::min(kBatchRows, records.size() - at)));
+    std::vector<Column> kept = std::exchange(rows.columns, std::vector<Column>(input_->columns.size()));
+    for (size_t i = 0; i < kept.size(); ++i) rows.columns[its_extent.Columns()[i]] = std::move(kept[i]);
+    Store({rows}, /*filters=*/!its_extent.IsExact());
+  }
+}
+
 void JoinIndex::CreateState(StateStore& state) {
-  auto& stored = state.Create<StoredRows>();
-  stored_ = &stored;
-  rows_ = &stored.index;
+  stored_ = &state.Create<StoredRows>();
   if (extent_) MakeEmptyIndex();
 }
 
 void JoinIndex::MakeEmptyIndex() {
   std::vector<Type> types;
-  for (const size_t column : extent_->columns) types.push_back(input_->columns[column].type);
+  for (const size_t column : extent_->Columns()) types.push_back(input_->columns[column].type);
   std::vector<SortKey> order;
-  if (key_.order) order.push_back({PlaceAmong(extent_->columns, *key_.order)});
-  rows_->emplace(RowFormat(std::move(types), PlacesOf(key_.columns), order), RowIndex::Options());
+  if (key_.order) order.push_back({extent_->PlacesOf({*key_.order})[0]});
+  stored_->index = std::make_unique<RowIndex>(RowFormat(std::move(types), extent_->PlacesOf(key_.columns), order),
+                                              RowIndex::Options());
   for (const Borrower& borrower : borrowers_) Update(borrower);
 }
 
 void JoinIndex::Update(const Borrower& borrower) const {
   Loan& loan = *borrower.loan;
-  loan.rows = &**rows_;
-  loan.places = PlacesOf(borrower.columns);
+  const ExprPtr& filter = borrower.need.filter;
+  loan.rows = stored_->index.get();
+  loan.places = extent_->PlacesOf(borrower.need.columns);
   loan.filter = nullptr;
-  if (!borrower.filter || extent_->filter) return;
-  const ColumnList tested = ColumnsReadBy(*borrower.filter);
-  loan.tested = PlacesOf(tested);
-  loan.filter = Rewrite(borrower.filter, [&](const ExprPtr& part) {
-    return part->IsColumn() ? MakeColumnRef(PlaceAmong(tested, part->column), part->type) : nullptr;
+  if (!filter || extent_->IsExact()) return;
+  const ColumnList tested = ColumnsReadBy(*filter);
+  loan.tested = extent_->PlacesOf(tested);
+  loan.filter = Rewrite(filter, [&](const ExprPtr& part) {
+    return part->IsColumn() ? MakeColumnRef(std::ranges::find(tested, part->column) - tested.begin(), part->type)
+                            : nullptr;
   });
-}
-
-ColumnList JoinIndex::PlacesOf(const ColumnList& columns) const {
-  ColumnList places;
-  for (const size_t column : columns) places.push_back(PlaceAmong(extent_->columns, column));
-  return places;
 }
 
 void JoinIndex::Consume(Wave wave) {
@@ -173,13 +139,13 @@ void JoinIndex::Consume(Wave wave) {
   for (size_t i = readers_.size(); i-- > 0;) readers_[i]->Deliver(*this, wave);
 }
 
-void JoinIndex::Store(const Wave& wave) {
-  RowIndex& index = **rows_;
+void JoinIndex::Store(const Wave& wave, bool filters) {
+  RowIndex& index = *stored_->index;
   Parallel& workers = runtime_.world.workers;
   Wave kept(wave.size());
   std::vector<PackedRows> packed(wave.size());
   workers.For(wave.size(), CountRows(wave), [&](size_t i) {
-    kept[i] = Matchable(wave[i]);
+    kept[i] = Matchable(wave[i], filters && !extent_->Filters().empty());
     if (kept[i].rows > 0) packed[i] = index.Format().Pack(kept[i]);
   });
   ForEachKeyRange(workers, CountRows(kept), [&](const KeyRange& range) {
@@ -188,13 +154,13 @@ void JoinIndex::Store(const Wave& wave) {
   });
 }
 
-// A row on which the filter fails is reported by each borrower's own copy of it.
-Batch JoinIndex::Matchable(const Batch& batch) const {
+// A row on which a filter fails is reported by the borrower's own copy of that.
+Batch JoinIndex::Matchable(const Batch& batch, bool filters) const {
   const auto has_nulls = [&](size_t column) { return batch.columns[column].Nulls() != nullptr; };
-  Batch rows = batch.Project(extent_->columns);
-  if (!extent_->filter && std::ranges::none_of(key_.required, has_nulls)) return rows;
+  Batch rows = batch.Project(extent_->Columns());
+  if (!filters && std::ranges::none_of(key_.required, has_nulls)) return rows;
   const Selection all = AllRows(batch.rows);
-  RowList kept = extent_->filter ? RowsPassing(*extent_->filter, batch) : RowList(all.begin(), all.end());
+  RowList kept = filters ? extent_->RowsOf(batch) : RowList(all.begin(), all.end());
   for (const size_t column : key_.required) {
     if (has_nulls(column)) std::erase_if(kept, [&](uint32_t row) { return batch.columns[column].IsNull(row); });
   }
@@ -208,9 +174,11 @@ std::string JoinIndex::Describe() const {
     for (const size_t column : columns) parts.push_back(names[column]);
     return Join(parts, ", ");
   };
-  return fmt::format("Index ({}){}{}{}", extent_ ? list(extent_->columns) : "", key_.columns.empty() ? "" : " by ",
-                     list(key_.columns),
-                     extent_ && extent_->filter ? " where " + ExprText(*extent_->filter, names) : "");
+  std::string text = fmt::format("Index ({})", extent_ ? list(extent_->Columns()) : "");
+  if (!key_.columns.empty()) text += " by " + list(key_.columns);
+  if (!extent_ || extent_->Filters().empty()) return text;
+  if (extent_->IsExact()) return text + " where " + ExprText(*extent_->Filters()[0], names);
+  return fmt::format("{} where any of {} filters holds", text, extent_->Filters().size());
 }
 
 }  // namespace tailrace

@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "engine/fragment.h"
+#include "engine/index_extent.h"
 #include "engine/stored_relation.h"
 
 namespace tailrace {
 
 // The rows of a sub-plan by a key, for any number of joins to read. It passes on its input.
-// State: what its borrowers need. That is the columns that any of them reads, of the rows that pass their filter if all
-// have the same, and otherwise of all rows. With no borrower it keeps nothing.
+// State: the columns that any borrower reads, of the rows that any wants. With no borrower it keeps nothing.
 //
 // A pair must be made once, by the later of its two rows. So between storing a wave and giving it to a join, nothing
 // may reach that join's other side. Rows flow only from older readers to younger ones, hence the youngest is served
@@ -24,11 +24,11 @@ class JoinIndex final : public Fragment {
   static StoredRelation* StoreBehind(const IndexedSide& side);
 
   bool CanBeJoined() const override;
-  bool CanServe(const IndexedSide& side) const { return CanChangeExtent() || Covers(side); }
+  bool CanServe(const IndexNeed& need) const;
   // The loan has to be given back before the index goes.
-  std::unique_ptr<Loan> Lend(const IndexedSide& side);
-  // Keeps just what the borrowers need, if it is able to change that. For between statements.
-  void Refit();
+  std::unique_ptr<Loan> Lend(const IndexNeed& need);
+  // Drops what only former borrowers needed. For between statements.
+  void Narrow();
 
   // For tailrace.operators.
   std::string Describe() const;
@@ -38,40 +38,41 @@ class JoinIndex final : public Fragment {
   void Consume(Wave wave) override;
 
  private:
-  struct Extent {
-    bool operator==(const Extent& other) const;
-
-    ColumnList columns;  // Ascending.
-    ExprPtr filter;
-  };
   struct Borrower {
     Loan* loan;
-    ColumnList columns;
-    ExprPtr filter;
+    IndexNeed need;
   };
-  struct StoredRows;
+  struct StoredRows final : Container {
+    size_t CountEntries() const override { return index ? index->Size() : 0; }
+    void Save(ByteWriter& out) const override {
+      if (index) index->Save(out);
+    }
+    void Restore(ByteReader& in) override {
+      if (index) index->Restore(in);
+    }
 
-  static Extent ExtentFor(std::span<const Borrower> borrowers);
-  bool CanChangeExtent() const { return store_ != nullptr || !has_had_rows_; }
+    std::unique_ptr<RowIndex> index;  // Null without an extent.
+  };
+
   void GiveBack(Loan& loan);
-  bool Covers(const IndexedSide& side) const;
-  void ChangeExtent();
+  IndexExtent NeededExtent() const;
+  void Rebuild(IndexExtent extent);
+  void FillFromStore();
+  void FillFrom(const RowIndex& former, const IndexExtent& its_extent);
   void MakeEmptyIndex();
   void Update(const Borrower& borrower) const;
-  ColumnList PlacesOf(const ColumnList& columns) const;
-  void Store(const Wave& wave);
-  Batch Matchable(const Batch& batch) const;
+  void Store(const Wave& wave, bool filters = true);
+  Batch Matchable(const Batch& batch, bool filters) const;
 
   PlanPtr input_;
   IndexKey key_;
   StoredRelation* store_;
   Runtime& runtime_;
   std::vector<Borrower> borrowers_;
-  bool has_lost_borrower_ = false;  // Since its extent was chosen.
+  bool has_lost_borrower_ = false;  // Since it was last narrowed.
   bool has_had_rows_ = false;
-  std::optional<Extent> extent_;
-  Container* stored_ = nullptr;
-  std::optional<RowIndex>* rows_ = nullptr;  // In that container. It has a value if the extent has.
+  std::optional<IndexExtent> extent_;
+  StoredRows* stored_ = nullptr;
 };
 
 }  // namespace tailrace

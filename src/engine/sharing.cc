@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "plan/fallibility.h"
 
 namespace tailrace {
 namespace {
@@ -16,7 +17,7 @@ std::shared_ptr<Fragment> Running(const Shape& shape) {
 
 std::shared_ptr<JoinIndex> RunningIndex(const Shape& shape, const IndexedSide& side) {
   auto index = std::static_pointer_cast<JoinIndex>(Running(shape));
-  return index && index->CanServe(side) ? index : nullptr;
+  return index && index->CanServe(side.need) ? index : nullptr;
 }
 
 void ListParts(Dataflow& reader, std::unordered_set<const Fragment*>& seen,
@@ -170,14 +171,14 @@ class Sharing::Assembly {
     const bool is_full = index->GetDataflow().Started();
     const bool muted = is_full && std::exchange(may_mute, false);
     // Even then the rows have to pass through what may fail on them.
-    const bool may_fail = side.filter || side.input.get() == side.base;
+    const bool may_fail = (side.need.filter && !CannotFail(*side.need.filter)) || side.input.get() == side.base;
     std::shared_ptr<Fragment> understudy;
     if (is_full && (!muted || may_fail)) {
       understudy = Build(std::make_shared<Fragment>(shapes_.Of(*side.base)), PieceFor(*side.base));
     }
     PlanPtr rows = AddLink(*side.base, {index, understudy}, side.base_columns, draft);
     Link& link = *draft.piece.links.back();
-    link.loan = index->Lend(side);
+    link.loan = index->Lend(side.need);
     link.loan->muted = muted;
     if (side.map != nullptr) rows = WithInputs(*side.map, {rows}, draft);
     draft.piece.surroundings.loans[rows.get()] = link.loan.get();
@@ -218,9 +219,9 @@ std::shared_ptr<Dataflow> Sharing::Start(const std::string& name, const PlanPtr&
   return query;
 }
 
-void Sharing::RefitIndexes() {
+void Sharing::NarrowIndexes() {
   for (const std::weak_ptr<JoinIndex>& index : indexes_) {
-    if (!index.expired()) index.lock()->Refit();
+    if (!index.expired()) index.lock()->Narrow();
   }
 }
 

@@ -16,7 +16,7 @@ class Sharing {
 
   std::shared_ptr<Dataflow> Start(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output);
   // After queries were dropped: lets the join indexes drop the rows and columns that only those needed.
-  void RefitIndexes();
+  void NarrowIndexes();
 
   // For EXPLAIN: what a query would share if it started now, and with whom.
   PlanNotes Foresee(const Plan& plan);

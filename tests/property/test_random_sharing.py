@@ -137,7 +137,8 @@ class Script:
 def look(view, number):
     """A line for each distinct row and each kind of failure, which starts with the number."""
     return f"""SELECT concat({number}, ':', k, '/', x, '/', y, '*', count(*)) FROM {view} GROUP BY k, x, y UNION ALL
-        SELECT concat({number}, ':', reason, '*', count(*)) FROM tailrace.rejected WHERE object = '{view}' GROUP BY reason"""
+        SELECT concat({number}, ':', reason, '*', count(*)) FROM tailrace.rejected
+        WHERE object = '{view}' GROUP BY reason"""
 
 
 def alone(tailrace, script):
@@ -165,7 +166,9 @@ def test_views_give_what_they_give_alone(tailrace, seed):
         part = script.views[view]
         if part.is_stored and "/" not in part.sql and rng.random() < 0.2:
             once = f"SELECT k, x, y FROM {part.sql} AS q"
-            records.append(f"query III\n(TABLE {view} EXCEPT ALL {once}) UNION ALL ({once} EXCEPT ALL TABLE {view})\n----")
+            records.append(
+                f"query III\n(TABLE {view} EXCEPT ALL {once}) UNION ALL ({once} EXCEPT ALL TABLE {view})\n----"
+            )
     records += [f"statement ok\nDROP MATERIALIZED VIEW {view}" for view in [*script.living, "sums", "kept"]]
     records.append("query I\nSELECT count(*) FROM tailrace.operators\n----\n0")
     flags = rng.choice([[], ["--restart-every-step"], ["--threads", 3]])
