@@ -41,7 +41,16 @@ IndexExtent::IndexExtent(std::span<const IndexNeed* const> needs, size_t most_fi
 
 bool IndexExtent::Covers(const IndexNeed& need) const {
   const auto is_its_filter = [&](const ExprPtr& filter) { return need.filter && SameExpr(*filter, *need.filter); };
-  if (!filters_.empty() && std::ranges::none_of(filters_, is_its_filter)) return false;
+  return (filters_.empty() || std::ranges::any_of(filters_, is_its_filter)) && HasColumnsFor(need);
+}
+
+bool IndexExtent::TryToAdmit(const IndexNeed& need) {
+  if (filters_.size() < 2 || !need.filter || !HasColumnsFor(need)) return false;
+  filters_.push_back(need.filter);
+  return true;
+}
+
+bool IndexExtent::HasColumnsFor(const IndexNeed& need) const {
   ColumnList needed = need.filter && !IsExact() ? ColumnsReadBy(*need.filter) : ColumnList();
   AddColumns(needed, need.columns);
   return std::ranges::includes(columns_, needed);

@@ -27,6 +27,8 @@ class IndexExtent {
   bool IsExact() const { return filters_.size() == 1; }
 
   bool Covers(const IndexNeed& need) const;
+  // Covers it too, if that takes only one more filter among several.
+  bool TryToAdmit(const IndexNeed& need);
   // For an extent that this one covers. Halving the filters counts, and less does not, so that dropping many joins one
   // by one takes few rebuilds.
   bool IsWorthNarrowingTo(const IndexExtent& other) const;
@@ -37,6 +39,8 @@ class IndexExtent {
   RowList RowsOf(const Batch& batch) const;
 
  private:
+  bool HasColumnsFor(const IndexNeed& need) const;
+
   ColumnList columns_;
   std::vector<ExprPtr> filters_;
 };

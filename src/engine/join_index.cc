@@ -28,7 +28,8 @@ std::unique_ptr<Loan> JoinIndex::Lend(const IndexNeed& need) {
   loan->give_back = [this, lent = loan.get()] { GiveBack(*lent); };
   borrowers_.push_back({loan.get(), need});
   try {
-    if (!extent_ || !extent_->Covers(need)) Rebuild(NeededExtent());
+    const bool fits = extent_ && (extent_->Covers(need) || (store_ == nullptr && extent_->TryToAdmit(need)));
+    if (!fits) Rebuild(NeededExtent());
   } catch (...) {
     loan->give_back();
     throw;
@@ -40,7 +41,7 @@ std::unique_ptr<Loan> JoinIndex::Lend(const IndexNeed& need) {
 void JoinIndex::GiveBack(Loan& loan) {
   if (std::erase_if(borrowers_, [&](const Borrower& borrower) { return borrower.loan == &loan; }) == 0) return;
   loan.rows = nullptr;
-  has_lost_borrower_ = true;
+  ++lost_borrowers_;
   if (!borrowers_.empty() || !extent_) return;
   extent_.reset();
   const InterruptShield shield(/*up=*/true);  // It may be called by a destructor.
@@ -48,8 +49,11 @@ void JoinIndex::GiveBack(Loan& loan) {
   ForEachKeyRange(runtime_.world.workers, rows->Size(), [&](const KeyRange& range) { rows->Drop(range, kNever); });
 }
 
+// Finding out takes a pass over the borrowers, so where those are many, several have to go first.
 void JoinIndex::Narrow() {
-  if (!std::exchange(has_lost_borrower_, false) || borrowers_.empty() || !extent_) return;
+  constexpr size_t kBorrowersPerLoss = 16;
+  if (!extent_ || lost_borrowers_ * kBorrowersPerLoss < borrowers_.size()) return;
+  lost_borrowers_ = 0;
   if (IndexExtent needed = NeededExtent(); extent_->IsWorthNarrowingTo(needed)) Rebuild(std::move(needed));
 }
 
@@ -64,9 +68,6 @@ IndexExtent JoinIndex::NeededExtent() const {
 void JoinIndex::Rebuild(IndexExtent extent) {
   const InterruptShield shield(!readers_.empty());  // They must not be left with a part of the rows.
   const std::optional<IndexExtent> former = std::exchange(extent_, std::move(extent));
-  const bool keeps_format =
-      former && former->Columns() == extent_->Columns() && former->IsExact() == extent_->IsExact();
-  if (keeps_format && store_ == nullptr && !has_had_rows_) return;
   std::unique_ptr<RowIndex> former_rows = std::move(stored_->index);
   MakeEmptyIndex();
   try {

@@ -69,7 +69,7 @@ class JoinIndex final : public Fragment {
   StoredRelation* store_;
   Runtime& runtime_;
   std::vector<Borrower> borrowers_;
-  bool has_lost_borrower_ = false;  // Since it was last narrowed.
+  size_t lost_borrowers_ = 0;  // Since it was last narrowed.
   bool has_had_rows_ = false;
   std::optional<IndexExtent> extent_;
   StoredRows* stored_ = nullptr;

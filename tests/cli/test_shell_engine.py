@@ -239,3 +239,30 @@ def test_quitting_finishes_the_sinks_that_can_end_and_closes_no_live_window(shel
     assert s.finish() == 0
     written = [(tmp_path / f"{name}.csv").read_text() for name in ["file", "typed", "live"]]
     assert written == ["count\n1\n1\n", "count\n1\n1\n", "count\n1\n"]
+
+
+def test_a_row_that_fails_in_a_shared_operator_meets_the_policy_of_each_query(shell):
+    s = shell()
+    s.ask(
+        """CREATE STREAM lenient (n INT) WITH (on_error = 'skip');
+        CREATE STREAM strict (n INT) WITH (on_error = 'fail');
+        CREATE VIEW total AS SELECT sum(10 / n) AS n FROM lenient;
+        CREATE MATERIALIZED VIEW stops AS TABLE total UNION ALL TABLE strict;
+        CREATE MATERIALIZED VIEW stays AS TABLE total;"""
+    )
+    assert s.ask("SELECT queries FROM tailrace.operators WHERE operator LIKE 'Aggregate%';") == ["queries", "2"]
+    s.ask("INSERT INTO lenient VALUES (5), (0), (2);")
+    assert b"stops was set aside" in s.raw
+    assert s.ask("INSERT INTO lenient VALUES (1); TABLE stays;") == ["n", "17"]
+
+
+def test_a_cancelled_view_leaves_the_index_that_it_widened_to_the_others(shell):
+    s = shell()
+    s.ask(
+        """CREATE TABLE t (k BIGINT); CREATE TABLE u (k BIGINT, a BIGINT, b BIGINT);
+        INSERT INTO t VALUES (1); INSERT INTO u VALUES (1, 5, 1000000000000);
+        CREATE MATERIALIZED VIEW v AS SELECT sum(a) FROM t JOIN u USING (k);"""
+    )
+    s.keep_busy("CREATE MATERIALIZED VIEW w AS SELECT count(*) FROM t JOIN u USING (k), generate_series(1, b);")
+    s.cancel()
+    assert s.ask("INSERT INTO t VALUES (1); INSERT INTO u VALUES (1, 2, 0); TABLE v;") == ["sum", "14"]
