@@ -4,6 +4,7 @@
 
 #include "base/cancel.h"
 #include "base/text.h"
+#include "runtime/memory.h"
 
 namespace tailrace {
 
@@ -44,8 +45,12 @@ void JoinIndex::GiveBack(Loan& loan) {
   ++lost_borrowers_;
   if (!borrowers_.empty() || !extent_) return;
   extent_.reset();
+  Discard(std::move(stored_->index));
+}
+
+void JoinIndex::Discard(std::unique_ptr<RowIndex> rows) {
+  if (!rows) return;
   const InterruptShield shield(/*up=*/true);  // It may be called by a destructor.
-  const std::unique_ptr<RowIndex> rows = std::move(stored_->index);
   ForEachKeyRange(runtime_.world.workers, rows->Size(), [&](const KeyRange& range) { rows->Drop(range, kNever); });
 }
 
@@ -72,7 +77,10 @@ void JoinIndex::Rebuild(IndexExtent extent) {
   MakeEmptyIndex();
   try {
     if (store_ != nullptr) {
-      former_rows.reset();  // First, so that there are never two copies.
+      // First, so that there are never two copies. Rows of another size could not use their pages.
+      const bool is_large = former_rows && former_rows->Size() >= kRowsWorthReturning;
+      Discard(std::move(former_rows));
+      if (is_large) ReturnFreeMemory(runtime_.world.workers);
       FillFromStore();
     } else if (former) {
       FillFrom(*former_rows, *former);

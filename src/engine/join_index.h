@@ -55,6 +55,7 @@ class JoinIndex final : public Fragment {
   };
 
   void GiveBack(Loan& loan);
+  void Discard(std::unique_ptr<RowIndex> rows);
   IndexExtent NeededExtent() const;
   void Rebuild(IndexExtent extent);
   void FillFromStore();
