@@ -92,17 +92,10 @@ void SortRun(const Column& column, const SortKey& key, Run rows, std::vector<Run
               [&]<typename T>(std::type_identity<T>) { SortValues(column.Values<T>(), key.descending, rows, ties); });
 }
 
-}  // namespace
-
-std::vector<SortKey> LeadingColumns(size_t count) {
-  std::vector<SortKey> keys(count);
-  for (size_t i = 0; i < count; ++i) keys[i].column = i;
-  return keys;
-}
-
-RowList SortedRows(const Batch& batch, std::span<const SortKey> keys) {
+// Gives the runs of rows that tie in all keys.
+std::vector<Run> SortByKeys(const Batch& batch, std::span<const SortKey> keys, RowList& rows) {
   const Selection all = AllRows(batch.rows);
-  RowList rows(all.begin(), all.end());
+  rows.assign(all.begin(), all.end());
   std::vector<Run> runs = {rows};
   for (const SortKey& key : keys) {
     std::vector<Run> ties;
@@ -112,7 +105,29 @@ RowList SortedRows(const Batch& batch, std::span<const SortKey> keys) {
     }
     runs = std::move(ties);
   }
+  return runs;
+}
+
+}  // namespace
+
+std::vector<SortKey> LeadingColumns(size_t count) {
+  std::vector<SortKey> keys(count);
+  for (size_t i = 0; i < count; ++i) keys[i].column = i;
+  return keys;
+}
+
+RowList SortedRows(const Batch& batch, std::span<const SortKey> keys) {
+  RowList rows;
+  SortByKeys(batch, keys, rows);
   return rows;
+}
+
+Grouped SortAndGroup(const Batch& batch, std::span<const SortKey> keys) {
+  Grouped grouped{.ties_with_previous = std::vector<uint8_t>(batch.rows)};
+  for (const Run run : SortByKeys(batch, keys, grouped.rows)) {
+    for (size_t i = 1; i < run.size(); ++i) grouped.ties_with_previous[run.data() - grouped.rows.data() + i] = 1;
+  }
+  return grouped;
 }
 
 }  // namespace tailrace

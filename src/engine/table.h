@@ -15,6 +15,7 @@ class Table final : public StoredRelation {
   const StreamDefinition& Definition() const { return definition_; }
   const RowFormat& Format() const { return store_.Format(); }
 
+  bool IsTable() const override { return true; }
   std::optional<size_t> CountRows() const override { return store_.Size(); }
   void AddIndex(const Index& index) override;
   RowCursor Read(const ReadRequest& request) override { return ReadStore(store_, request); }

@@ -107,12 +107,6 @@ struct AggregateInput {
   int64_t Weight(uint32_t row) const { return weights != nullptr ? weights[row] : 1; }
 };
 
-// After a row has been added, the result of its group is wanted in a row of a column.
-struct TracePoint {
-  uint32_t after;
-  uint32_t result;
-};
-
 // The logic of one aggregate. Its state is in the entries, so one accumulator serves all groups and threads.
 // The result never depends on the order of the rows or on how they were split before a merge.
 class Accumulator {

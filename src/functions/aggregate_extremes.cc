@@ -62,6 +62,82 @@ class AllValues final : public BagAccumulator<T, OrderedBag<T>> {
   Choice choice_;
 };
 
+// The values that can still become the answer, the oldest and best first. A newer one that is better outlives a value,
+// so that is dropped.
+template <typename T>
+class Contenders final : public OwnedValue {
+ public:
+  bool Empty() const { return first_ == values_.size(); }
+  T Best() const { return values_[first_].first; }
+
+  void Push(const T& value, int64_t count, bool greatest) {
+    while (!Empty() && (greatest ? ValueLess(Last(), value) : ValueLess(value, Last()))) values_.pop_back();
+    if (Empty() || !ValueEqual(Last(), value)) values_.emplace_back(value, 0);
+    values_.back().second += count;
+  }
+
+  void Pop(const T& value, int64_t count) {
+    if (Empty() || !ValueEqual(Best(), value) || (values_[first_].second -= count) > 0) return;
+    if (++first_ <= values_.size() / 2) return;
+    values_.erase(values_.begin(), values_.begin() + static_cast<ptrdiff_t>(std::exchange(first_, 0)));
+    if (values_.size() + kSlack < values_.capacity() / 4) values_.shrink_to_fit();
+  }
+
+  void Save(ByteWriter& out) const override {
+    out.Put<uint64_t>(values_.size() - first_);
+    for (const auto& [value, count] : std::span(values_).subspan(first_)) {
+      out.Put(value);
+      out.Put(count);
+    }
+  }
+  void Restore(ByteReader& in) override {
+    for (auto left = in.Get<uint64_t>(); left > 0; --left) {
+      const T value = in.Get<T>();
+      values_.emplace_back(value, in.Get<int64_t>());
+    }
+  }
+
+ private:
+  static constexpr size_t kSlack = 8;
+
+  T Last() const { return values_.back().first; }
+
+  std::vector<std::pair<Kept<T>, int64_t>> values_;
+  size_t first_ = 0;
+};
+
+// For rows that leave in the order in which they came. A row costs O(1), amortized.
+template <typename T>
+class QueuedValues final : public Accumulator {
+ public:
+  QueuedValues(Choice choice, PayloadLayout& layout)
+      : choice_(std::move(choice)), queue_(layout.AddOwned<Contenders<T>>()) {}
+
+  void Add(const AggregateInput& input) const override {
+    const T* values = input.values.Values<T>();
+    for (const uint32_t row : input.rows) {
+      Contenders<T>& queue = queue_.Get(input.groups[row]);
+      if (const int64_t weight = input.Weight(row); weight > 0) {
+        queue.Push(Canonical(values[row]), weight, choice_.greatest);
+      } else {
+        queue.Pop(Canonical(values[row]), -weight);
+      }
+    }
+  }
+
+  void Merge(Entries /*into*/, Entries /*from*/, int64_t /*sign*/) const override { TR_UNREACHABLE(); }
+
+  void Finish(const int64_t* group, Column& result, size_t row) const override {
+    const Contenders<T>* queue = queue_.Find(group);
+    if (queue == nullptr || queue->Empty()) return result.SetNull(row);
+    choice_.Give<T>(queue->Best(), result, row);
+  }
+
+ private:
+  Choice choice_;
+  OwnedSlot<Contenders<T>> queue_;
+};
+
 // Keeps only the best value. A window over slices keeps the best of each slice.
 template <typename T>
 class BestValue final : public Accumulator {
@@ -118,6 +194,7 @@ std::unique_ptr<Accumulator> MakeExtreme(const AggregateCall& call, Type argumen
   const Choice choice{call.kind == AggregateKind::kMax || call.kind == AggregateKind::kBoolOr, call.parts};
   return WithStorage(argument, [&]<typename T>(std::type_identity<T>) -> std::unique_ptr<Accumulator> {
     if (changes == GroupChanges::kRetractions) return std::make_unique<AllValues<T>>(choice, layout);
+    if (changes == GroupChanges::kQueue) return std::make_unique<QueuedValues<T>>(choice, layout);
     return std::make_unique<BestValue<T>>(choice, changes == GroupChanges::kSlices, layout);
   });
 }

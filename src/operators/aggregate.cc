@@ -6,25 +6,6 @@
 namespace tailrace {
 namespace {
 
-bool SameRow(const Batch& a, const Batch& b, size_t first_column, size_t row) {
-  for (size_t i = first_column; i < a.columns.size(); ++i) {
-    const Column& x = a.columns[i];
-    const Column& y = b.columns[i];
-    if (x.IsNull(row) != y.IsNull(row) || (!x.IsNull(row) && CompareValues(x, row, y, row) != 0)) return false;
-  }
-  return true;
-}
-
-Failures Subset(const Failures& all, const RowList& rows) {
-  Failures subset{all.batch.Take(rows)};
-  for (const auto& [row, error] : all.errors) {
-    const auto found = std::ranges::lower_bound(rows, row);
-    if (found != rows.end() && *found == row)
-      subset.errors.push_back({static_cast<uint32_t>(found - rows.begin()), error});
-  }
-  return subset;
-}
-
 // GROUP BY, alone or by the windows of a grid: out = f(state + in) - f(state).
 // State: an entry per group, erased when it is empty. Its pane is its window, or its key that a watermark bounds, and
 // is dropped when the watermark passes. A final aggregate is silent until then.
@@ -72,11 +53,8 @@ class Aggregate final : public GroupedOperator {
   // Without GROUP BY there is one group, even when there are no rows.
   void Start() {
     if (!is_global_ || std::exchange(started_.value, 1) != 0) return;
-    std::vector<int64_t> words;
-    std::vector<Entry> group;
-    state_.Layout().key.Encode({.rows = 1}, words, group);
-    state_.Table(state_.ShardOf(group[0]), 0).FindOrInsert(group, group.data());
-    if (!node_.final) Emit(grouping_.Finish(group, {}).batch);
+    const Failures first = grouping_.StartGlobalGroup(state_);
+    if (!node_.final) Emit(first.batch);
   }
 
   void AssignPanes(const Batch& batch, int64_t* panes) const override {
@@ -132,33 +110,11 @@ class Aggregate final : public GroupedOperator {
     if (node_.final) return grouping_.Merge(into, from);
     std::ranges::sort(touched);
     touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
-    const Failures before = Finish(touched);
-    const std::vector<bool> existed = Existence(touched);
-    grouping_.Merge(into, from);
-    ReportChanges(before, existed, Finish(touched), Existence(touched), output);
+    std::vector<Entry> entries(touched.size());
+    std::ranges::transform(touched, entries.begin(), &Group::entry);
+    ReportChange(
+        entries, [&] { return Finish(merges.touched); }, [&] { grouping_.Merge(merges.into, merges.from); }, output);
     EraseEmpty(shard, touched);
-  }
-
-  std::vector<bool> Existence(std::span<const Group> groups) const {
-    std::vector<bool> exists(groups.size());
-    for (size_t i = 0; i < groups.size(); ++i) exists[i] = is_global_ || !grouping_.IsEmpty(groups[i].entry);
-    return exists;
-  }
-
-  void ReportChanges(const Failures& before, const std::vector<bool>& existed, const Failures& after,
-                     const std::vector<bool>& exists, Output& output) const {
-    const size_t first_result = after.batch.columns.size() - node_.calls.size();
-    const bool all_finished = before.errors.empty() && after.errors.empty();
-    RowList deleted;
-    RowList inserted;
-    for (uint32_t row = 0; row < exists.size(); ++row) {
-      if (existed[row] && exists[row] && all_finished && SameRow(before.batch, after.batch, first_result, row))
-        continue;
-      if (existed[row]) deleted.push_back(row);
-      if (exists[row]) inserted.push_back(row);
-    }
-    output.Add(Subset(before, deleted), -1);
-    output.Add(Subset(after, inserted), 1);
   }
 
   void EraseEmpty(size_t shard, std::span<const Group> groups) {

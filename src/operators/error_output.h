@@ -10,8 +10,11 @@ struct Failures {
   std::vector<RowError> errors;
 };
 
+// With these rows, in any order, and their errors.
+Failures Subset(const Failures& all, Selection rows);
+
 // The side output of an operator. The error of a row that can be retracted is weighted like the row and goes away
-// with it. It is rejected only once the row is final.
+// with it. It is rejected only once the row is final, or, with instants, once an instant is complete at which it came.
 class ErrorOutput {
  public:
   // `rows` is the plan whose rows may fail.
@@ -28,6 +31,7 @@ class ErrorOutput {
   OperatorContext& context_;
   std::vector<std::string> names_;
   std::optional<size_t> closing_;
+  bool by_instant_;
   RowSet* provisional_ = nullptr;
 };
 

@@ -4,11 +4,23 @@
 #include <atomic>
 
 namespace tailrace {
+namespace {
+
+bool SameRow(const Batch& a, const Batch& b, size_t first_column, size_t row) {
+  for (size_t i = first_column; i < a.columns.size(); ++i) {
+    const Column& x = a.columns[i];
+    const Column& y = b.columns[i];
+    if (x.IsNull(row) != y.IsNull(row) || (!x.IsNull(row) && CompareValues(x, row, y, row) != 0)) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 // One worker's share of a wave.
 struct GroupedOperator::Combined {
-  Partials partials;
-  std::vector<std::vector<std::pair<int64_t, Delta>>> by_shard;  // With their instants.
+  KeyedState::Panes partials;
+  std::vector<std::vector<Delta>> by_shard;
 
   std::vector<int64_t> key_words;
   std::vector<Entry> entries;
@@ -22,7 +34,7 @@ GroupChanges ChangesOf(const Wiring& wiring) {
 void GroupedOperator::Output::Add(Failures rows, std::optional<int64_t> weight) {
   if (rows.batch.rows == 0) return;
   if (weight) rows.batch.weights = IntegerColumn(*weight, rows.batch.rows);
-  if (instant_) rows.batch.instants = IntegerColumn(*instant_, rows.batch.rows);
+  if (instant) rows.batch.instants = IntegerColumn(*instant, rows.batch.rows);
   batches_.push_back(rows.batch.Without(FailedRows(rows.errors)));
   if (!rows.errors.empty()) failures_.push_back(std::move(rows));
 }
@@ -40,17 +52,15 @@ void GroupedOperator::Combine(const Batch& batch, Combined& into) const {
   into.panes.resize(batch.rows);
   AssignPanes(batch, into.panes.data());
   const int64_t* panes = into.panes.data();
-  const auto* instants = batch.instants.Values<int64_t>();
 
   RowList dropped;
   for (uint32_t begin = 0, end = 1; begin < batch.rows; begin = end++) {
-    while (end < batch.rows && panes[end] == panes[begin] && (!instants || instants[end] == instants[begin])) ++end;
-    if (panes[begin] == kNoPane && node_.window) {
+    while (end < batch.rows && panes[end] == panes[begin]) ++end;
+    if (panes[begin] == kNoPane && (node_.window || node_.sliced)) {
       for (uint32_t row = begin; row < end; ++row) dropped.push_back(row);
       continue;
     }
-    const std::pair tag(instants != nullptr ? instants[begin] : 0, panes[begin]);
-    KeyTable& table = into.partials.try_emplace(tag, state_.Layout()).first->second;
+    KeyTable& table = into.partials.try_emplace(panes[begin], state_.Layout()).first->second;
     table.FindOrInsert(std::span(into.entries).subspan(begin, end - begin), &into.entries[begin]);
   }
   const Selection all = AllRows(batch.rows);
@@ -59,7 +69,6 @@ void GroupedOperator::Combine(const Batch& batch, Combined& into) const {
 
 void GroupedOperator::Consume(Wave wave) {
   const size_t rows = CountRows(wave);
-  const bool has_instants = wave[0].instants.Exists();
   std::deque<Combined> shares(std::min(context_.Workers().TasksFor(rows), wave.size()));
   std::atomic<size_t> next_batch = 0;
   std::atomic<size_t> groups = 0;
@@ -67,29 +76,22 @@ void GroupedOperator::Consume(Wave wave) {
     Combined& share = shares[task];
     for (size_t i = next_batch++; i < wave.size(); i = next_batch++) Combine(std::exchange(wave[i], {}), share);
     share.by_shard.resize(state_.Shards());
-    for (const auto& [tag, table] : share.partials) {
+    for (const auto& [pane, table] : share.partials) {
       share.entries.clear();
       table.ListEntries(share.entries);
       groups += table.Size();
       for (Entry entry : share.entries) {
         auto& deltas = share.by_shard[state_.ShardOf(entry)];
-        if (deltas.empty() || std::pair(deltas.back().first, deltas.back().second.pane) != tag) {
-          deltas.emplace_back(tag.first, Delta{tag.second});
-        }
-        deltas.back().second.groups.push_back(entry);
+        if (deltas.empty() || deltas.back().pane != pane) deltas.push_back({pane});
+        deltas.back().groups.push_back(entry);
       }
     }
   });
 
   OnEachShard(groups, [&](size_t shard, Output& output) {
-    std::map<int64_t, std::vector<Delta>> by_instant;
-    for (Combined& share : shares) {
-      for (auto& [instant, delta] : share.by_shard[shard]) by_instant[instant].push_back(std::move(delta));
-    }
-    for (const auto& [instant, deltas] : by_instant) {
-      if (has_instants) output.instant_ = instant;
-      Apply(shard, deltas, output);
-    }
+    std::vector<Delta> deltas;
+    for (Combined& share : shares) std::ranges::move(share.by_shard[shard], std::back_inserter(deltas));
+    if (!deltas.empty()) Apply(shard, deltas, output);
   });
 }
 
@@ -112,6 +114,33 @@ void GroupedOperator::OnEachShard(size_t rows, const std::function<void(size_t, 
     return Emit(merged.Take(SortedRows({merged.rows, {merged.instants}}, LeadingColumns(1))));
   }
   Emit(order.empty() ? merged : Sorted(merged, order));
+}
+
+void GroupedOperator::ReportChange(Entries groups, const std::function<Failures()>& finish,
+                                   const std::function<void()>& change, Output& output) const {
+  const auto existence = [&] {
+    std::vector<bool> exists(groups.size());
+    for (size_t i = 0; i < groups.size(); ++i)
+      exists[i] = (node_.keys == 0 && !node_.window) || !grouping_.IsEmpty(groups[i]);
+    return exists;
+  };
+  const Failures before = finish();
+  const std::vector<bool> existed = existence();
+  change();
+  const Failures after = finish();
+  const std::vector<bool> exists = existence();
+
+  const size_t first_result = after.batch.columns.size() - node_.calls.size();
+  const bool all_finished = before.errors.empty() && after.errors.empty();
+  RowList deleted;
+  RowList inserted;
+  for (uint32_t row = 0; row < groups.size(); ++row) {
+    if (existed[row] && exists[row] && all_finished && SameRow(before.batch, after.batch, first_result, row)) continue;
+    if (existed[row]) deleted.push_back(row);
+    if (exists[row]) inserted.push_back(row);
+  }
+  output.Add(Subset(before, deleted), -1);
+  output.Add(Subset(after, inserted), 1);
 }
 
 void GroupedOperator::PassOn(const Progress& progress) {

@@ -12,7 +12,7 @@ namespace tailrace {
 // the state merges the entries that belong to it, and touches a key once.
 class GroupedOperator : public Operator {
  protected:
-  // The change to some groups of one pane at one instant. A key may occur once for each worker.
+  // The change to some groups of one pane. A key may occur once for each worker.
   struct Delta {
     int64_t pane;
     std::vector<Entry> groups;
@@ -23,9 +23,10 @@ class GroupedOperator : public Operator {
    public:
     void Add(Failures rows, std::optional<int64_t> weight = std::nullopt);
 
+    std::optional<int64_t> instant;  // Of what is added from now on.
+
    private:
     friend class GroupedOperator;
-    std::optional<int64_t> instant_;
     Wave batches_;
     std::vector<Failures> failures_;
   };
@@ -37,12 +38,15 @@ class GroupedOperator : public Operator {
 
   void Consume(Wave wave) override;
   virtual void AssignPanes(const Batch& batch, int64_t* panes) const = 0;
-  // Called for each instant in turn, or once for a wave that has none. Only merges, unless overridden.
+  // Called once for a wave. Only merges, unless overridden.
   virtual void Apply(size_t shard, std::span<const Delta> deltas, Output& output);
 
   // Runs `work` on every shard, and emits the result: changes by instant, final rows in the order of `order`.
   void OnEachShard(size_t rows, const std::function<void(size_t shard, Output&)>& work,
                    std::span<const SortKey> order = {});
+  // Adds the difference that `change` makes to these groups, whose rows `finish` gives.
+  void ReportChange(Entries groups, const std::function<Failures()>& finish, const std::function<void()>& change,
+                    Output& output) const;
   void PassOn(const Progress& progress);
 
   // For operators with a window.
@@ -58,8 +62,6 @@ class GroupedOperator : public Operator {
   KeyedState& state_;
 
  private:
-  // By instant and pane.
-  using Partials = std::map<std::pair<int64_t, int64_t>, KeyTable>;
   struct Combined;
 
   void Combine(const Batch& batch, Combined& into) const;

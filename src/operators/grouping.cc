@@ -33,12 +33,25 @@ Selection Admitted(const Batch& batch, const AggregateCall& call, Selection rows
   return rows;
 }
 
+void FinishRows(const Accumulator& accumulator, Entries groups, uint32_t from, size_t to, Column& result,
+                std::vector<RowError>& errors) {
+  for (uint32_t row = from; row < to; ++row) {
+    try {
+      accumulator.Finish(groups[row], result, row);
+    } catch (const Error& error) {
+      result.SetNull(row);
+      errors.push_back({row, error});
+    }
+  }
+}
+
 }  // namespace
 
-Grouping::Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes)
+Grouping::Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes,
+                   bool is_traced)
     : layout_(LeadingKey(input, keys)), row_count_{layout_.payload.End()} {
   AddAggregate({}, {}, changes);
-  if (changes == GroupChanges::kInserts) ShareDistinctValues(input, calls);
+  if (changes == GroupChanges::kInserts && !is_traced) ShareDistinctValues(input, calls);
   for (const AggregateCall& call : calls) {
     results_.push_back(std::ranges::find(aggregates_, call, &Aggregate::call) - aggregates_.begin());
     if (results_.back() == aggregates_.size())
@@ -123,17 +136,52 @@ Failures Grouping::Finish(Entries groups, std::vector<Column> leading, size_t ca
   for (size_t call = 0; call < std::min(calls, results_.size()); ++call) {
     const Aggregate& aggregate = aggregates_[results_[call]];
     Column& result = columns.emplace_back(aggregate.type, groups.size());
-    for (uint32_t row = 0; row < groups.size(); ++row) {
-      try {
-        aggregate.accumulator->Finish(groups[row], result, row);
-      } catch (const Error& error) {
-        result.SetNull(row);
-        finished.errors.push_back({row, error});
-      }
-    }
+    FinishRows(*aggregate.accumulator, groups, 0, groups.size(), result, finished.errors);
   }
   KeepFirstErrors(finished.errors);
   return finished;
+}
+
+Failures Grouping::StartGlobalGroup(KeyedState& state) const {
+  std::vector<int64_t> words;
+  std::vector<Entry> group;
+  layout_.key.Encode({.rows = 1}, words, group);
+  state.Table(state.ShardOf(group[0]), 0).FindOrInsert(group, group.data());
+  return Finish(group, {});
+}
+
+Grouping::Trace Grouping::AddAndTrace(const Batch& batch, Entries groups, Selection rows, const Stops& stops) const {
+  TR_CHECK(shared_.empty());
+  const size_t count = stops.ends.size();
+  Trace trace{{.batch = {count, layout_.key.Decode(stops.groups)}}};
+  std::vector<Column> results;
+  for (const Aggregate& aggregate : aggregates_) results.emplace_back(aggregate.type, count);
+
+  const Column none;
+  RowList scratch;
+  for (const Aggregate& owner : aggregates_) {
+    if (!owner.owns_state) continue;
+    ColumnList readers;
+    for (size_t i = 0; i < aggregates_.size(); ++i) {
+      if (aggregates_[i].first_word == owner.first_word) readers.push_back(i);
+    }
+    const Column& values = owner.call.argument ? batch.columns[*owner.call.argument] : none;
+    Selection left = Admitted(batch, owner.call, rows, scratch);
+    for (uint32_t begin = 0, end = 0; begin < count; begin = end) {
+      while (end < count && stops.ends[end] == stops.ends[begin]) ++end;
+      size_t due = 0;
+      while (due < left.size() && left[due] < stops.ends[begin]) ++due;
+      if (due > 0) owner.accumulator->Add({groups, left.first(due), values, batch.Weights()});
+      left = left.subspan(due);
+      for (const size_t i : readers) {
+        FinishRows(*aggregates_[i].accumulator, stops.groups, begin, end, results[i], trace.finished.errors);
+      }
+    }
+  }
+  KeepFirstErrors(trace.finished.errors);
+  for (const size_t aggregate : results_) trace.finished.batch.columns.push_back(results[aggregate]);
+  trace.sizes = results[0];
+  return trace;
 }
 
 int64_t Grouping::Peek(size_t call, const int64_t* group) const {

@@ -8,9 +8,15 @@ namespace tailrace {
 // The keys and the aggregates of a GROUP BY: how a group lies in an entry, and what can be done with groups in bulk.
 class Grouping {
  public:
-  Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes);
+  // Only one that `is_traced` has AddAndTrace.
+  Grouping(const PlanColumns& input, size_t keys, std::span<const AggregateCall> calls, GroupChanges changes,
+           bool is_traced = false);
 
   const EntryLayout& Layout() const { return layout_; }
+  // For the operator's own use. To be called before any table is made.
+  Slot<int64_t> AddScratchWord() { return layout_.payload.Add<int64_t>(); }
+  // Without keys there is one group. Creates it, and gives its row.
+  Failures StartGlobalGroup(KeyedState& state) const;
   bool IsEmpty(const int64_t* group) const { return row_count_.Get(group) == 0; }
 
   // Adds each of `rows` to groups[row].
@@ -22,6 +28,26 @@ class Grouping {
 
   // A row for each group: `leading`, the keys, and the first `calls` results.
   Failures Finish(Entries groups, std::vector<Column> leading, size_t calls = SIZE_MAX) const;
+
+  // Where to look at groups while rows are added: each after the rows before its `ends`, which do not descend.
+  struct Stops {
+    uint32_t Add(Entry group, uint32_t end) {
+      groups.push_back(group);
+      ends.push_back(end);
+      return ends.size() - 1;
+    }
+
+    std::vector<Entry> groups;
+    RowList ends;
+  };
+  // A row for each stop.
+  struct Trace {
+    Failures finished;
+    Column sizes;  // How many rows the group had.
+  };
+  // Add, with a Finish at each stop. The last stop is after all rows.
+  Trace AddAndTrace(const Batch& batch, Entries groups, Selection rows, const Stops& stops) const;
+
   // One result that is an integer or a time, of a group that is not empty.
   int64_t Peek(size_t call, const int64_t* group) const;
 

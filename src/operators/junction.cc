@@ -66,6 +66,9 @@ std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
   const auto stepwise = [&](std::unique_ptr<Junction> (*make)(const Wiring&)) {
     return plan.by_instant ? MakeStepwise(wiring, make) : make(wiring);
   };
+  if (plan.As<BracketNode>() != nullptr) return MakeBracket(wiring);
+  if (plan.As<EventClockNode>() != nullptr) return MakeEventClock(wiring);
+  if (plan.As<DeriveNode>() != nullptr) return MakeDerive(wiring);
   if (plan.As<AsOfNode>() != nullptr) return stepwise(MakeAsOf);
   if (plan.As<UnionNode>() != nullptr) return plan.by_instant ? MakeInstantUnion(wiring) : MakeUnion(wiring);
   if (plan.As<RecursiveNode>() != nullptr) return stepwise(MakeRecursion);

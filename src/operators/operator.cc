@@ -77,6 +77,8 @@ std::unique_ptr<Consumer> ChooseOperator(const Wiring& wiring) {
     return std::holds_alternative<WindowGrid>(node->window.shape) ? MakeWindow(wiring) : MakeSessionWindow(wiring);
   }
   if (const auto* node = plan.As<AggregateNode>()) {
+    if (node->sliced) return MakeSlicedAggregate(wiring);
+    if (node->queued || (plan.by_instant && KnowsInstants(plan))) return MakeRunningAggregate(wiring);
     if (!node->window) return MakeAggregate(wiring);
     const auto* grid = std::get_if<WindowGrid>(&node->window->shape);
     if (grid == nullptr) return MakeSessionAggregate(wiring);
@@ -91,6 +93,8 @@ std::unique_ptr<Consumer> ChooseOperator(const Wiring& wiring) {
   if (plan.As<ExpandNode>() != nullptr) return MakeExpand(wiring);
   if (plan.As<NumberNode>() != nullptr) return MakeNumber(wiring);
   if (plan.As<RepeatNode>() != nullptr) return MakeRepeat(wiring);
+  if (plan.As<TimelineNode>() != nullptr) return MakeTimeline(wiring);
+  if (plan.As<ArrivalNode>() != nullptr) return MakeArrival(wiring);
   if (plan.As<HistoryNode>() != nullptr) return MakeHistory(wiring);
   if (plan.As<TopNode>() != nullptr) return MakeTop(wiring);
   if (plan.As<FinalizeNode>() != nullptr) return MakeFinalize(wiring);

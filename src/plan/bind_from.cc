@@ -197,7 +197,7 @@ BoundTable QueryBinder::BindTable(const ast::TableRef& table, OuterScope* latera
     if (&table != versioned_) RefuseAsOf(table);
     BoundTable bound = std::visit(bind, table.source);
     ApplyAliases(table, bound);
-    return bound;
+    return table.bracket ? BindBracket(*table.bracket, std::move(bound)) : bound;
   } catch (Error& error) {
     error.offset = error.offset.value_or(table.offset);
     throw;

@@ -121,7 +121,9 @@ BoundTable QueryBinder::BindBody(const ast::Query& query, const Schema* targets)
     return select->from ? BindTable(*select->from, outer_) : BoundTable{UnitRow()};
   }
   if (const auto* values = std::get_if<ast::Values>(&query.body)) return BindValues(*values, targets);
-  const PlanPtr plan = BindSetOperation(std::get<ast::SetOperation>(query.body));
+  const auto* stream = std::get_if<ast::DerivedStream>(&query.body);
+  const PlanPtr plan =
+      stream != nullptr ? BindDerivedStream(*stream) : BindSetOperation(std::get<ast::SetOperation>(query.body));
   return {plan, Scope::Of(plan->columns)};
 }
 

@@ -55,6 +55,7 @@ PlanPtr WithTiesBroken(const PlanPtr& plan) {
     ordering->ties.push_back({column});
     settled.push_back(column);
   };
+  if (input->IsUniqueOn(settled)) return plan;
   const size_t width = input->columns.size();
   const bool is_stream = input->append_only && input->sequence == Sequence::kOfInput;
   for (size_t i = 0; i < width; ++i) {

@@ -34,7 +34,12 @@ class EmitChooser {
     const bool is_lookup = plan.As<JoinNode>() != nullptr && plan.As<JoinNode>()->lookup;
     if (const auto* asof = plan.As<AsOfNode>(); asof != nullptr && asof->final && !plan.by_instant)
       emit = Emit::kFinalRows;
-    if (plan.As<HistoryNode>() != nullptr) emit = Emit::kChanges;
+    if (plan.As<HistoryNode>() != nullptr || plan.As<DeriveNode>() != nullptr) emit = Emit::kChanges;
+    if (const auto* window = plan.As<BracketNode>()) {
+      BracketNode node = *window;
+      node.final = emit == Emit::kFinalRows && !node.by_instant && !node.PassesRowsAtOnce();
+      return MakePlan(node, Choose(plan.Input(), Emit::kFinalRows));
+    }
     Plans inputs;
     for (const PlanPtr& input : plan.inputs) {
       const Emit for_lookup = inputs.size() == kLeftSide && !input->by_instant ? Emit::kFinalRows : Emit::kChanges;

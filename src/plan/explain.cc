@@ -161,9 +161,9 @@ class NodeDescriber {
   std::string operator()(const EmitEveryNode& every) const { return "Emit every " + LengthText(every.period); }
 
   std::string operator()(const BracketNode& node) const {
-    return fmt::format("{} {} on {}{}{}", node.pulses ? "Pulses of" : "Window",
+    return fmt::format("{} {} on {}{}", node.pulses ? "Pulses of" : "Window",
                        BracketText(node.bracket, TypeOf(node.time)), in_[node.time],
-                       Clause("per", Names(node.partition)), node.pulses ? "" : Emitting());
+                       node.pulses || node.PassesRowsAtOnce() ? "" : Emitting());
   }
 
   std::string operator()(const TimelineNode& node) const { return "Timeline by " + in_[node.time]; }

@@ -92,6 +92,7 @@ std::span<const SortKey> OrderOf(const Plan& plan) {
 PlanPtr OnTime(const PlanPtr& plan) {
   if (const auto* window = plan->As<WindowNode>())
     return MakePlan(*window, WithUsableTime(plan->Input(), window->window.time));
+  if (plan->As<BracketNode>() != nullptr) return MakePlan(plan->node, WithoutLateRows(plan->Input()));
   const std::span<const SortKey> order = OrderOf(*plan);
   if (order.empty() || order[0].descending || !plan->Input()->columns[order[0].column].time.IsEventTime()) return plan;
   return MakePlan(plan->node, WithoutLateRows(plan->Input()));

@@ -87,11 +87,12 @@ struct Bracket {
 };
 
 // Turns a stream into a relation that changes with time. As it is bound, it has one input. WindClocks puts a timeline
-// on that, and adds the clock as a second.
+// on that, unless rows pass at once, and adds the clock as a second.
 struct BracketNode {
+  bool PassesRowsAtOnce() const { return !bracket.size && !bracket.slide && !by_instant; }
+
   Bracket bracket;
   size_t time = 0;
-  ColumnList partition;
   bool by_instant = false;
   bool pulses = false;  // Instead of its rows, it gives what makes RSTREAM speak: see DeriveNode.
   bool final = false;

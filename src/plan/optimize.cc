@@ -15,13 +15,14 @@ PlanPtr AsSnapshot(const PlanPtr& plan) {
 }
 
 PlanPtr Optimize(const PlanPtr& plan, Emit emit, const PlanPtr& clock) {
-  const PlanPtr pushed = PushFilters(plan);
+  const PlanPtr pushed = PushFilters(CloseBareStreams(plan));
   return Lower(CloseLoops(clock ? FollowClock(pushed, clock) : pushed), emit);
 }
 
 PlanPtr Lower(const PlanPtr& plan, Emit emit) {
   PlanPtr result = ChooseEmit(plan, emit);
-  for (const auto rewrite : {BreakTies, MergeMaps, FuseWindows, MergeTimelines, PruneColumns, MergeMaps})
+  for (const auto rewrite :
+       {BreakTies, MergeMaps, FuseWindows, FuseBrackets, MergeTimelines, PruneColumns, MergeMaps, WindClocks})
     result = rewrite(result);
   return MergeEqualNodes(UseIndexes(result));
 }

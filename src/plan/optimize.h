@@ -16,6 +16,8 @@ PlanPtr Optimize(const PlanPtr& plan, Emit emit, const PlanPtr& clock = nullptr)
 // Those from ChooseEmit on.
 PlanPtr Lower(const PlanPtr& plan, Emit emit);
 
+// Beside a bracket in time, gives each stream without one [RANGE UNBOUNDED], so that it moves the clock too.
+PlanPtr CloseBareStreams(const PlanPtr& plan);
 // Moves conditions toward the scans, puts joins in order and finds their keys, and turns a filter on a rank into a top.
 PlanPtr PushFilters(const PlanPtr& plan);
 // Turns comparisons with now() in filters into temporal filters.
@@ -30,8 +32,12 @@ PlanPtr BreakTies(const PlanPtr& plan);
 PlanPtr MergeMaps(const PlanPtr& plan);
 // Moves a window into the aggregate above it, which then adds each row to one slice.
 PlanPtr FuseWindows(const PlanPtr& plan);
+// Likewise for a bracket with a time SLIDE. Over another, tells min and max that rows leave as they came.
+PlanPtr FuseBrackets(const PlanPtr& plan);
 // Drops the columns that nothing reads, down to the scans, so that they are never decoded or stored.
 PlanPtr PruneColumns(const PlanPtr& plan);
+// Puts each bracket on a timeline and a clock.
+PlanPtr WindClocks(const PlanPtr& plan);
 // Looks rows up where a filter on a snapshot gives constants for all columns of an index.
 PlanPtr UseIndexes(const PlanPtr& plan);
 

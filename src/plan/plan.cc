@@ -135,7 +135,7 @@ std::vector<size_t*> ColumnReferences(PlanNode& node) {
   std::visit(
       Overloaded{[&](WindowNode& window) { list.Add(window.window, window.partition); },
                  [&](AggregateNode& aggregate) { list.Add(aggregate.calls, aggregate.window, aggregate.sliced); },
-                 [&](BracketNode& bracket) { list.Add(bracket.time, bracket.partition); },
+                 [&](BracketNode& bracket) { list.Add(bracket.time); },
                  [&](TimelineNode& timeline) { list.Add(timeline.time); },
                  [&](TopNode& top) { list.Add(top.ordering); },
                  [&](OverNode& over) { list.Add(over.ordering, over.calls); },

@@ -296,18 +296,18 @@ class PropertyDeriver {
   }
 
   void operator()(const BracketNode& node) {
-    const bool only_grows = !node.bracket.size;
+    // Rows that come out of order can push others back behind a slide, unless instants make them wait.
+    const bool only_grows = !node.bracket.size && !node.pulses && (!node.bracket.slide || node.by_instant);
     for (size_t i = 0; i < Input().size() && !node.pulses; ++i) {
-      plan_.columns.push_back({Input()[i].name, Input()[i].type});
-      if (only_grows && !node.bracket.slide && i == node.time) plan_.columns[i].time = Input()[i].time;
+      const bool stays_time = node.PassesRowsAtOnce() || (only_grows && !node.bracket.slide && i == node.time);
+      plan_.columns.push_back({Input()[i].name, Input()[i].type, stays_time ? Input()[i].time : TimeInfo()});
     }
     if (!node.pulses) plan_.keys = plan_.Input()->keys;
     plan_.by_instant = node.by_instant;
-    plan_.append_only = (only_grows && !node.pulses) || node.final;
+    plan_.append_only = only_grows || node.final;
     plan_.waits_for_end = plan_.waits_for_end || node.final;
     plan_.lifetime = std::max(plan_.lifetime, Lifetime::kBounded);  // Its rows wait for the clock.
-    const Sequence in_order = plan_.Input()->sequence;
-    plan_.sequence = !plan_.append_only ? Sequence::kArbitrary : in_order;
+    plan_.sequence = plan_.append_only ? plan_.Input()->sequence : Sequence::kArbitrary;
   }
 
   void operator()(const TimelineNode& /*node*/) {
@@ -328,7 +328,8 @@ class PropertyDeriver {
     TimeInfo time{.order = TimeInfo::Order::kBounded, .advances = true, .ascends = true};
     for (const Plan* part : NodesOf(*plan_.Input())) {
       const auto* bracket = part->As<BracketNode>();
-      if (bracket != nullptr && part->Input()->columns[bracket->time].time.wall_clock) time.wall_clock = true;
+      time.wall_clock =
+          time.wall_clock || (bracket != nullptr && part->Input()->columns[bracket->time].time.wall_clock);
     }
     plan_.columns = {{"instant", node.instant_type, time}};
     for (const PlanColumn& column : Input()) plan_.columns.push_back({column.name, column.type});

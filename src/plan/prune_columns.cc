@@ -62,6 +62,14 @@ class Trimmer {
     std::fill_n(reads_.begin(), node.keys, true);
     Keep(node.calls, gives_, first_call);
   }
+  void operator()(BracketNode& bracket) {
+    if (!bracket.pulses) PassThrough(reads_.size());
+  }
+  // Rows that differ in any column are different rows to it.
+  void operator()(DeriveNode& /*node*/) {
+    gives_.assign(gives_.size(), true);
+    reads_.assign(reads_.size(), true);
+  }
   void operator()(UnionNode& /*node*/) { reads_ = gives_; }
   void operator()(RepeatNode& /*node*/) {
     reads_ = gives_;

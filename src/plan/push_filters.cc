@@ -134,6 +134,8 @@ class FilterPusher {
       sinking = TakeOn(conditions, ColumnRange(0, aggregate->keys));
     } else if (plan.As<ExpandNode>() != nullptr || plan.As<RepeatNode>() != nullptr) {
       sinking = TakeWithin(conditions, 0, width);
+    } else if (const auto* window = plan.As<BracketNode>(); window != nullptr && !window->bracket.in_rows) {
+      sinking = TakeWithin(conditions, 0, width);
     } else if (const auto* top = plan.As<TopNode>()) {
       sinking = TakeOn(conditions, top->ordering.partition);
     } else if (const auto* over = plan.As<OverNode>()) {

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "plan/binder.h"
+#include "plan/event_time.h"
 #include "plan/predicates.h"
 #include "plan/scope.h"
 
@@ -56,6 +58,7 @@ class QueryBinder {
   BoundTable BindBody(const ast::Query& query, const Schema* targets);
   BoundTable BindValues(const ast::Values& values, const Schema* targets);
   PlanPtr BindSetOperation(const ast::SetOperation& operation);
+  PlanPtr BindDerivedStream(const ast::DerivedStream& stream);
   BoundQuery OrderAndLimit(BoundQuery bound, const ast::Query& query);
 
   // `lateral` is what it can see of the tables before it, and then of the outer queries.
@@ -63,6 +66,9 @@ class QueryBinder {
   BoundTable BindNamed(const ast::NamedTable& table);
   BoundTable BindFunctionTable(const ast::FunctionTable& function, const ast::TableRef& table, OuterScope* lateral);
   BoundTable BindJoin(const ast::JoinTable& join, OuterScope* lateral);
+  BoundTable BindBracket(const ast::Bracket& written, BoundTable input);
+  // By their event time, or if the stream has none, by their arrival.
+  TimedRows TimeRows(const PlanPtr& stream);
 
   BindContext& context_;
   std::vector<CommonTable> common_tables_;
@@ -71,6 +77,7 @@ class QueryBinder {
   size_t parameters_ = 0;
   int nested_terms_ = 0;  // Of recursive queries.
   std::vector<std::shared_ptr<const AggregateCall>> aggregates_;
+  std::map<PlanPtr, TimedRows> arrivals_;  // So that a row has one time in all its windows.
 };
 
 // One row without columns.

@@ -99,8 +99,8 @@ class Signer {
     Add(in_rows, size, slide);
   }
   void Put(const BracketNode& node) {
-    const auto& [bracket, time, partition, by_instant, pulses, final] = node;
-    Add(bracket, time, partition, by_instant, pulses, final);
+    const auto& [bracket, time, by_instant, pulses, final] = node;
+    Add(bracket, time, by_instant, pulses, final);
   }
   void Put(const TimelineNode& node) {
     const auto& [time] = node;

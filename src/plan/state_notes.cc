@@ -28,6 +28,7 @@ class StateDescriber {
 
   Notes operator()(const AggregateNode& node) const {
     if (node.window) return {Held("a group per key and window or slice", 0)};
+    if (node.sliced) return {{"a group per key and slice; freed as the slice leaves the window"}};
     const bool keeps_values = std::ranges::any_of(node.calls, KeepsValues);
     if (node.keys == 0 && !keeps_values) return {{"one group"}};
     return {Held(node.keys == 0 ? "the distinct values" : "a group per key", ClosingColumn(plan_.columns, node.keys))};
@@ -116,6 +117,15 @@ class StateDescriber {
                     : "the rows that are yet to enter; freed as the clock passes"}};
   }
 
+  Notes operator()(const TimelineNode& /*node*/) const {
+    return {{"the rows; freed once all windows on it have passed them"}};
+  }
+
+  Notes operator()(const DeriveNode& node) const {
+    if (node.kind != StreamOperator::kRstream) return {{"the changes of one instant; freed when it is complete"}};
+    return {{"the relation; a row is freed when it leaves", true}};
+  }
+
   Notes operator()(const EmitAfterNode& after) const {
     return {{"the hidden rows; freed as event time passes " + plan_.columns[after.bound].name}};
   }
@@ -168,6 +178,15 @@ bool StateIsUnbounded(const Plan& plan) {
     // The clock is no stream, and a filter that rows leave lets only so many through at a time.
     if (const auto* temporal = node->As<TemporalNode>()) {
       if (!is_fed(node->Input()) || !std::ranges::all_of(temporal->bounds, &ClockBound::enters)) continue;
+    }
+    // Nor does a window, until a stream is derived from it.
+    const auto* window = node->As<BracketNode>();
+    const auto* aggregate = node->As<AggregateNode>();
+    if ((window != nullptr && (window->bracket.size || window->pulses)) || (aggregate != nullptr && aggregate->sliced))
+      continue;
+    if (node->As<DeriveNode>() != nullptr && !is_fed(node->Input())) {
+      fed_by_stream.insert(node);
+      continue;
     }
     if (node->lifetime != Lifetime::kOpen || !(is_stream || std::ranges::any_of(node->inputs, is_fed))) continue;
     if (std::ranges::any_of(NotesOnState(*node), &StateNote::unbounded)) return true;

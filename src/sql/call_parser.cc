@@ -13,7 +13,13 @@ using Kind = ast::Expr::Kind;
 }
 
 [[gnu::noinline]] void ExpressionParser::RefuseFunction() const {
-  tokens_.Refuse({"istream", "dstream", "rstream", "try_cast"});
+  tokens_.Refuse({"try_cast"});
+  if (tokens_.AtAny({"istream", "dstream", "rstream"})) {
+    const std::string name = ToUpper(tokens_.Peek().text);
+    throw Error(sqlstate::kSyntax, "{} goes around the whole select list or a whole query", name)
+        .WithHint(fmt::format("Write SELECT {0}(a, b) FROM ..., or {0}(SELECT a, b FROM ...).", name))
+        .At(tokens_.Offset());
+  }
   if (tokens_.AtAny({"any", "some"})) tokens_.Fail("an operator before ANY or SOME");
   if (tokens_.AtAny({"tumble", "hop", "cumulate", "session", "tumble_start", "tumble_end", "hop_start", "hop_end"})) {
     throw Error(sqlstate::kSyntax, "{} cannot stand in an expression", ToUpper(tokens_.Peek().text))

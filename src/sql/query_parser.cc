@@ -1,5 +1,8 @@
 #include "sql/query_parser.h"
 
+#include <algorithm>
+
+#include "sql/bracket_parser.h"
 #include "sql/expression_parser.h"
 #include "sql/order_parser.h"
 #include "sql/select_parser.h"
@@ -100,7 +103,6 @@ OpenQuery ParseParenthesized(TokenCursor& tokens, ast::Emit* emit) {
 }
 
 [[noreturn]] void FailToStartQuery(const TokenCursor& tokens) {
-  tokens.Refuse({"istream", "dstream", "rstream"});
   if (tokens.AtAny({"insert", "update", "delete"})) {
     tokens.Unsupported(ToUpper(tokens.Peek().text) + " as part of a query",
                        "WITH may stand inside the statement's query.");
@@ -108,11 +110,37 @@ OpenQuery ParseParenthesized(TokenCursor& tokens, ast::Emit* emit) {
   tokens.FailWithKeywords("a query", "SELECT VALUES");
 }
 
+[[gnu::noinline]] OpenQuery Derive(StreamOperator kind, ast::QueryPtr relation, size_t offset) {
+  OpenQuery query = NewQuery(offset);
+  query->body = ast::DerivedStream{kind, std::move(relation), offset};
+  return query;
+}
+
+bool NamesInstant(const ast::Expr& expr) {
+  if (expr.kind == ast::Expr::Kind::kColumn) return !expr.qualifier && expr.name.Matches("instant");
+  return std::ranges::any_of(expr.args, NamesInstant);
+}
+
+// After SELECT ISTREAM(...), ORDER BY with a limit picks the rows of the relation, unless it goes by their instant.
+[[gnu::noinline]] void RankInsideStream(ast::Query& query) {
+  auto* stream = std::get_if<ast::DerivedStream>(&query.body);
+  if (stream == nullptr || query.order_by.empty() || (!query.limit && !query.skip)) return;
+  if (std::ranges::any_of(query.order_by, NamesInstant, &ast::OrderItem::expr)) return;
+  const OpenQuery ranked = std::make_shared<ast::Query>(*stream->query);
+  std::swap(ranked->order_by, query.order_by);
+  std::swap(ranked->limit, query.limit);
+  std::swap(ranked->skip, query.skip);
+  std::swap(ranked->with_ties, query.with_ties);
+  stream->query = ranked;
+}
+
 OpenQuery ParseOperand(TokenCursor& tokens, ast::Emit* emit) {
   if (tokens.At("(")) return ParseParenthesized(tokens, emit);
-  OpenQuery query = NewQuery(tokens.Offset());
+  const size_t offset = tokens.Offset();
+  if (const auto kind = AcceptStreamOperator(tokens)) return Derive(*kind, ParseSubquery(tokens), offset);
+  OpenQuery query = NewQuery(offset);
   if (tokens.Accept("select")) {
-    ParseSelect(tokens, std::get<ast::Select>(query->body));
+    if (const auto kind = ParseSelect(tokens, std::get<ast::Select>(query->body))) return Derive(*kind, query, offset);
   } else if (tokens.Accept("values")) {
     ParseValues(tokens, query->body.emplace<ast::Values>());
   } else if (tokens.Accept("table")) {
@@ -170,8 +198,10 @@ OpenQuery ParseWholeQuery(TokenCursor& tokens, ast::Emit* emit) {
       tokens.Refuse({"search", "cycle"});
     } while (tokens.Accept(","));
   }
+  const bool is_select = tokens.At("select");
   OpenQuery query = ParseSetOperations(tokens, emit);
   AcceptOrderAndLimit(tokens, query);
+  if (is_select) RankInsideStream(*query);
   tokens.Refuse({"for update", "for share", "for no key update", "for key share"});
   AcceptEmit(tokens, emit);
   if (with.empty()) return query;
@@ -191,6 +221,8 @@ bool AtQuery(const TokenCursor& tokens) {
 ast::QueryPtr ParseQuery(TokenCursor& tokens, ast::Emit* emit) { return ParseWholeQuery(tokens, emit); }
 
 ast::QueryPtr ParseSubquery(TokenCursor& tokens) { return ParseParenthesized(tokens, nullptr); }
+
+ast::QueryPtr ParseDerivedStream(TokenCursor& tokens) { return ParseOperand(tokens, nullptr); }
 
 ast::QueryPtr ParseQueryOrTable(TokenCursor& tokens, ast::Emit* emit) {
   if (AtQuery(tokens)) return ParseQuery(tokens, emit);

@@ -16,5 +16,7 @@ ast::QueryPtr ParseQueryOrTable(TokenCursor& tokens, ast::Emit* emit = nullptr);
 
 // A query in parentheses.
 ast::QueryPtr ParseSubquery(TokenCursor& tokens);
+// ISTREAM(query) or the like, which is next.
+ast::QueryPtr ParseDerivedStream(TokenCursor& tokens);
 
 }  // namespace tailrace

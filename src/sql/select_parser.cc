@@ -1,5 +1,6 @@
 #include "sql/select_parser.h"
 
+#include "sql/bracket_parser.h"
 #include "sql/expression_parser.h"
 #include "sql/grouping_parser.h"
 #include "sql/join_parser.h"
@@ -40,15 +41,31 @@ void ParseNamedWindows(TokenCursor& tokens, std::vector<ast::NamedWindow>& windo
   } while (tokens.Accept(","));
 }
 
+[[gnu::noinline]] void ParseWrappedItems(TokenCursor& tokens, StreamOperator kind, ast::Select& select) {
+  tokens.Expect("(");
+  if (!select.distinct && select.distinct_on.empty()) ParseDistinct(tokens, select);
+  ParseSelectItems(tokens, select.items);
+  tokens.ExpectListEnd();
+  if (!tokens.AtAny({",", "as"})) return;
+  throw Error(sqlstate::kSyntax, "{} goes around the whole select list", NameOf(kind))
+      .WithHint(fmt::format("Write SELECT {}(a, b AS name) FROM ...", NameOf(kind)))
+      .At(tokens.Offset());
+}
+
 [[noreturn]] void FailRowLength(size_t offset) {
   throw Error(sqlstate::kSyntax, "VALUES lists must all be the same length").At(offset);
 }
 
 }  // namespace
 
-void ParseSelect(TokenCursor& tokens, ast::Select& select) {
+std::optional<StreamOperator> ParseSelect(TokenCursor& tokens, ast::Select& select) {
   ParseDistinct(tokens, select);
-  ParseSelectItems(tokens, select.items);
+  const std::optional<StreamOperator> kind = AcceptStreamOperator(tokens);
+  if (kind) {
+    ParseWrappedItems(tokens, *kind, select);
+  } else {
+    ParseSelectItems(tokens, select.items);
+  }
   if (tokens.At("into")) tokens.Unsupported("SELECT INTO", "Use CREATE TABLE ... AS.");
   if (tokens.Accept("from")) ParseFrom(tokens, select.from.emplace());
   if (tokens.Accept("where")) ParseExpression(tokens, select.where.emplace());
@@ -59,6 +76,7 @@ void ParseSelect(TokenCursor& tokens, ast::Select& select) {
   if (tokens.Accept("having")) ParseExpression(tokens, select.having.emplace());
   if (tokens.Accept("window")) ParseNamedWindows(tokens, select.windows);
   if (tokens.Accept("qualify")) ParseExpression(tokens, select.qualify.emplace());
+  return kind;
 }
 
 void ParseValues(TokenCursor& tokens, ast::Values& values) {

@@ -7,8 +7,9 @@
 
 namespace tailrace {
 
-// Each starts after its keyword, and stops before ORDER BY.
-void ParseSelect(TokenCursor& tokens, ast::Select& select);
+// Each starts after its keyword, and stops before ORDER BY. The first gives what is written around its list, if
+// anything.
+std::optional<StreamOperator> ParseSelect(TokenCursor& tokens, ast::Select& select);
 void ParseValues(TokenCursor& tokens, ast::Values& values);
 
 // What follows SELECT or RETURNING.

@@ -1,5 +1,6 @@
 #include "sql/table_parser.h"
 
+#include "sql/bracket_parser.h"
 #include "sql/expression_parser.h"
 #include "sql/join_parser.h"
 #include "sql/option_parser.h"
@@ -83,7 +84,7 @@ void ParseWindowOption(TokenCursor& tokens, const WindowSyntax& syntax, ast::Win
 
 // What may stand on either side of an alias.
 void AcceptSuffix(TokenCursor& tokens, ast::TableRef& out) {
-  if (tokens.At("[")) tokens.Unsupported("a window in brackets", "Use TUMBLE, HOP, CUMULATE or SESSION.");
+  AcceptBracket(tokens, out);
   tokens.Refuse({"match_recognize", "tablesample"});
   if (out.as_of || !tokens.Accept("for system_time")) return;
   tokens.Expect("as of");
@@ -160,6 +161,10 @@ void ParseTable(TokenCursor& tokens, ast::TableRef& out) {
   if (tokens.At("table (")) tokens.Take();
   if (tokens.AtSubquery()) {
     out.source = ParseSubquery(tokens);
+    return;
+  }
+  if (tokens.AtAny({"istream (", "dstream (", "rstream ("})) {
+    out.source = ParseDerivedStream(tokens);
     return;
   }
   if (tokens.Accept("(")) {

@@ -45,7 +45,8 @@ TokenCursor::TokenCursor(std::vector<Token> tokens) : tokens_(std::move(tokens))
     opens_query_[i] =
         opens_query_[i + 1]
             ? AtAny({")", "union", "intersect", "except", "order", "limit", "offset", "fetch", "emit"}, after_inner)
-            : AtAny({"select", "with", "values (", "table"}, i + 1) && !At("table (", i + 1);
+            : AtAny({"select", "with", "values (", "table", "istream (", "dstream (", "rstream ("}, i + 1) &&
+                  !At("table (", i + 1);
     after_inner = unmatched.empty() ? tokens_.size() : unmatched.back() + 1;
     if (!unmatched.empty()) unmatched.pop_back();
   }

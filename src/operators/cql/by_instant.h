@@ -1,0 +1,14 @@
+#pragma once
+
+#include "data/batch.h"
+
+namespace tailrace {
+
+inline std::span<const int64_t> InstantsOf(const Batch& batch) {
+  return {batch.instants.Values<int64_t>(), batch.rows};
+}
+
+// One batch in order of instant, from several that are. Within an instant, the parts keep their order.
+Batch MergeByInstant(Wave parts);
+
+}  // namespace tailrace

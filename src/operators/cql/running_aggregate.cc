@@ -1,0 +1,210 @@
+#include <algorithm>
+
+#include "operators/cql/by_instant.h"
+#include "operators/grouped_operator.h"
+
+namespace tailrace {
+namespace {
+
+constexpr uint32_t kNoState = UINT32_MAX;
+
+// GROUP BY that takes its rows in order: to give a change for each instant, or because min and max rely on that order.
+// Each shard walks its rows of a batch once. It finishes a group before the batch and after each instant that touches
+// it, so the new row of one change is the old row of the next.
+// State: an entry per group, erased when it is empty.
+//   count(*)   in:  1: a:+1    2: a:-1, a:+1    3: a:+1
+//              out: (a,1):+1   none             (a,1):-1, (a,2):+1
+class RunningAggregate final : public Operator {
+ public:
+  explicit RunningAggregate(const Wiring& wiring)
+      : Operator(wiring),
+        plan_(wiring.plan),
+        node_(*plan_.As<AggregateNode>()),
+        grouping_(wiring.InputColumns(), node_.keys, node_.calls,
+                  node_.queued ? GroupChanges::kQueue : ChangesOf(wiring), /*is_traced=*/true),
+        latest_(grouping_.AddScratchWord()),
+        state_(context_.State().Create<KeyedState>(grouping_.Layout(), context_.Workers().Threads())),
+        started_(context_.State().Create<Cell>(0)),
+        errors_(plan_, context_) {}
+
+  void Consume(Wave wave) override {
+    Start();
+    Parallel& workers = context_.Workers();
+    const size_t rows = CountRows(wave);
+    std::vector<Work> work(wave.size());
+    workers.For(wave.size(), rows, [&](size_t i) { Deal(wave[i], work[i]); });
+    workers.For(state_.Shards(), rows, [&](size_t shard) {
+      for (size_t i = 0; i < wave.size(); ++i) Walk(wave[i], shard, work[i].shares[shard]);
+      state_.Tidy(shard, 0);
+    });
+    workers.For(wave.size(), rows, [&](size_t i) { wave[i] = ChangesOfBatch(work[i]); });
+    for (const Work& one : work) {
+      for (const Share& share : one.shares) errors_.Report(share.failures);
+    }
+    Emit(std::move(wave));
+  }
+
+  void Advance(const Progress& progress) override {
+    Start();
+    Progress out = progress;
+    out.watermarks.assign(plan_.columns.size(), kDawn);
+    errors_.Advance(out);
+    next_.Advance(out);
+  }
+
+ private:
+  // A group at one instant: its rows among the states before and after.
+  struct Event {
+    uint32_t before;
+    uint32_t after;
+    int64_t instant;
+  };
+
+  // One shard's part of a batch.
+  struct Share {
+    RowList rows;
+    std::vector<Entry> keys;
+    std::vector<Event> events;
+    Grouping::Trace states;
+    Failures failures;
+  };
+
+  struct Work {
+    std::vector<int64_t> key_words;
+    std::vector<Share> shares;
+  };
+
+  // Without GROUP BY there is one group, even when there are no rows.
+  void Start() {
+    if (node_.keys > 0 || std::exchange(started_.value, 1) != 0) return;
+    Batch first = grouping_.StartGlobalGroup(state_).batch;
+    if (plan_.by_instant) first.instants = IntegerColumn(kDawn, 1);
+    Emit(first);
+  }
+
+  void Deal(const Batch& batch, Work& work) const {
+    std::vector<Entry> keys;
+    state_.Layout().key.Encode(batch, work.key_words, keys);
+    work.shares.resize(state_.Shards());
+    RowList shards(batch.rows);
+    RowList counts(work.shares.size());
+    for (size_t row = 0; row < batch.rows; ++row) ++counts[shards[row] = state_.ShardOf(keys[row])];
+    for (size_t shard = 0; shard < counts.size(); ++shard) {
+      work.shares[shard].rows.resize(counts[shard]);
+      work.shares[shard].keys.resize(std::exchange(counts[shard], 0));
+    }
+    for (uint32_t row = 0; row < batch.rows; ++row) {
+      Share& share = work.shares[shards[row]];
+      const uint32_t place = counts[shards[row]]++;
+      share.rows[place] = row;
+      share.keys[place] = keys[row];
+    }
+  }
+
+  void Walk(const Batch& batch, size_t shard, Share& share) {
+    if (share.rows.empty()) return;
+    KeyTable& table = state_.Table(shard, 0);
+    table.FindOrInsert(share.keys, share.keys.data());
+    std::vector<Entry> groups(batch.rows);
+    Grouping::Stops stops;
+    std::vector<Entry> touched;
+    std::vector<Entry> now;  // Those of the instant at hand.
+    const auto* instants = batch.instants.Values<int64_t>();
+    const auto instant_at = [&](size_t i) { return instants != nullptr ? instants[share.rows[i]] : 0; };
+    for (size_t begin = 0, end = 0; begin < share.rows.size(); begin = end) {
+      const int64_t instant = instant_at(begin);
+      const size_t first_event = share.events.size();
+      // The scratch word is 0 for a group that is new to the batch, -1 within an instant, and else 1 + its last state.
+      for (; end < share.rows.size() && instant_at(end) == instant; ++end) {
+        Entry group = groups[share.rows[end]] = share.keys[end];
+        int64_t latest = latest_.Get(group);
+        if (latest < 0) continue;
+        if (latest == 0) latest = 1 + stops.Add(touched.emplace_back(group), share.rows[begin]);
+        share.events.push_back({static_cast<uint32_t>(latest - 1), kNoState, instant});
+        latest_.Set(now.emplace_back(group), -1);
+      }
+      for (size_t i = 0; i < now.size(); ++i) {
+        latest_.Set(now[i], 1 + (share.events[first_event + i].after = stops.Add(now[i], share.rows[end - 1] + 1)));
+      }
+      now.clear();
+    }
+    share.states = grouping_.AddAndTrace(batch, groups, share.rows, stops);
+    for (Entry group : touched) {
+      latest_.Set(group, 0);
+      if (node_.keys > 0 && grouping_.IsEmpty(group)) table.Erase(group);
+    }
+  }
+
+  Batch ChangesOfBatch(Work& work) const {
+    Wave parts;
+    for (Share& share : work.shares) {
+      if (!share.events.empty()) parts.push_back(ChangesOfShare(share));
+    }
+    if (parts.empty()) return {};
+    return plan_.by_instant ? MergeByInstant(std::move(parts)) : Batch::Concat(parts);
+  }
+
+  Batch ChangesOfShare(Share& share) const {
+    const auto& [states, errors] = share.states.finished;
+    const auto* sizes = share.states.sizes.Values<int64_t>();
+    const std::vector<uint8_t> differs = Differences(share.events, states);
+    RowList rows(2 * share.events.size());
+    Column weights(TypeId::kBigInt, rows.size());
+    Column instants(TypeId::kBigInt, rows.size());
+    size_t count = 0;
+    const auto add = [&](uint32_t state, int64_t weight, int64_t instant, bool counts) {
+      rows[count] = state;
+      weights.MutableValues<int64_t>()[count] = weight;
+      instants.MutableValues<int64_t>()[count] = instant;
+      count += counts ? 1 : 0;
+    };
+    for (size_t i = 0; i < share.events.size(); ++i) {
+      const auto [before, after, instant] = share.events[i];
+      const bool existed = node_.keys == 0 || sizes[before] != 0;
+      const bool exists = node_.keys == 0 || sizes[after] != 0;
+      const bool changed = existed != exists || differs[i] != 0 || !errors.empty();
+      add(before, -1, instant, changed && existed);
+      add(after, 1, instant, changed && exists);
+    }
+    rows.resize(count);
+    Failures changes = Subset(share.states.finished, rows);
+    changes.batch.weights = weights.Slice(0, count);
+    if (plan_.by_instant) changes.batch.instants = instants.Slice(0, count);
+    Batch good = changes.batch.Without(FailedRows(changes.errors));
+    if (!changes.errors.empty()) share.failures = std::move(changes);
+    return good;
+  }
+
+  std::vector<uint8_t> Differences(std::span<const Event> events, const Batch& states) const {
+    std::vector<uint8_t> differs(events.size());
+    for (const Column& column : std::span(states.columns).subspan(node_.keys)) {
+      WithStorage(column.GetType(), [&]<typename T>(std::type_identity<T>) {
+        const T* values = column.Values<T>();
+        const bool* nulls = column.Nulls();
+        for (size_t i = 0; i < events.size(); ++i) {
+          const uint32_t a = events[i].before;
+          const uint32_t b = events[i].after;
+          const bool has_null = nulls != nullptr && (nulls[a] || nulls[b]);
+          differs[i] |= static_cast<uint8_t>(has_null ? nulls[a] != nulls[b] : !ValueEqual(values[a], values[b]));
+        }
+      });
+    }
+    return differs;
+  }
+
+  const Plan& plan_;
+  const AggregateNode& node_;
+  Grouping grouping_;
+  Slot<int64_t> latest_;
+  KeyedState& state_;
+  Cell& started_;
+  ErrorOutput errors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Consumer> MakeRunningAggregate(const Wiring& wiring) {
+  return std::make_unique<RunningAggregate>(wiring);
+}
+
+}  // namespace tailrace

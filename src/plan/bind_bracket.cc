@@ -1,0 +1,150 @@
+// A CQL window: its lengths, and the stream that it stands on.
+
+#include <algorithm>
+
+#include "base/calendar.h"
+#include "data/interval.h"
+#include "plan/event_time.h"
+#include "plan/optimize.h"
+#include "plan/query_binder.h"
+
+namespace tailrace {
+namespace {
+
+// Two of them and a time still fit in 64 bits.
+constexpr int64_t kLongestBracket = 10'000 * 360 * kDay;
+
+bool AnyPart(const Plan& plan, const std::function<bool(const Plan&)>& test) {
+  return std::ranges::any_of(NodesOf(plan), [&](const Plan* node) { return test(*node); });
+}
+
+bool Mentions(const Plan& plan, Expr::Kind kind) {
+  return AnyPart(
+      plan, [&](const Plan& node) { return AnyExpression(node, [&](const Expr& expr) { return expr.kind == kind; }); });
+}
+
+void CheckIsStream(const PlanPtr& rows) {
+  if (!AnyPart(*rows, ScansStream)) {
+    throw Error(sqlstate::kBadDefinition, "a window in brackets needs a stream, but this is a table")
+        .WithHint(
+            "A table is a relation already: leave the bracket out, and join it to a stream's window. For its newest "
+            "rows, use ORDER BY and LIMIT. CREATE STREAM reads a file as a stream.");
+  }
+  if (Mentions(*rows, Expr::Kind::kParameter)) {
+    throw Error(sqlstate::kNotSupported, "the stream of a window in brackets cannot use the columns of an outer query")
+        .WithHint("Put the bracket on the stream itself, and the condition in the WHERE above it.");
+  }
+  const bool follows_clock = Mentions(*rows, Expr::Kind::kNow);
+  if (!follows_clock && (rows->append_only || !Optimize(rows, Emit::kFinalRows)->waits_for_end ||
+                         Optimize(rows, Emit::kChanges)->append_only)) {
+    return;
+  }
+  throw Error(sqlstate::kBadDefinition, "a window in brackets needs a stream, but these rows can be taken back")
+      .WithHint(
+          "ISTREAM(...) makes a stream of a query's new rows. A join stays a stream with ASOF JOIN or FOR SYSTEM_TIME "
+          "AS OF, and a GROUP BY with TUMBLE, HOP or SESSION.");
+}
+
+int64_t BindBracketLength(const ast::Expr& expr, std::string_view what, bool in_rows, const PlanColumn& time,
+                          BindContext& context) {
+  const auto refuse = [&](std::string_view why, std::string_view hint) {
+    return Error(sqlstate::kBadParameter, "the {} of a window {}", what, why)
+        .WithHint(std::string(hint))
+        .At(expr.offset);
+  };
+  const std::string clause = fmt::format("the {} of a window", what);
+  const bool is_count = in_rows || time.type.IsInteger();
+  const Type written = ExprBinder(Scope(), context.Zone(), clause).Bind(expr)->type;
+  if (is_count && !written.IsInteger()) {
+    throw refuse("must be a whole number",
+                 in_rows ? "Write [ROWS 100], or [RANGE 5 MINUTES] for a length of time."
+                         : fmt::format("The event time \"{}\" is an integer, so write [RANGE 100].", time.name));
+  }
+  if (!is_count && written.id != TypeId::kInterval && written.id != TypeId::kUnknown) {
+    throw refuse("needs a unit of time", "Write [RANGE 10 SECONDS], or [ROWS 10] for a number of rows.");
+  }
+  const Column value =
+      BindConstant(expr, is_count ? TypeId::kBigInt : TypeId::kInterval, clause, context.Zone(), context.Now());
+  const Interval interval = is_count ? Interval{} : Interval::Unpack(value.Get<Int128>(0));
+  if (interval.months != 0) {
+    throw refuse("cannot be in months or years, whose length varies", "Write it in days, or use TUMBLE or HOP.");
+  }
+  const Int128 length = is_count ? Int128{value.Get<int64_t>(0)} : interval.Span();
+  if (length <= 0) {
+    throw refuse(fmt::format("must be positive, but it is {}",
+                             is_count ? std::to_string(value.Get<int64_t>(0)) : IntervalText(interval)),
+                 in_rows ? "[ROWS 1] holds the newest row." : "[NOW] holds the rows of the present instant.");
+  }
+  if (length > kLongestBracket) {
+    throw refuse(is_count ? fmt::format("must be at most {}", kLongestBracket) : "must be at most 10,000 years",
+                 "[RANGE UNBOUNDED] holds all rows.");
+  }
+  return static_cast<int64_t>(length);
+}
+
+Bracket BindExtent(const ast::Bracket& written, const PlanColumn& time, BindContext& context) {
+  if (written.is_now) return {.size = 1};
+  Bracket bracket{.in_rows = written.in_rows};
+  if (written.slide) bracket.slide = BindBracketLength(*written.slide, "slide", written.in_rows, time, context);
+  if (written.size) bracket.size = BindBracketLength(*written.size, "size", written.in_rows, time, context);
+  if (bracket.in_rows && bracket.slide == 1) bracket.slide.reset();
+  if (!bracket.size && !bracket.slide) bracket.in_rows = false;
+  return bracket;
+}
+
+// The newest rows of each key are a ranking of all rows so far.
+PlanPtr NewestOfEach(const PlanPtr& all, size_t time, ColumnList keys, int64_t count) {
+  const size_t position = all->columns.size();
+  const Ordering newest_first{std::move(keys), {{time, true, true}, {position, true, true}}};
+  return MakePlan(TopNode{.ordering = newest_first, .count = count}, MakePlan(NumberNode(), all));
+}
+
+}  // namespace
+
+TimedRows QueryBinder::TimeRows(const PlanPtr& stream) {
+  if (std::optional<TimedRows> timed = WithEventTime(stream)) return *timed;
+  for (const Plan* node : NodesOf(*stream)) {
+    const std::optional<size_t> time = ScansStream(*node) ? EventTimeOf(node->columns) : std::nullopt;
+    if (!time || node->columns[*time].time.wall_clock) continue;
+    throw Error(sqlstate::kBadDefinition, "the event time of \"{}\" does not reach this window",
+                node->As<ScanNode>()->relation->name)
+        .WithHint(fmt::format(
+            "Select \"{}\" in each view and subquery on the way. DISTINCT and a join without bounds in time lose it: "
+            "put the brackets on their inputs, or ISTREAM(...) around them.",
+            node->columns[*time].name));
+  }
+  return arrivals_.try_emplace(stream, WithArrivalTime(stream)).first->second;
+}
+
+BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable input) {
+  try {
+    CheckIsStream(input.plan);
+    const ColumnList visible = ColumnRange(0, input.plan->columns.size());
+    auto [rows, time, sequence] = TimeRows(input.plan);
+    const Bracket bracket = BindExtent(written, rows->columns[time], context_);
+    // Where the order of arrival depends on batches, rows of one time go by value.
+    if (bracket.in_rows && sequence == Sequence::kArbitrary) {
+      SortNode sort{LeadingColumns(visible.size())};
+      sort.keys.insert(sort.keys.begin(), {time});
+      rows = MakePlan(std::move(sort), rows);
+    }
+    ColumnList keys;
+    for (const ast::Expr& key : written.partition_by) {
+      keys.push_back(Materialize(rows, ExprBinder(input.scope, context_.Zone(), "PARTITION BY").BindValue(key)));
+    }
+    // A window in time holds the same rows with keys as without.
+    if (keys.empty() || !bracket.in_rows) {
+      return {Project(MakePlan(BracketNode{bracket, time}, rows), visible), std::move(input.scope)};
+    }
+    if (bracket.slide) {
+      throw Error(sqlstate::kNotSupported, "a window with PARTITION BY cannot have a SLIDE")
+          .WithHint("Leave one of the two out.");
+    }
+    const PlanPtr all = MakePlan(BracketNode{.time = time}, rows);
+    return {Project(NewestOfEach(all, time, std::move(keys), *bracket.size), visible), std::move(input.scope)};
+  } catch (const Error& error) {
+    throw error.At(error.offset.value_or(written.offset));
+  }
+}
+
+}  // namespace tailrace

@@ -1,0 +1,83 @@
+// ISTREAM, DSTREAM and RSTREAM. The query under them runs by instants, and each of its streams gets a bracket.
+
+#include <algorithm>
+
+#include "plan/clock_region.h"
+#include "plan/query_binder.h"
+
+namespace tailrace {
+namespace {
+
+PlanPtr AllRowsSoFar(const TimedRows& timed, size_t columns) {
+  return Project(MakePlan(BracketNode{.time = timed.time, .by_instant = true}, timed.rows), ColumnRange(0, columns));
+}
+
+PlanPtr OnInstants(const PlanPtr& edge) {
+  if (const auto* written = edge->As<BracketNode>()) {
+    BracketNode bracket = *written;
+    bracket.by_instant = true;
+    return MakePlan(bracket, edge->inputs);
+  }
+  const std::optional<TimedRows> timed = IsBareStream(*edge) ? WithEventTime(edge) : std::nullopt;
+  return timed ? AllRowsSoFar(*timed, edge->columns.size()) : edge;
+}
+
+Plans BracketsOf(const PlanPtr& relation) {
+  Plans brackets = EdgeOfRegion(relation);
+  std::erase_if(brackets, [](const PlanPtr& node) { return node->As<BracketNode>() == nullptr; });
+  return brackets;
+}
+
+bool GoesByWallClock(const PlanPtr& bracket) {
+  return bracket->Input()->columns[bracket->As<BracketNode>()->time].time.wall_clock;
+}
+
+// A window's pulses come from its stream and not from the window, so that a filter can still sink below that.
+void AddPulses(const Plans& brackets, DeriveNode& node, Plans& inputs) {
+  std::vector<std::pair<PlanPtr, BracketNode>> added;
+  for (const PlanPtr& window : brackets) {
+    BracketNode pulses = *window->As<BracketNode>();
+    pulses.pulses = true;
+    pulses.bracket = {pulses.bracket.in_rows && pulses.bracket.slide, std::nullopt, pulses.bracket.slide};
+    if (std::ranges::count(added, std::pair(window->Input(), pulses)) > 0) continue;
+    added.emplace_back(window->Input(), pulses);
+    node.periods.push_back(pulses.bracket.in_rows ? std::nullopt : pulses.bracket.slide);
+    inputs.push_back(MakePlan(pulses, window->inputs));
+  }
+}
+
+}  // namespace
+
+PlanPtr QueryBinder::BindDerivedStream(const ast::DerivedStream& stream) {
+  try {
+    PlanPtr relation = ReplaceEdge(BindInside(*stream.query, nullptr).Rows(), OnInstants);
+
+    // Beside an event time, a stream without one is like a table, and so is a file beside any window.
+    const Plans written = BracketsOf(relation);
+    if (std::ranges::all_of(written, GoesByWallClock)) {
+      const auto is_open = [](const PlanPtr& edge) { return IsBareStream(*edge) && edge->lifetime == Lifetime::kOpen; };
+      const bool has_time = !written.empty() || std::ranges::any_of(EdgeOfRegion(relation), is_open);
+      relation = ReplaceEdge(relation, [&](const PlanPtr& edge) {
+        const bool is_timed = has_time ? is_open(edge) : IsBareStream(*edge);
+        return is_timed ? AllRowsSoFar(TimeRows(edge), edge->columns.size()) : edge;
+      });
+    }
+
+    const Plans brackets = BracketsOf(relation);
+    if (brackets.empty()) {
+      throw Error(sqlstate::kBadDefinition, "{} needs a query over a stream, but this one has no time",
+                  NameOf(stream.kind))
+          .WithHint(
+              "Read a stream in it, as in FROM s [RANGE 1 MINUTE]. SUBSCRIBE shows the changes to a table or a "
+              "materialized view.");
+    }
+    DeriveNode node{stream.kind, InstantType(brackets)};
+    Plans inputs = {relation};
+    if (stream.kind == StreamOperator::kRstream) AddPulses(brackets, node, inputs);
+    return MakePlan(std::move(node), std::move(inputs));
+  } catch (const Error& error) {
+    throw error.At(error.offset.value_or(stream.offset));
+  }
+}
+
+}  // namespace tailrace
