@@ -18,11 +18,15 @@ FIRST_AUCTION = 1000
 AUCTIONS_PER_EVENT = 3 / 50
 
 # The first half of the rows seldom passes the one, and the second half seldom passes the other.
-CONDITIONS = ("request ~* '(checkout|payment)/[0-9]+'", "agent ~* '(crawler|spider)/[0-9]+'")
+# They cost far more than reading a row, or any order would be within the target.
+CONDITIONS = (
+    "translate(request, '-.', '  ') ~* '(checkout|payment)/[0-9]+'",
+    "translate(agent, '-.', '  ') ~* '(crawler|spider)/[0-9]+'",
+)
 MARKS = ("Checkout/17", "Crawler/42")
 RARE, COMMON = 0.02, 0.98
 TEXT_BYTES = 60
-EVENTS_PER_ROW = 2
+EVENTS_PER_ROW = 4
 
 
 def _run(binary: Path, script: str, folder: Path) -> tuple[float, str]:

@@ -166,6 +166,10 @@ void Publisher::Route(FilterIndex& index, const Wave& wave, BadPlaces bad, std::
 
 void Publisher::Deliver(Wave wave, BadPlaces bad) {
   if (wave.empty()) return;
+  if (subscriptions_.size() == 1) {  // The usual case, in which a step of one row would notice the parcels.
+    const Subscription& reader = *subscriptions_.begin()->second;
+    return reader.inlet.Deliver(WithoutSpoiledRows(std::move(wave), bad, reader));
+  }
   std::vector<Parcel> parcels;
   for (const Subscription* reader : unindexed_) parcels.push_back({reader});
   for (const std::unique_ptr<FilterIndex>& index : indexes_) Route(*index, wave, bad, parcels);

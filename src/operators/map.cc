@@ -30,7 +30,7 @@ class Map final : public Operator {
     Wave out;
     for (Result& result : results) {
       if (result.failures.errors.empty()) {
-        out.push_back(std::move(result.batch));
+        if (result.batch.rows > 0) out.push_back(std::move(result.batch));
         continue;
       }
       // The rows before a failure go first, so that where a run stops does not depend on the size of a batch.
@@ -67,6 +67,7 @@ class Map final : public Operator {
     RowList kept;
     Selection rows = AllRows(input.rows);
     if (filter_) rows = kept = filter_->Apply(input, evaluator);
+    if (rows.empty() && evaluator.Failures() == 0) return {};
 
     Result result{.batch = input.Project({})};
     for (const ExprPtr& output : node_.outputs) {

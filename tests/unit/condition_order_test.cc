@@ -31,7 +31,7 @@ TEST(ConditionOrder, WeighsWhatIsDroppedAgainstTheCost) {
 TEST(ConditionOrder, PutsOffAConditionThatDropsTheSameRows) {
   ConditionOrder order({false, false, false});
   const uint64_t every_other = 0x5555555555555555;
-  EXPECT_EQ(OrderAfter(3, order, {{FirstRows(20), 100}, {FirstRows(21), 100}, {every_other, 100}}), (Places{0, 2, 1}));
+  EXPECT_EQ(OrderAfter(3, order, {{FirstRows(30), 100}, {FirstRows(31), 100}, {every_other, 100}}), (Places{0, 2, 1}));
 }
 
 TEST(ConditionOrder, FollowsAFlipWithinThreeSamples) {
