@@ -92,11 +92,18 @@ Bracket BindExtent(const ast::Bracket& written, const PlanColumn& time, BindCont
   return bracket;
 }
 
-// The newest rows of each key are a ranking of all rows so far.
-PlanPtr NewestOfEach(const PlanPtr& all, size_t time, ColumnList keys, int64_t count) {
-  const size_t position = all->columns.size();
-  const Ordering newest_first{std::move(keys), {{time, true, true}, {position, true, true}}};
-  return MakePlan(TopNode{.ordering = newest_first, .count = count}, MakePlan(NumberNode(), all));
+// The newest rows of each key are a ranking of all rows so far. Those of one time go by `ties`, or without any by
+// their arrival.
+PlanPtr NewestOfEach(PlanPtr all, size_t time, ColumnList keys, ColumnList ties, int64_t count) {
+  if (ties.empty()) {
+    ties.push_back(all->columns.size());
+    all = MakePlan(NumberNode(), all);
+  }
+  Ordering newest_first{std::move(keys), {{time, true, true}}};
+  for (const size_t column : ties) {
+    if (column != time) newest_first.order.push_back({column, true, true});
+  }
+  return MakePlan(TopNode{.ordering = std::move(newest_first), .count = count}, all);
 }
 
 }  // namespace
@@ -122,8 +129,10 @@ BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable inpu
     const ColumnList visible = ColumnRange(0, input.plan->columns.size());
     auto [rows, time, sequence] = TimeRows(input.plan);
     const Bracket bracket = BindExtent(written, rows->columns[time], context_);
-    // Where the order of arrival depends on batches, rows of one time go by value.
-    if (bracket.in_rows && sequence == Sequence::kArbitrary) {
+    // Where the order of arrival depends on batches, rows of one time go by value. A ranking does that at once, while a
+    // sort waits for the watermark.
+    const bool by_value = bracket.in_rows && sequence == Sequence::kArbitrary;
+    if (by_value && bracket.slide) {
       SortNode sort{LeadingColumns(visible.size())};
       sort.keys.insert(sort.keys.begin(), {time});
       rows = MakePlan(std::move(sort), rows);
@@ -133,7 +142,7 @@ BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable inpu
       keys.push_back(Materialize(rows, ExprBinder(input.scope, context_.Zone(), "PARTITION BY").BindValue(key)));
     }
     // A window in time holds the same rows with keys as without.
-    if (keys.empty() || !bracket.in_rows) {
+    if (!bracket.in_rows || (keys.empty() && (!by_value || bracket.slide))) {
       return {Project(MakePlan(BracketNode{bracket, time}, rows), visible), std::move(input.scope)};
     }
     if (bracket.slide) {
@@ -141,7 +150,8 @@ BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable inpu
           .WithHint("Leave one of the two out.");
     }
     const PlanPtr all = MakePlan(BracketNode{.time = time}, rows);
-    return {Project(NewestOfEach(all, time, std::move(keys), *bracket.size), visible), std::move(input.scope)};
+    const PlanPtr newest = NewestOfEach(all, time, std::move(keys), by_value ? visible : ColumnList(), *bracket.size);
+    return {Project(newest, visible), std::move(input.scope)};
   } catch (const Error& error) {
     throw error.At(error.offset.value_or(written.offset));
   }

@@ -6,6 +6,7 @@
 #include "plan/finality.h"
 #include "plan/late_rows.h"
 #include "plan/optimize.h"
+#include "plan/predicates.h"
 
 namespace tailrace {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 // What a join makes of times, and which rows are final, shows only once the plan is optimized.
 PlanPtr Planned(const PlanPtr& plan) { return plan->inputs.empty() ? plan : Optimize(plan, Emit::kFinalRows); }
 
-// Adds a last column, with the event time that the maps and unions at the top of a plan have dropped.
+// Adds a last column, with the event time that the maps at the top of a plan have dropped, also below unions and joins.
 class TimeLifter {
  public:
   // Null if there is none.
@@ -26,7 +27,7 @@ class TimeLifter {
   PlanPtr Widen(const PlanPtr& plan) {
     if (plan->As<MapNode>() == nullptr && plan->As<UnionNode>() == nullptr) {
       const std::optional<size_t> time = EventTimeOf(Planned(plan)->columns);
-      if (!time) return nullptr;
+      if (!time) return plan->As<JoinNode>() != nullptr ? WidenJoin(*plan) : nullptr;
       ColumnList columns = ColumnRange(0, plan->columns.size());
       columns.push_back(*time);
       return Project(plan, columns);
@@ -43,6 +44,23 @@ class TimeLifter {
       map->names.push_back(below.back().name);
     }
     return MakePlan(std::move(node), std::move(inputs));
+  }
+
+  // A lookup, or a join to what cannot change, keeps the time of its stream.
+  PlanPtr WidenJoin(const Plan& plan) {
+    for (const size_t side : {kLeftSide, kRightSide}) {
+      JoinNode join = *plan.As<JoinNode>();
+      Plans inputs = plan.inputs;
+      if ((side == kRightSide && !join.GivesRight()) || !(inputs[side] = Lift(inputs[side]))) continue;
+      const size_t time = side == kLeftSide ? plan.Input()->columns.size() : plan.columns.size();
+      join.condition = ShiftColumns(join.condition, 1, time);
+      ColumnList order = ColumnRange(0, plan.columns.size() + 1);
+      std::erase(order, time);
+      order.push_back(time);
+      PlanPtr wider = Project(MakePlan(std::move(join), std::move(inputs)), order);
+      if (EventTimeOf(Planned(wider)->columns)) return wider;
+    }
+    return nullptr;
   }
 
   std::unordered_map<const Plan*, PlanPtr> lifted_;
