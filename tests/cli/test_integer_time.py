@@ -55,3 +55,10 @@ def test_the_summary_of_late_rows_speaks_in_integers(tailrace, rows, advice):
 def test_an_inferred_number_counts_from_1970_unless_its_delay_is_an_integer(tailrace, source, value):
     tailrace.write("n.csv", "n\n1700000000\n")
     assert tailrace.run(source) == f"n\n{value}\n"
+
+
+@pytest.mark.parametrize("time", [-(2**63), 2**63 - 1])
+@pytest.mark.parametrize("bracket", ["ROWS 1", "RANGE 4 SLIDE 2"])
+def test_a_bracket_refuses_a_time_that_leaves_no_room_for_its_window(tailrace, bracket, time):
+    query = f"SELECT ISTREAM(count(*)) FROM A [{bracket}]"
+    assert "out of range for a window" in tailrace.fail(streams(tailrace, [time], []) + query)

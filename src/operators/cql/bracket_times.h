@@ -6,6 +6,14 @@
 
 namespace tailrace {
 
+// An integer time needs room on both sides for a window's size and slide. Timestamps always have that.
+inline void CheckTimeHasRoom(int64_t time) {
+  constexpr int64_t kFarthest = 8'000'000'000'000'000'000;
+  if (time >= -kFarthest && time <= kFarthest) return;
+  throw Error(sqlstate::kOutOfRange, "the event time {} is out of range for a window in brackets", time)
+      .WithHint("It must be between -8e18 and 8e18. Subtract a constant in a computed column.");
+}
+
 // When rows enter and leave a bracket. For one in time, positions are times. For one in rows they are ranks: a row
 // enters or leaves as the row of that rank arrives.
 class BracketTimes {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "operators/cql/bracket_times.h"
 #include "operators/junction.h"
 
 namespace tailrace {
@@ -20,12 +21,20 @@ class EventClock final : public Junction {
   void Consume(size_t input, Wave wave) override {
     if (inputs_[input]->columns.empty()) return;
     for (const Batch& batch : wave) {
-      newest_ = std::max(newest_, std::ranges::max(std::span(batch.columns[0].Values<int64_t>(), batch.rows)));
+      const std::span times(batch.columns[0].Values<int64_t>(), batch.rows);
+      newest_ = std::max(newest_, std::ranges::max(times));
+      if (!inputs_[input]->columns[0].type.IsInteger()) continue;
+      const auto [least, greatest] = std::ranges::minmax(times);
+      CheckTimeHasRoom(least);
+      CheckTimeHasRoom(greatest);
     }
   }
 
   void Advance() override {
-    for (size_t i = 0; i < inputs_.size(); ++i) newest_ = std::max(newest_, ProgressOf(i).newest);
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (ProgressOf(i).newest != kDawn) CheckTimeHasRoom(ProgressOf(i).newest);
+      newest_ = std::max(newest_, ProgressOf(i).newest);
+    }
     if (!AllEnded()) {
       int64_t least = kNever - 1;
       for (size_t i = 0; i < inputs_.size(); ++i) least = std::min(least, WatermarkOf(i));

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "operators/cql/bracket_times.h"
 #include "operators/operator.h"
 #include "state/timeline.h"
 
@@ -22,6 +23,7 @@ class TimelineKeeper final : public Operator {
     timeline_.Append(std::exchange(arrived_, {}), progress.Of(time_));
     Progress out = progress;
     if (const Batch& fresh = timeline_.Fresh(); fresh.rows > 0) {
+      CheckTimeHasRoom(fresh.columns[time_].Get<int64_t>(0));  // The clock looks at the newest.
       out.newest = std::max(out.newest, fresh.columns[time_].Get<int64_t>(fresh.rows - 1));
     }
     next_.Advance(out);
