@@ -17,7 +17,9 @@ Plan PairsOf(const Plan& join) {
 // A row can still come out if it has yet to arrive, or is stored.
 Progress JoinProgress(const Plan& join, std::span<const JoinSide, 2> sides, const Progress& left,
                       const Progress& right) {
-  Progress out{.ended = left.ended && (right.ended || join.As<JoinNode>()->lookup)};
+  // All nodes with instants end together.
+  const bool ends_with_left = join.As<JoinNode>()->lookup && !join.inputs[kRightSide]->by_instant;
+  Progress out{.ended = left.ended && (right.ended || ends_with_left)};
   for (const size_t side : {kLeftSide, kRightSide}) {
     for (size_t i = 0; i < join.inputs[side]->columns.size(); ++i) {
       out.watermarks.push_back(std::min((side == kLeftSide ? left : right).Of(i), sides[side].LeastStored(i)));

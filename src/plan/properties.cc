@@ -179,7 +179,7 @@ class PropertyDeriver {
     plan_.waits_for_end =
         left.waits_for_end || (right.waits_for_end && right.lifetime > Lifetime::kLoaded) ||
         (join.final && join.kind == JoinKind::kAnti && !keeps_time && !ExpiryColumn(plan_, kLeftSide));
-    if (join.lookup) plan_.lifetime = left.lifetime;
+    if (join.lookup && !right.by_instant) plan_.lifetime = left.lifetime;
     plan_.sequence = passes                               ? left.sequence
                      : plan_.lifetime == Lifetime::kFixed ? std::min(plan_.sequence, Sequence::kRepeatable)
                                                           : Sequence::kArbitrary;

@@ -18,12 +18,16 @@ std::span<const Reranker::Move> Reranker::Apply(RowIndex::Edit& steps, std::span
     note = -note;
   }
 
-  const Cut low = bounds_.skip > 0 ? MoveCut(list, low_, changes, bounds_.skip) : Cut();
-  const Cut high = MoveCut(list, high_, changes, bounds_.last);
-  if (bounds_.gives_rank) Renumber(list, low, changes);
+  // Most changes are to steps that are far from wanted, and then no cut moves.
+  const bool is_full = high_.step != nullptr && high_.rank + Width(high_.step->weight) > bounds_.last;
+  if (!is_full || changes.empty() || high_.Covers(changes.front().bytes)) {
+    const Cut low = bounds_.skip > 0 ? MoveCut(list, low_, changes, bounds_.skip) : Cut();
+    const Cut high = MoveCut(list, high_, changes, bounds_.last);
+    if (bounds_.gives_rank) Renumber(list, low, changes);
+    low_ = low;
+    high_ = high;
+  }
 
-  low_ = low;
-  high_ = high;
   for (Move& move : moves_) {
     const int64_t rank = move.step->Note() = -move.step->Note();
     move.after = Wanted(*move.step, rank, move.step->weight);
