@@ -47,8 +47,7 @@ PlanPtr MergeEqualNodes(const PlanPtr& plan) {
 PlanPtr MergeTimelines(const PlanPtr& plan) {
   std::unordered_set<const Plan*> parts;
   for (const Plan* node : NodesOf(*plan)) {
-    if (node->As<TimelineNode>() == nullptr) continue;
-    parts.insert(node);
+    if (node->As<BracketNode>() == nullptr) continue;
     for (const Plan* below = node->Input().get(); OnlyPassesRows(*below); below = below->Input().get()) {
       if (!parts.insert(below).second || below->inputs.empty()) break;
     }

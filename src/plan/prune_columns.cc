@@ -179,6 +179,24 @@ void ForEachInput(const Plan& plan, const Mask& reads, const Visit& visit) {
   }
 }
 
+// Brackets on the same rows all read what any of them does, so that one timeline can serve them.
+void WidenBrackets(std::span<const Plan* const> nodes, std::unordered_map<const Plan*, Pruned>& all) {
+  std::unordered_map<const Plan*, Mask> read_of;
+  for (const Plan* node : nodes) {
+    if (node->As<BracketNode>() == nullptr) continue;
+    const Mask& reads = all[node].reads;
+    Mask& by_any = read_of.try_emplace(node->Input().get(), reads).first->second;
+    for (size_t i = 0; i < reads.size(); ++i) by_any[i] = by_any[i] || reads[i];
+  }
+  for (const Plan* node : nodes) {
+    const auto* bracket = node->As<BracketNode>();
+    if (bracket == nullptr) continue;
+    Pruned& pruned = all[node];
+    pruned.reads = read_of[node->Input().get()];
+    if (!bracket->pulses) pruned.gives = pruned.reads;
+  }
+}
+
 }  // namespace
 
 PlanPtr PruneColumns(const PlanPtr& plan) {
@@ -194,6 +212,7 @@ PlanPtr PruneColumns(const PlanPtr& plan) {
       for (const size_t column : columns) all[&input].gives[column] = true;
     });
   }
+  WidenBrackets(nodes, all);
   for (const Plan* node : nodes) {
     Pruned& pruned = all[node];
     Plans inputs;

@@ -29,8 +29,8 @@ bool IsRepeatable(const Plan& node);
 
 // Makes equal nodes one node.
 PlanPtr MergeEqualNodes(const PlanPtr& plan);
-// Likewise for timelines, and the scans and filters below them. Done before columns are pruned, it gives brackets that
-// read different columns one timeline.
+// Likewise for the scans and filters below brackets. Done before columns are pruned, it lets brackets that read
+// different columns have one timeline.
 PlanPtr MergeTimelines(const PlanPtr& plan);
 
 }  // namespace tailrace

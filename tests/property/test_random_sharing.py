@@ -44,7 +44,7 @@ class Parts:
             return rng.choice(self.pool)[0]
         shallow = [entry for entry in self.pool if entry[1] < 2]
         (a, a_depth), (b, b_depth) = rng.choice(shallow), rng.choice(shallow)
-        make = rng.choice([self.join] * 4 + [self.exists, self.alone, self.union, self.timed])
+        make = rng.choice([self.join] * 4 + [self.exists, self.alone, self.union, self.timed] + [self.bracket] * 3)
         part = make(self.filtered(a), self.filtered(b))
         self.pool.append((Part(f"({part.sql})", part.is_stored), max(a_depth, b_depth) + 1))
         return self.pool[-1][0]
@@ -87,6 +87,18 @@ class Parts:
             " ON a.k = b.k AND b.ts BETWEEN a.ts AND a.ts + INTERVAL '3' SECOND",
         ]
         return Part(self.rng.choice(forms).format(stream), is_stored=False)
+
+    def bracket(self, *_):
+        rng = self.rng
+        size = rng.choice(["RANGE 3 SECONDS", "RANGE 9 SECONDS", "ROWS 4", "RANGE 6 SECONDS SLIDE 2 SECONDS"])
+        window = f"{rng.choice([*self.streams, *self.streams, 'kept'])} [{size}]"
+        forms = [
+            "SELECT k, x, y FROM {}",
+            "SELECT k, x, y FROM {}",
+            "SELECT k, x, y FROM (SELECT ISTREAM(k, count(*)::INT AS x, max(x + y) AS y) FROM {} GROUP BY k) AS d",
+            "SELECT k, x, y FROM (SELECT DSTREAM(k, w.x + w.y AS x, u.y) FROM {} AS w JOIN u USING (k)) AS d",
+        ]
+        return Part(rng.choice(forms).format(window), is_stored=False)
 
 
 class Script:
