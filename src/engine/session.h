@@ -47,6 +47,7 @@ class Resolver final : public BindContext {
   PlanPtr Resolve(const ast::NamedTable& table) override;
   PlanPtr Resolve(const ast::FileTable& file) override;
   std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view name) override;
+  void Notice(const std::string& text) override { session_.client.Notice(text); }
   TimeZone Zone() const override { return session_.zone; }
   int64_t Now() const override { return session_.runtime.now; }
   // Lets a query that the engine has built read a relation that is not in the catalog. Gives the name for it.

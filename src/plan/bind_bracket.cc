@@ -129,6 +129,11 @@ BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable inpu
     const ColumnList visible = ColumnRange(0, input.plan->columns.size());
     auto [rows, time, sequence] = TimeRows(input.plan);
     const Bracket bracket = BindExtent(written, rows->columns[time], context_);
+    if (!bracket.in_rows && bracket.size && rows->As<ArrivalNode>() != nullptr && rows->lifetime != Lifetime::kOpen) {
+      context_.Notice(
+          "this RANGE goes by when rows are read, since the file has no event time: declare a WATERMARK, or write "
+          "read_file(path, event_time => 'column')");
+    }
     // Where the order of arrival depends on batches, rows of one time go by value. A ranking does that at once, while a
     // sort waits for the watermark.
     const bool by_value = bracket.in_rows && sequence == Sequence::kArbitrary;

@@ -32,6 +32,30 @@ bool GoesByWallClock(const PlanPtr& bracket) {
   return bracket->Input()->columns[bracket->As<BracketNode>()->time].time.wall_clock;
 }
 
+void CheckNoVolatileCall(const Plan& relation) {
+  for (const Plan* node : NodesOf(relation)) {
+    if (!node->by_instant || node->append_only || !AnyExpression(*node, &Expr::is_volatile)) continue;
+    throw Error(sqlstate::kNotSupported, "a volatile function is not allowed above a window in brackets")
+        .WithHint("A row that leaves would not match itself. Call it in a subquery, and put the bracket on that.");
+  }
+}
+
+// For a relation that has the `instant` of an earlier stream operator among its columns.
+PlanPtr WithoutColumnNamedInstant(const PlanPtr& relation) {
+  MapNode map = IdentityMap(relation->columns);
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::any_of(map.names, [&](const std::string& other) { return EqualsIgnoringCase(name, other); });
+  };
+  if (!is_taken("instant")) return relation;
+  int number = 1;
+  for (std::string& name : map.names) {
+    if (!EqualsIgnoringCase(name, "instant")) continue;
+    while (is_taken(fmt::format("instant_{}", number))) ++number;
+    name = fmt::format("instant_{}", number);
+  }
+  return MakePlan(std::move(map), relation);
+}
+
 // A window's pulses come from its stream and not from the window, so that a filter can still sink below that.
 void AddPulses(const Plans& brackets, DeriveNode& node, Plans& inputs) {
   std::vector<std::pair<PlanPtr, BracketNode>> added;
@@ -72,7 +96,8 @@ PlanPtr QueryBinder::BindDerivedStream(const ast::DerivedStream& stream) {
               "materialized view.");
     }
     DeriveNode node{stream.kind, InstantType(brackets)};
-    Plans inputs = {relation};
+    CheckNoVolatileCall(*relation);
+    Plans inputs = {WithoutColumnNamedInstant(relation)};
     if (stream.kind == StreamOperator::kRstream) AddPulses(brackets, node, inputs);
     return MakePlan(std::move(node), std::move(inputs));
   } catch (const Error& error) {

@@ -22,6 +22,7 @@ class BindContext {
   virtual PlanPtr Resolve(const ast::FileTable& file) = 0;
   // The overloads that CREATE FUNCTION has made, if any.
   virtual std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view /*name*/) { return {}; }
+  virtual void Notice(const std::string& /*text*/) {}
   virtual TimeZone Zone() const = 0;
   virtual int64_t Now() const = 0;
 };

@@ -22,6 +22,25 @@ bool KeepsEveryValue(const OverCall& call) {
                : call.aggregate.distinct || (kind >= kPercentileCont && kind <= kJsonbObjectAgg);
 }
 
+bool IsSlidingWindow(const Plan& node) {
+  const auto* window = node.As<BracketNode>();
+  const auto* aggregate = node.As<AggregateNode>();
+  return (window != nullptr && window->bracket.size) || (aggregate != nullptr && aggregate->sliced);
+}
+
+// Whether its rows are taken back as those of a sliding window are.
+bool FollowsWindow(const Plan& rows) {
+  if (rows.append_only) return false;
+  std::unordered_set<const Plan*> following;
+  for (const Plan* node : NodesOf(rows)) {
+    const auto follows = [&](const PlanPtr& input) { return following.contains(input.get()); };
+    const bool inherits = node->As<JoinNode>() != nullptr ? std::ranges::any_of(node->inputs, follows)
+                                                          : !node->inputs.empty() && follows(node->Input());
+    if (!node->append_only && (inherits || IsSlidingWindow(*node))) following.insert(node);
+  }
+  return following.contains(&rows);
+}
+
 class StateDescriber {
  public:
   explicit StateDescriber(const Plan& plan) : plan_(plan) {}
@@ -140,6 +159,7 @@ class StateDescriber {
  private:
   StateNote Held(std::string_view what, std::optional<size_t> closing) const {
     if (!closing || !plan_.columns[*closing].time.advances) {
+      if (FollowsWindow(*plan_.Input())) return {fmt::format("{}; freed as rows leave the window", what), true};
       return {fmt::format("{}; nothing frees it before the input ends", what), true};
     }
     return {fmt::format("{}; freed as the watermark passes {}", what, plan_.columns[*closing].name)};
@@ -157,6 +177,7 @@ class StateDescriber {
       return {fmt::format("{}; freed by their {} as the {} watermark passes", rows, input.columns[*expiry].name,
                           kSides[1 - side])};
     }
+    if (FollowsWindow(input)) return {rows + "; freed as they leave the window"};
     const bool grows = input.lifetime == Lifetime::kOpen && plan_.inputs[1 - side]->lifetime == Lifetime::kOpen;
     return {fmt::format("{}; nothing frees it before the {} input ends", rows, kSides[1 - side]),
             grows && input.append_only};
@@ -180,10 +201,7 @@ bool StateIsUnbounded(const Plan& plan) {
       if (!is_fed(node->Input()) || !std::ranges::all_of(temporal->bounds, &ClockBound::enters)) continue;
     }
     // Nor does a window, until a stream is derived from it.
-    const auto* window = node->As<BracketNode>();
-    const auto* aggregate = node->As<AggregateNode>();
-    if ((window != nullptr && (window->bracket.size || window->pulses)) || (aggregate != nullptr && aggregate->sliced))
-      continue;
+    if (IsSlidingWindow(*node) || (node->As<BracketNode>() != nullptr && node->As<BracketNode>()->pulses)) continue;
     if (node->As<DeriveNode>() != nullptr && !is_fed(node->Input())) {
       fed_by_stream.insert(node);
       continue;

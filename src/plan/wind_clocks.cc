@@ -1,6 +1,7 @@
 // The brackets of a region move together, so each gets the region's clock as an input.
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "plan/clock_region.h"

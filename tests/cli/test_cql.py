@@ -79,3 +79,22 @@ def test_max_over_a_window_knows_the_order_of_leaving(run):
     )
     joined = operators(run, "SELECT ISTREAM(max(temp)) FROM Sensors [ROWS 9] JOIN Faulty [ROWS 2] USING (id)")
     assert not any("first in first out" in line for line in joined)
+
+
+def test_explain_says_that_a_window_frees_state(run):
+    query = "SELECT ISTREAM(id, count(*)) FROM Sensors [ROWS 9] JOIN Faulty [NOW] USING (id) GROUP BY id"
+    notes = [line for line in run("EXPLAIN " + query) if "state:" in line]
+    assert sum("leave the window" in note for note in notes) == 3
+    assert not any("nothing frees" in note for note in notes)
+
+
+def test_a_derived_stream_of_a_derived_stream_has_distinct_names(run):
+    views = """CREATE VIEW once AS SELECT ISTREAM(id) FROM Faulty [NOW];
+               CREATE VIEW twice AS SELECT DSTREAM(*) FROM once [ROWS 1];"""
+    assert run(views + "SELECT instant, instant_1, id FROM twice") == ["2024-01-01 10:00:10,2024-01-01 09:59:20,1"]
+
+
+def test_a_range_on_a_file_without_event_time_gets_a_notice(tailrace):
+    tailrace.write("faulty.csv", FAULTY)
+    assert "event_time" in tailrace.call("run", "-c", "SELECT * FROM 'faulty.csv' [RANGE 1 HOUR]").stderr
+    assert tailrace.call("run", "-c", "SELECT * FROM 'faulty.csv' [ROWS 1]").stderr == ""
