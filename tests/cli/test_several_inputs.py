@@ -73,3 +73,22 @@ def test_a_stated_error_policy_of_any_input_counts(tailrace, left, right, status
         for name, policy in (("l", left), ("r", right))
     )
     assert tailrace.call("run", "-c", script + "SELECT l.k / r.k FROM l, r").returncode == status
+
+
+def test_views_on_a_file_share_only_within_one_pass_and_with_the_same_columns(tailrace):
+    tailrace.write("s.csv", "k,a,b\n1,10,5\n1,20,bad\n")
+    join = "FROM t JOIN s USING (k)"
+    sql = f"""
+        CREATE STREAM s (k INT, a INT, b INT) WITH (path = 's.csv', on_error = 'skip');
+        CREATE TABLE t (k INT); INSERT INTO t VALUES (1);
+        CREATE MATERIALIZED VIEW total AS SELECT sum(a) AS n {join};
+        CREATE MATERIALIZED VIEW large AS SELECT count(*) AS n {join} WHERE a > 15;
+        CREATE MATERIALIZED VIEW with_b AS SELECT sum(a + b) AS n {join};
+        SELECT (TABLE total) AS total, (TABLE large) AS large, (TABLE with_b) AS with_b;
+        CREATE MATERIALIZED VIEW again AS SELECT sum(a) AS n {join};
+        INSERT INTO t VALUES (1);
+        SELECT (TABLE total) AS total, (TABLE again) AS again;
+        SELECT object, queries FROM tailrace.operators WHERE operator LIKE 'Index (k, a%' ORDER BY object;"""
+    lines = tailrace.run(sql).splitlines()
+    assert lines[:4] == ["total,large,with_b", "30,1,15", "total,again", "60,60"]
+    assert lines[4:] == ["object,queries", "again,1", "total,2", "with_b,1"]
