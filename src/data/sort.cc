@@ -16,6 +16,7 @@ struct Ranked {
 };
 
 constexpr size_t kFewRows = 8;
+constexpr size_t kFewNumbers = 32;
 // A sort can be interrupted after about this many rows or comparisons.
 constexpr size_t kLongWork = size_t{1} << 20;
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
@@ -52,12 +53,17 @@ using Run = std::span<uint32_t>;
 // Sorts rows that are not NULL, and notes the runs of ties.
 template <typename T>
 void SortValues(const T* values, bool descending, Run rows, std::vector<Run>& ties) {
-  if (rows.size() <= kFewRows) {  // Most runs of ties are, and the other ways allocate.
+  if (rows.size() <= (sizeof(T) <= sizeof(uint64_t)
+                          ? kFewNumbers
+                          : kFewRows)) {  // Most runs of ties are, and the other ways allocate.
     const auto is_before = [&](uint32_t a, uint32_t b) {
       return descending ? ValueLess(values[b], values[a]) : ValueLess(values[a], values[b]);
     };
     for (size_t next = 1; next < rows.size(); ++next) {
-      for (size_t i = next; i > 0 && is_before(rows[i], rows[i - 1]); --i) std::swap(rows[i], rows[i - 1]);
+      const uint32_t row = rows[next];
+      size_t place = next;
+      for (; place > 0 && is_before(row, rows[place - 1]); --place) rows[place] = rows[place - 1];
+      rows[place] = row;
     }
   } else if constexpr (sizeof(T) <= sizeof(uint64_t)) {
     std::vector<Ranked> items(rows.size());

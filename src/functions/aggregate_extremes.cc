@@ -31,8 +31,15 @@ auto AddValueSlot(PayloadLayout& layout) {
   }
 }
 
+template <typename T>
+using ValueSlot = decltype(AddValueSlot<T>(std::declval<PayloadLayout&>()));
+
 // Which end of the order is wanted, and what is given of the value there.
 struct Choice {
+  template <typename T>
+  bool Prefers(const T& a, const T& b) const {
+    return greatest ? ValueLess(b, a) : ValueLess(a, b);
+  }
   template <typename T>
   void Give(const T& value, Column& result, size_t row) const {
     if constexpr (std::is_same_v<T, std::string_view>) {
@@ -62,26 +69,24 @@ class AllValues final : public BagAccumulator<T, OrderedBag<T>> {
   Choice choice_;
 };
 
-// The values that can still become the answer, the oldest and best first. A newer one that is better outlives a value,
-// so that is dropped.
+// The values that can become the answer once the best has left, the oldest and best first. A newer value that is better
+// outlives an older one, so that is dropped.
 template <typename T>
-class Contenders final : public OwnedValue {
+class Successors final : public OwnedValue {
  public:
   bool Empty() const { return first_ == values_.size(); }
-  T Best() const { return values_[first_].first; }
+  const std::pair<Kept<T>, int64_t>& First() const { return values_[first_]; }
 
-  void Push(const T& value, int64_t count, bool greatest) {
-    while (!Empty() && (greatest ? ValueLess(Last(), value) : ValueLess(value, Last()))) values_.pop_back();
+  void Push(const T& value, int64_t count, const Choice& choice) {
+    while (!Empty() && choice.Prefers(value, Last())) values_.pop_back();
     if (Empty() || !ValueEqual(Last(), value)) values_.emplace_back(value, 0);
     values_.back().second += count;
   }
 
-  void Pop(const T& value, int64_t count) {
-    if (Empty() || !ValueEqual(Best(), value) || (values_[first_].second -= count) > 0) return;
-    if (++first_ <= values_.size() / 2) return;
-    values_.erase(values_.begin(), values_.begin() + static_cast<ptrdiff_t>(std::exchange(first_, 0)));
-    if (values_.size() + kSlack < values_.capacity() / 4) values_.shrink_to_fit();
+  void DropFirst() {
+    if (++first_ > values_.size() / 2) DropUpTo(first_);
   }
+  void Clear() { DropUpTo(values_.size()); }
 
   void Save(ByteWriter& out) const override {
     out.Put<uint64_t>(values_.size() - first_);
@@ -101,26 +106,34 @@ class Contenders final : public OwnedValue {
   static constexpr size_t kSlack = 8;
 
   T Last() const { return values_.back().first; }
+  void DropUpTo(size_t end) {
+    values_.erase(values_.begin(), values_.begin() + static_cast<ptrdiff_t>(end));
+    first_ = 0;
+    if (values_.size() + kSlack < values_.capacity() / 4) values_.shrink_to_fit();
+  }
 
   std::vector<std::pair<Kept<T>, int64_t>> values_;
   size_t first_ = 0;
 };
 
-// For rows that leave in the order in which they came. A row costs O(1), amortized.
+// For rows that leave in the order in which they came. A row costs O(1), amortized. The best value lies in the entry,
+// so most rows that leave, and every Finish, touch nothing else.
 template <typename T>
 class QueuedValues final : public Accumulator {
  public:
   QueuedValues(Choice choice, PayloadLayout& layout)
-      : choice_(std::move(choice)), queue_(layout.AddOwned<Contenders<T>>()) {}
+      : choice_(std::move(choice)),
+        best_(AddValueSlot<T>(layout)),
+        copies_(layout.Add<int64_t>()),
+        successors_(layout.AddOwned<Successors<T>>()) {}
 
   void Add(const AggregateInput& input) const override {
     const T* values = input.values.Values<T>();
     for (const uint32_t row : input.rows) {
-      Contenders<T>& queue = queue_.Get(input.groups[row]);
       if (const int64_t weight = input.Weight(row); weight > 0) {
-        queue.Push(Canonical(values[row]), weight, choice_.greatest);
+        Enter(input.groups[row], Canonical(values[row]), weight);
       } else {
-        queue.Pop(Canonical(values[row]), -weight);
+        Leave(input.groups[row], Canonical(values[row]), -weight);
       }
     }
   }
@@ -128,14 +141,34 @@ class QueuedValues final : public Accumulator {
   void Merge(Entries /*into*/, Entries /*from*/, int64_t /*sign*/) const override { TR_UNREACHABLE(); }
 
   void Finish(const int64_t* group, Column& result, size_t row) const override {
-    const Contenders<T>* queue = queue_.Find(group);
-    if (queue == nullptr || queue->Empty()) return result.SetNull(row);
-    choice_.Give<T>(queue->Best(), result, row);
+    if (copies_.Get(group) == 0) return result.SetNull(row);
+    choice_.Give<T>(best_.Get(group), result, row);
   }
 
  private:
+  void Enter(Entry group, const T& value, int64_t count) const {
+    const int64_t copies = copies_.Get(group);
+    if (copies > 0 && choice_.Prefers<T>(best_.Get(group), value))
+      return successors_.Get(group).Push(value, count, choice_);
+    if (Successors<T>* successors = successors_.Find(group)) successors->Clear();
+    copies_.Set(group, copies > 0 && ValueEqual<T>(best_.Get(group), value) ? copies + count : count);
+    best_.Set(group, value);
+  }
+
+  void Leave(Entry group, const T& value, int64_t count) const {
+    if (!ValueEqual<T>(best_.Get(group), value)) return;
+    copies_.Add(group, -count);
+    Successors<T>* successors = successors_.Find(group);
+    if (copies_.Get(group) > 0 || successors == nullptr || successors->Empty()) return;
+    best_.Set(group, successors->First().first);
+    copies_.Set(group, successors->First().second);
+    successors->DropFirst();
+  }
+
   Choice choice_;
-  OwnedSlot<Contenders<T>> queue_;
+  ValueSlot<T> best_;
+  Slot<int64_t> copies_;
+  OwnedSlot<Successors<T>> successors_;
 };
 
 // Keeps only the best value. A window over slices keeps the best of each slice.
@@ -173,17 +206,14 @@ class BestValue final : public Accumulator {
 
  private:
   void Offer(Entry group, const T& value) const {
-    if (seen_.Get(group)) {
-      const T best = best_.Get(group);
-      if (!(choice_.greatest ? ValueLess(best, value) : ValueLess(value, best))) return;
-    }
+    if (seen_.Get(group) && !choice_.Prefers<T>(value, best_.Get(group))) return;
     seen_.Set(group, true);
     best_.Set(group, value);
   }
 
   Choice choice_;
   Slot<bool> seen_;
-  decltype(AddValueSlot<T>(std::declval<PayloadLayout&>())) best_;
+  ValueSlot<T> best_;
   std::optional<AllValues<T>> window_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "operators/instants/by_instant.h"
+
 namespace tailrace {
 namespace {
 
@@ -110,9 +112,7 @@ void GroupedOperator::OnEachShard(size_t rows, const std::function<void(size_t, 
   }
   if (all.empty()) return;
   const Batch merged = Batch::Concat(std::exchange(all, {}));
-  if (merged.instants.Exists()) {
-    return Emit(merged.Take(SortedRows({merged.rows, {merged.instants}}, LeadingColumns(1))));
-  }
+  if (merged.instants.Exists()) return Emit(SortedByInstant(merged));
   Emit(order.empty() ? merged : Sorted(merged, order));
 }
 

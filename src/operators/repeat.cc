@@ -1,4 +1,4 @@
-#include "operators/instants/instants.h"
+#include "operators/instants/by_instant.h"
 #include "operators/operator.h"
 #include "state/row_set.h"
 
@@ -41,7 +41,7 @@ class Repeat final : public Operator {
     if (net.rows == 0) return net;
     net.instants = std::move(net.columns.back());
     net.columns.pop_back();
-    return InOrderOfInstants({&net, 1});
+    return SortedByInstant(net);
   }
 
   const Plan& plan_;

@@ -1,5 +1,6 @@
 // What an aggregate can make of the bracket below it. Over a time SLIDE it keeps a group per slice in place of the
-// rows. Over any other, it knows that rows leave in the order in which they came.
+// rows. Over any other, it knows that rows leave in the order in which they came. And what it can make of ISTREAM or
+// DSTREAM above it: those want only half of its changes.
 
 #include <algorithm>
 
@@ -52,8 +53,28 @@ PlanPtr WithBracketFused(const PlanPtr& plan) {
   return MakePlan(std::move(queued), plan->inputs);
 }
 
+// The changes of two groups never cancel, unless a map makes their rows equal.
+PlanPtr WithOneSign(const PlanPtr& plan) {
+  const auto* derive = plan->As<DeriveNode>();
+  if (derive == nullptr || derive->kind == StreamOperator::kRstream) return plan;
+  const auto* map = plan->Input()->As<MapNode>();
+  const Plan& groups = map != nullptr ? *plan->Input()->Input() : *plan->Input();
+  if (groups.As<AggregateNode>() == nullptr) return plan;
+  std::vector<bool> kept(groups.columns.size(), map == nullptr);
+  for (const ExprPtr& output : map != nullptr ? map->outputs : Exprs()) {
+    if (output->IsColumn()) kept[output->column] = true;
+  }
+  if (std::ranges::count(kept, false) > 0) return plan;
+  AggregateNode aggregate = *groups.As<AggregateNode>();
+  aggregate.wanted_sign = derive->kind == StreamOperator::kIstream ? 1 : -1;
+  const PlanPtr halved = MakePlan(std::move(aggregate), groups.inputs);
+  return MakePlan(*derive, map != nullptr ? MakePlan(*map, halved) : halved);
+}
+
 }  // namespace
 
-PlanPtr FuseBrackets(const PlanPtr& plan) { return Transform(plan, WithBracketFused); }
+PlanPtr FuseBrackets(const PlanPtr& plan) {
+  return Transform(plan, [](const PlanPtr& node) { return WithOneSign(WithBracketFused(node)); });
+}
 
 }  // namespace tailrace

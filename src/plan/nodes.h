@@ -146,6 +146,7 @@ struct AggregateNode {
   bool final = false;
   std::optional<SlicedBracket> sliced;
   bool queued = false;  // The rows of each group leave in the order in which they came.
+  int wanted_sign = 0;  // If it is not zero, the reader has no use for an instant's net changes of the other sign.
 };
 
 // UNION ALL of any number of inputs with the same types.

@@ -123,8 +123,8 @@ class Signer {
     Add(kind, argument, filter, distinct, parts, descending, fractions, gives_array, are_null, zone);
   }
   void Put(const AggregateNode& node) {
-    const auto& [keys, calls, window, final, sliced, queued] = node;
-    Add(keys, calls, window, final, sliced, queued);
+    const auto& [keys, calls, window, final, sliced, queued, wanted_sign] = node;
+    Add(keys, calls, window, final, sliced, queued, wanted_sign);
   }
   void Put(const JoinKey& key) {
     const auto& [columns, nulls_match] = key;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "operators/cql/by_instant.h"
 #include "operators/cql/derive.h"
+#include "operators/instants/by_instant.h"
 #include "state/row_set.h"
 
 namespace tailrace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "operators/cql/bracket.h"
-#include "operators/cql/by_instant.h"
+#include "operators/instants/by_instant.h"
 
 namespace tailrace {
 namespace {

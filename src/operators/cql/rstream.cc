@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "operators/cql/by_instant.h"
 #include "operators/cql/derive.h"
 #include "operators/instants/aligner.h"
+#include "operators/instants/by_instant.h"
 #include "state/row_index.h"
 
 namespace tailrace {

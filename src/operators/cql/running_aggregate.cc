@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "operators/cql/by_instant.h"
 #include "operators/grouped_operator.h"
+#include "operators/instants/by_instant.h"
 
 namespace tailrace {
 namespace {
@@ -37,7 +37,7 @@ class RunningAggregate final : public Operator {
       for (size_t i = 0; i < wave.size(); ++i) Walk(wave[i], shard, work[i].shares[shard]);
       state_.Tidy(shard, 0);
     });
-    workers.For(wave.size(), rows, [&](size_t i) { wave[i] = ChangesOfBatch(work[i]); });
+    workers.For(wave.size(), rows, [&](size_t i) { wave[i] = ChangesOfBatch(wave[i], work[i]); });
     for (const Work& one : work) {
       for (const Share& share : one.shares) errors_.Report(share.failures);
     }
@@ -135,16 +135,19 @@ class RunningAggregate final : public Operator {
     }
   }
 
-  Batch ChangesOfBatch(Work& work) const {
+  Batch ChangesOfBatch(const Batch& batch, Work& work) const {
     Wave parts;
     for (Share& share : work.shares) {
-      if (!share.events.empty()) parts.push_back(ChangesOfShare(share));
+      if (!share.events.empty()) parts.push_back(ChangesOfShare(batch, share));
     }
     if (parts.empty()) return {};
     return plan_.by_instant ? MergeByInstant(std::move(parts)) : Batch::Concat(parts);
   }
 
-  Batch ChangesOfShare(Share& share) const {
+  Batch ChangesOfShare(const Batch& batch, Share& share) const {
+    // The first and the last instant may go on in another batch, so their changes are not net.
+    const int64_t first = node_.wanted_sign != 0 ? InstantsOf(batch).front() : kNever;
+    const int64_t last = node_.wanted_sign != 0 ? InstantsOf(batch).back() : kDawn;
     const auto& [states, errors] = share.states.finished;
     const auto* sizes = share.states.sizes.Values<int64_t>();
     const std::vector<uint8_t> differs = Differences(share.events, states);
@@ -163,8 +166,9 @@ class RunningAggregate final : public Operator {
       const bool existed = node_.keys == 0 || sizes[before] != 0;
       const bool exists = node_.keys == 0 || sizes[after] != 0;
       const bool changed = existed != exists || differs[i] != 0 || !errors.empty();
-      add(before, -1, instant, changed && existed);
-      add(after, 1, instant, changed && exists);
+      const int only = first < instant && instant < last && errors.empty() ? node_.wanted_sign : 0;
+      add(before, -1, instant, changed && existed && only <= 0);
+      add(after, 1, instant, changed && exists && only >= 0);
     }
     rows.resize(count);
     Failures changes = Subset(share.states.finished, rows);

@@ -1,4 +1,5 @@
 #include "operators/instants/aligner.h"
+#include "operators/instants/by_instant.h"
 #include "operators/instants/instants.h"
 
 namespace tailrace {
@@ -11,13 +12,7 @@ class InstantUnion final : public Aligner {
   explicit InstantUnion(const Wiring& wiring) : Aligner(wiring) {}
 
  private:
-  void Take(std::span<const Batch> stretch) override {
-    Wave parts;
-    for (size_t input = stretch.size(); input-- > 0;) {
-      if (stretch[input].rows > 0) parts.push_back(stretch[input]);
-    }
-    Collect(InOrderOfInstants(parts));
-  }
+  void Take(std::span<const Batch> stretch) override { Collect(MergeByInstant({stretch.rbegin(), stretch.rend()})); }
 
   Progress EndStep() override { return LeastProgress(plan_.columns.size()); }
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "operators/instants/instants.h"
+#include "operators/instants/by_instant.h"
 
 namespace tailrace {
 namespace {
@@ -130,7 +130,7 @@ void TopRows::ApplyByInstant(const Wave& wave, const std::function<void(const Ba
     std::ranges::move(task.insertions.Finish(), std::back_inserter(changes));
     rows_.Reclaim();
     if (&steps_ != &rows_) steps_.Reclaim();
-    if (!changes.empty()) emit(InOrderOfInstants(changes));
+    if (!changes.empty()) emit(SortedByInstant(Batch::Concat(changes)));
   };
   const auto revise = [&](int64_t instant) {
     task.deletions.SetInstant(instant);

@@ -1,6 +1,8 @@
-#include "operators/cql/by_instant.h"
+#include "operators/instants/by_instant.h"
 
 #include <algorithm>
+
+#include "data/sort.h"
 
 namespace tailrace {
 namespace {
@@ -20,6 +22,11 @@ void MergeRuns(const int64_t* instants, Selection first, Selection second, uint3
 }
 
 }  // namespace
+
+Batch SortedByInstant(const Batch& batch) {
+  if (std::ranges::is_sorted(InstantsOf(batch))) return batch;
+  return batch.Take(SortedRows({batch.rows, {batch.instants}}, LeadingColumns(1)));
+}
 
 Batch MergeByInstant(Wave parts) {
   std::erase_if(parts, [](const Batch& part) { return part.rows == 0; });
