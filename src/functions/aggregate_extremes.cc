@@ -1,3 +1,5 @@
+#include <absl/container/inlined_vector.h>
+
 #include "functions/aggregate_bag.h"
 #include "functions/aggregate_families.h"
 #include "functions/aggregate_packing.h"
@@ -84,9 +86,14 @@ class Successors final : public OwnedValue {
   }
 
   void DropFirst() {
-    if (++first_ > values_.size() / 2) DropUpTo(first_);
+    if (++first_ <= values_.size() / 2) return;
+    values_.erase(values_.begin(), values_.begin() + std::exchange(first_, 0));
+    if (values_.size() + kInline < values_.capacity() / 4) values_.shrink_to_fit();
   }
-  void Clear() { DropUpTo(values_.size()); }
+  void Clear() {
+    values_.clear();
+    first_ = 0;
+  }
 
   void Save(ByteWriter& out) const override {
     out.Put<uint64_t>(values_.size() - first_);
@@ -103,17 +110,12 @@ class Successors final : public OwnedValue {
   }
 
  private:
-  static constexpr size_t kSlack = 8;
+  static constexpr size_t kInline = 6;  // Among n random values, about ln n are successors.
 
   T Last() const { return values_.back().first; }
-  void DropUpTo(size_t end) {
-    values_.erase(values_.begin(), values_.begin() + static_cast<ptrdiff_t>(end));
-    first_ = 0;
-    if (values_.size() + kSlack < values_.capacity() / 4) values_.shrink_to_fit();
-  }
 
-  std::vector<std::pair<Kept<T>, int64_t>> values_;
   size_t first_ = 0;
+  absl::InlinedVector<std::pair<Kept<T>, int64_t>, kInline> values_;
 };
 
 // For rows that leave in the order in which they came. A row costs O(1), amortized. The best value lies in the entry,
@@ -129,6 +131,7 @@ class QueuedValues final : public Accumulator {
 
   void Add(const AggregateInput& input) const override {
     const T* values = input.values.Values<T>();
+    for (const uint32_t row : input.rows) __builtin_prefetch(successors_.Find(input.groups[row]));
     for (const uint32_t row : input.rows) {
       if (const int64_t weight = input.Weight(row); weight > 0) {
         Enter(input.groups[row], Canonical(values[row]), weight);

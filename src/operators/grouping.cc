@@ -152,7 +152,7 @@ Failures Grouping::StartGlobalGroup(KeyedState& state) const {
 
 Grouping::Trace Grouping::AddAndTrace(const Batch& batch, Entries groups, Selection rows, const Stops& stops) const {
   TR_CHECK(shared_.empty());
-  const size_t count = stops.ends.size();
+  const size_t count = stops.groups.size();
   Trace trace{{.batch = {count, layout_.key.Decode(stops.groups)}}};
   std::vector<Column> results;
   for (const Aggregate& aggregate : aggregates_) results.emplace_back(aggregate.type, count);
@@ -166,16 +166,19 @@ Grouping::Trace Grouping::AddAndTrace(const Batch& batch, Entries groups, Select
       if (aggregates_[i].first_word == owner.first_word) readers.push_back(i);
     }
     const Column& values = owner.call.argument ? batch.columns[*owner.call.argument] : none;
-    Selection left = Admitted(batch, owner.call, rows, scratch);
-    for (uint32_t begin = 0, end = 0; begin < count; begin = end) {
-      while (end < count && stops.ends[end] == stops.ends[begin]) ++end;
-      size_t due = 0;
-      while (due < left.size() && left[due] < stops.ends[begin]) ++due;
-      if (due > 0) owner.accumulator->Add({groups, left.first(due), values, batch.Weights()});
-      left = left.subspan(due);
+    const Selection admitted = Admitted(batch, owner.call, rows, scratch);
+    size_t added = 0;
+    uint32_t begin = 0;
+    for (const auto [due, end] : stops.legs) {
+      size_t upto = admitted.size() == rows.size() ? due : added;
+      while (upto < admitted.size() && due > 0 && admitted[upto] <= rows[due - 1]) ++upto;
+      if (upto > added)
+        owner.accumulator->Add({groups, admitted.subspan(added, upto - added), values, batch.Weights()});
+      added = upto;
       for (const size_t i : readers) {
         FinishRows(*aggregates_[i].accumulator, stops.groups, begin, end, results[i], trace.finished.errors);
       }
+      begin = end;
     }
   }
   KeepFirstErrors(trace.finished.errors);

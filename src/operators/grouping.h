@@ -29,16 +29,23 @@ class Grouping {
   // A row for each group: `leading`, the keys, and the first `calls` results.
   Failures Finish(Entries groups, std::vector<Column> leading, size_t calls = SIZE_MAX) const;
 
-  // Where to look at groups while rows are added: each after the rows before its `ends`, which do not descend.
+  // Where to look at groups while rows are added.
   struct Stops {
-    uint32_t Add(Entry group, uint32_t end) {
+    struct Leg {
+      uint32_t rows;
+      uint32_t groups;
+    };
+
+    // Gives the number of the stop.
+    uint32_t Add(Entry group) {
       groups.push_back(group);
-      ends.push_back(end);
-      return ends.size() - 1;
+      return groups.size() - 1;
     }
+    // The groups that were added since the last call are looked at after so many of the rows.
+    void After(size_t rows) { legs.push_back({static_cast<uint32_t>(rows), static_cast<uint32_t>(groups.size())}); }
 
     std::vector<Entry> groups;
-    RowList ends;
+    std::vector<Leg> legs;  // Each says where it ends.
   };
   // A row for each stop.
   struct Trace {

@@ -6,8 +6,6 @@
 namespace tailrace {
 namespace {
 
-constexpr uint32_t kNoState = UINT32_MAX;
-
 // GROUP BY that takes its rows in order: to give a change for each instant, or because min and max rely on that order.
 // Each shard walks its rows of a batch once. It finishes a group before the batch and after each instant that touches
 // it, so the new row of one change is the old row of the next.
@@ -105,30 +103,34 @@ class RunningAggregate final : public Operator {
     if (share.rows.empty()) return;
     KeyTable& table = state_.Table(shard, 0);
     table.FindOrInsert(share.keys, share.keys.data());
-    std::vector<Entry> groups(batch.rows);
+    const auto groups = std::make_unique_for_overwrite<Entry[]>(batch.rows);
     Grouping::Stops stops;
-    std::vector<Entry> touched;
-    std::vector<Entry> now;  // Those of the instant at hand.
+    stops.groups.reserve(2 * share.rows.size());
+    share.events.reserve(share.rows.size());
+
+    // The scratch word is 1 + the latest stop of a group, or 0 if the batch has not touched it.
+    for (size_t i = 0; i < share.rows.size(); ++i) {
+      Entry group = groups[share.rows[i]] = share.keys[i];
+      if (latest_.Get(group) == 0) latest_.Set(group, 1 + stops.Add(group));
+    }
+    const std::vector<Entry> touched = stops.groups;
+    stops.After(0);
     const auto* instants = batch.instants.Values<int64_t>();
     const auto instant_at = [&](size_t i) { return instants != nullptr ? instants[share.rows[i]] : 0; };
-    for (size_t begin = 0, end = 0; begin < share.rows.size(); begin = end) {
-      const int64_t instant = instant_at(begin);
-      const size_t first_event = share.events.size();
-      // The scratch word is 0 for a group that is new to the batch, -1 within an instant, and else 1 + its last state.
+    for (size_t end = 0; end < share.rows.size();) {
+      const int64_t instant = instant_at(end);
+      const auto first_stop = std::ssize(stops.groups);
       for (; end < share.rows.size() && instant_at(end) == instant; ++end) {
-        Entry group = groups[share.rows[end]] = share.keys[end];
-        int64_t latest = latest_.Get(group);
-        if (latest < 0) continue;
-        if (latest == 0) latest = 1 + stops.Add(touched.emplace_back(group), share.rows[begin]);
-        share.events.push_back({static_cast<uint32_t>(latest - 1), kNoState, instant});
-        latest_.Set(now.emplace_back(group), -1);
+        Entry group = share.keys[end];
+        const int64_t latest = latest_.Get(group) - 1;
+        if (latest >= first_stop) continue;
+        const uint32_t next = stops.Add(group);
+        share.events.push_back({static_cast<uint32_t>(latest), next, instant});
+        latest_.Set(group, 1 + next);
       }
-      for (size_t i = 0; i < now.size(); ++i) {
-        latest_.Set(now[i], 1 + (share.events[first_event + i].after = stops.Add(now[i], share.rows[end - 1] + 1)));
-      }
-      now.clear();
+      stops.After(end);
     }
-    share.states = grouping_.AddAndTrace(batch, groups, share.rows, stops);
+    share.states = grouping_.AddAndTrace(batch, {groups.get(), batch.rows}, share.rows, stops);
     for (Entry group : touched) {
       latest_.Set(group, 0);
       if (node_.keys > 0 && grouping_.IsEmpty(group)) table.Erase(group);
