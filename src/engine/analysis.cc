@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include "base/text.h"
-#include "engine/cuts.h"
-#include "engine/filter_key.h"
-#include "engine/fragment.h"
+#include "engine/routing/filter_key.h"
+#include "engine/sharing/cuts.h"
+#include "engine/sharing/fragment.h"
 
 namespace tailrace {
 namespace {

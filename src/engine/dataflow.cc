@@ -6,8 +6,8 @@
 #include <unordered_set>
 
 #include "base/cancel.h"
-#include "engine/fragment.h"
 #include "engine/rejected.h"
+#include "engine/sharing/fragment.h"
 #include "operators/error_output.h"
 #include "plan/need_of_time.h"
 #include "plan/time_scale.h"

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "engine/inlet.h"
-#include "engine/link.h"
 #include "engine/runtime.h"
+#include "engine/sharing/link.h"
 #include "operators/graph.h"
 
 namespace tailrace {

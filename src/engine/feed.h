@@ -5,7 +5,7 @@
 
 #include "engine/chunk_cursor.h"
 #include "engine/pacing.h"
-#include "engine/publisher.h"
+#include "engine/routing/publisher.h"
 #include "engine/stream_definition.h"
 #include "engine/wait_notices.h"
 #include "engine/watermark.h"

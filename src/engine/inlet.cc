@@ -6,8 +6,8 @@
 #include "data/value_text.h"
 #include "engine/dataflow.h"
 #include "engine/feed.h"
-#include "engine/filter_key.h"
 #include "engine/rejected.h"
+#include "engine/routing/filter_key.h"
 #include "plan/time_scale.h"
 
 namespace tailrace {

@@ -3,7 +3,7 @@
 #include "engine/client.h"
 #include "engine/clock_source.h"
 #include "engine/dataflow.h"
-#include "engine/sharing.h"
+#include "engine/sharing/sharing.h"
 
 namespace tailrace {
 

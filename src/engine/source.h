@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "engine/publisher.h"
+#include "engine/routing/publisher.h"
 #include "engine/runtime.h"
 #include "operators/operator.h"
 

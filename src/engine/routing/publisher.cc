@@ -1,9 +1,9 @@
-#include "engine/publisher.h"
+#include "engine/routing/publisher.h"
 
 #include <algorithm>
 
-#include "engine/filter_index.h"
 #include "engine/inlet.h"
+#include "engine/routing/filter_index.h"
 
 namespace tailrace {
 

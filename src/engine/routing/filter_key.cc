@@ -1,4 +1,4 @@
-#include "engine/filter_key.h"
+#include "engine/routing/filter_key.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "engine/index_extent.h"
+#include "engine/sharing/index_extent.h"
 
 #include <algorithm>
 

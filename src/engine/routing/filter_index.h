@@ -4,8 +4,8 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "base/parallel.h"
-#include "engine/filter_key.h"
-#include "engine/range_set.h"
+#include "engine/routing/filter_key.h"
+#include "engine/routing/range_set.h"
 
 namespace tailrace {
 

@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/cuts.h"
 #include "engine/runtime.h"
+#include "engine/sharing/cuts.h"
 #include "plan/signature.h"
 
 namespace tailrace {

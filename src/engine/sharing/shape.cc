@@ -1,4 +1,4 @@
-#include "engine/shape.h"
+#include "engine/sharing/shape.h"
 
 #include <fmt/format.h>
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "engine/fragment.h"
-#include "engine/index_extent.h"
+#include "engine/sharing/fragment.h"
+#include "engine/sharing/index_extent.h"
 #include "engine/stored_relation.h"
 
 namespace tailrace {

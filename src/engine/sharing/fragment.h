@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/dataflow.h"
-#include "engine/shape.h"
+#include "engine/sharing/shape.h"
 
 namespace tailrace {
 

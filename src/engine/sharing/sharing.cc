@@ -1,4 +1,4 @@
-#include "engine/sharing.h"
+#include "engine/sharing/sharing.h"
 
 #include <algorithm>
 #include <unordered_set>

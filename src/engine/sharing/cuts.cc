@@ -1,8 +1,8 @@
-#include "engine/cuts.h"
+#include "engine/sharing/cuts.h"
 
 #include <algorithm>
 
-#include "engine/filter_key.h"
+#include "engine/routing/filter_key.h"
 #include "engine/stored_relation.h"
 #include "engine/stream.h"
 #include "plan/predicates.h"

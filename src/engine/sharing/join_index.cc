@@ -1,4 +1,4 @@
-#include "engine/join_index.h"
+#include "engine/sharing/join_index.h"
 
 #include <algorithm>
 

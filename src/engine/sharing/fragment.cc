@@ -1,4 +1,4 @@
-#include "engine/fragment.h"
+#include "engine/sharing/fragment.h"
 
 #include <algorithm>
 

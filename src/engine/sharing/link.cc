@@ -1,8 +1,8 @@
-#include "engine/link.h"
+#include "engine/sharing/link.h"
 
 #include <algorithm>
 
-#include "engine/fragment.h"
+#include "engine/sharing/fragment.h"
 
 namespace tailrace {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/join_index.h"
+#include "engine/sharing/join_index.h"
 #include "plan/explain.h"
 
 namespace tailrace {

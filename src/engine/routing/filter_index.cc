@@ -1,4 +1,4 @@
-#include "engine/filter_index.h"
+#include "engine/routing/filter_index.h"
 
 #include <algorithm>
 #include <atomic>

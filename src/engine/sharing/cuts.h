@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/index_extent.h"
+#include "engine/sharing/index_extent.h"
 #include "operators/loan.h"
 
 namespace tailrace {
