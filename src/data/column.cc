@@ -151,6 +151,12 @@ Column Column::As(Type type) const {
   return result;
 }
 
+bool IdenticalValues(const Column& a, size_t a_row, const Column& b, size_t b_row) {
+  if (a.IsNull(a_row) || b.IsNull(b_row)) return a.IsNull(a_row) == b.IsNull(b_row);
+  return WithStorage(
+      a.GetType(), [&]<typename T>(std::type_identity<T>) { return ValueIdentical(a.Get<T>(a_row), b.Get<T>(b_row)); });
+}
+
 int CompareValues(const Column& a, size_t a_row, const Column& b, size_t b_row) {
   return WithStorage(a.GetType(), [&]<typename T>(std::type_identity<T>) {
     const T x = a.Get<T>(a_row);

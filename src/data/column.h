@@ -93,5 +93,7 @@ class Column {
 
 // Three-way comparison of two values that are not NULL and have one type.
 int CompareValues(const Column& a, size_t a_row, const Column& b, size_t b_row);
+// Whether one can stand for the other in a deletion. NULLs can, but floats that only compare equal cannot.
+bool IdenticalValues(const Column& a, size_t a_row, const Column& b, size_t b_row);
 
 }  // namespace tailrace

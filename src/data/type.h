@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -143,6 +144,15 @@ template <typename T>
 constexpr bool ValueLess(const T& a, const T& b) {
   if constexpr (std::is_same_v<T, double>) return a < b || (__builtin_isnan(b) && !__builtin_isnan(a));
   return a < b;
+}
+
+template <typename T>
+constexpr bool ValueIdentical(const T& a, const T& b) {
+  if constexpr (std::is_same_v<T, double>) {
+    return std::bit_cast<uint64_t>(a) == std::bit_cast<uint64_t>(b);
+  } else {
+    return a == b;
+  }
 }
 
 template <typename T>

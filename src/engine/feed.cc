@@ -228,7 +228,7 @@ void Feed::NoteObstacles(int64_t rows, int64_t rejected_rows) {
   obstacles_.holdup = std::move(holdup);
 }
 
-void Feed::FollowIdleness(bool got_rows) {
+void Feed::FollowIdleness(bool got_rows, bool tick) {
   if (got_rows || !quiet_) {
     if (watermark_at_last_row_ != kDawn) longest_pause_ = std::max(longest_pause_, runtime_.now - last_row_at_);
     last_row_at_ = runtime_.now;
@@ -236,7 +236,11 @@ void Feed::FollowIdleness(bool got_rows) {
   }
   const int64_t pause = runtime_.now - last_row_at_;
   idle_ = !got_rows && quiet_ && stream_->idle_timeout && pause >= *stream_->idle_timeout;
-  if (idle_ && watermark_at_last_row_ != kDawn) watermark_.AdvanceTo(watermark_at_last_row_ + pause);
+  if (!idle_) next_idle_move_ = kDawn;
+  // Each move is work for a step, so with one for each reading of the clock the engine would never sleep.
+  if (!idle_ || watermark_at_last_row_ == kDawn || (!tick && runtime_.now < next_idle_move_)) return;
+  watermark_.AdvanceTo(watermark_at_last_row_ + pause);
+  next_idle_move_ = runtime_.now + kIdleTick;
 }
 
 void Feed::KeepUpWith(int64_t watermark, bool active) {
@@ -282,7 +286,7 @@ bool Feed::Step(bool tick) {
   const int64_t rejected_before = rejected_rows_;
   std::vector<ChunkCursor::Piece> pieces = Gather();
   NoteObstacles(rows_ - rows_before, rejected_rows_ - rejected_before);
-  FollowIdleness(!pieces.empty());
+  FollowIdleness(!pieces.empty(), tick);
   if (pieces.empty() && !ended_ && !tick && watermark_.Watermark() == announced_) return false;
 
   announced_ = watermark_.Watermark();

@@ -95,7 +95,7 @@ class Feed {
   void RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict);
   void Reject(const Rejection& rejection);
   void NoteObstacles(int64_t rows, int64_t rejected_rows);
-  void FollowIdleness(bool got_rows);
+  void FollowIdleness(bool got_rows, bool tick);
   ReadPosition Position() const;
   Progress CurrentProgress() const;
 
@@ -131,6 +131,7 @@ class Feed {
   std::optional<int64_t> first_step_at_;
   int64_t last_row_at_;
   int64_t longest_pause_ = 0;
+  int64_t next_idle_move_ = kDawn;
   int64_t watermark_at_last_row_ = kDawn;
 };
 

@@ -72,10 +72,9 @@ void Inlet::RejectStoredLateRows(const Batch& rows) {
   visible.columns.pop_back();
   for (size_t row = 0; row < rows.rows; ++row) {
     if (!rows.columns.back().Get<bool>(row)) continue;
-    const Rejection rejection{
-        Rejection::Reason::kLate, "",
-        Error(sqlstate::kDataException, "a row of \"{}\" was late when it arrived", source_->name),
-        RowText(visible, names, row)};
+    const Rejection rejection{Rejection::Reason::kLate, "",
+                              Error(sqlstate::kDataException, "a row that reached \"{}\" late", source_->name),
+                              RowText(visible, names, row)};
     for (const std::shared_ptr<Feed>& feed : source_->GetOrigins().feeds) {
       if (feed->Stream().fail_on_late) ThrowRejection(dataflow_.Name(), rejection);
     }

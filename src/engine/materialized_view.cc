@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/feed.h"
 #include "plan/late_rows.h"
 
 namespace tailrace {
@@ -15,6 +16,10 @@ MaterializedView::MaterializedView(std::string view_name, PlanPtr plan, Runtime&
   sequence = append_only ? plan_->sequence : Sequence::kArbitrary;
   keys = plan_->keys;
   if (MarksLateRows()) plan_ = WithLateMark(plan_);
+}
+
+bool MaterializedView::ComesFromEventTime() const {
+  return std::ranges::any_of(origins_.feeds, [](const auto& feed) { return feed->Stream().event_time.has_value(); });
 }
 
 std::optional<size_t> MaterializedView::CountRows() const {

@@ -20,6 +20,7 @@ class MaterializedView final : public StoredRelation, public Output {
   // What the dataflow is to run.
   const PlanPtr& GetPlan() const { return plan_; }
 
+  bool ComesFromEventTime() const override;
   std::optional<size_t> CountRows() const override;
   std::vector<ColumnList> Indexes() const override;
   void AddIndex(const Index& index) override;

@@ -110,6 +110,33 @@ void CheckExpressions(const Plan& plan, bool ends) {
   }
 }
 
+// A view has no instants: it shows the end of each step, so what an instant finds in it would depend on batches.
+void CheckNoViewRunsAhead(const Plan& plan) {
+  for (const Plan* node : NodesOf(plan)) {
+    const auto* join = node->As<JoinNode>();
+    if (!node->by_instant || node->inputs.size() < 2 || node->As<BracketNode>() != nullptr) continue;
+    if (join != nullptr && join->lookup) continue;
+    Origins untimed;
+    for (const PlanPtr& input : node->inputs) {
+      if (!input->by_instant) untimed.Add(OriginsOf(*input));
+    }
+    if (untimed.feeds.empty()) continue;
+    Origins timed;
+    for (const Plan* part : NodesOf(*node)) {
+      if (part->As<BracketNode>() != nullptr) timed.Add(OriginsOf(*part->Input()));
+    }
+    for (const std::shared_ptr<Feed>& feed : untimed.feeds) {
+      const auto is_same = [&](const std::shared_ptr<Feed>& other) { return &other->Stream() == &feed->Stream(); };
+      if (!feed->Stream().event_time || std::ranges::none_of(timed.feeds, is_same)) continue;
+      throw Error(
+          sqlstate::kBadDefinition,
+          "a stream operator cannot read both \"{0}\" and a materialized view of \"{0}\" that has no event time",
+          feed->Stream().name)
+          .WithHint("Such a view does not know what it held at each instant. Use a plain VIEW.");
+    }
+  }
+}
+
 // Until it ends or is interrupted.
 void RunInForeground(const Dataflow& query, Session& session) {
   const Origins& origins = query.GetOrigins();
@@ -226,6 +253,7 @@ void Analyze(const PlanPtr& plan, bool ends, Session& session) {
 
 void CheckStanding(const Plan& plan, const std::string& name, Session& session, bool ends) {
   CheckExpressions(plan, ends);
+  CheckNoViewRunsAhead(plan);
   const Origins origins = OriginsOf(plan);
   CheckFinalRows(plan, origins, name, session);
   WarnOfGrowth(plan, origins, name, session);

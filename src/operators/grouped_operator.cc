@@ -10,9 +10,7 @@ namespace {
 
 bool SameRow(const Batch& a, const Batch& b, size_t first_column, size_t row) {
   for (size_t i = first_column; i < a.columns.size(); ++i) {
-    const Column& x = a.columns[i];
-    const Column& y = b.columns[i];
-    if (x.IsNull(row) != y.IsNull(row) || (!x.IsNull(row) && CompareValues(x, row, y, row) != 0)) return false;
+    if (!IdenticalValues(a.columns[i], row, b.columns[i], row)) return false;
   }
   return true;
 }
@@ -38,6 +36,12 @@ void GroupedOperator::Output::Add(Failures rows, std::optional<int64_t> weight) 
   if (weight) rows.batch.weights = IntegerColumn(*weight, rows.batch.rows);
   if (instant) rows.batch.instants = IntegerColumn(*instant, rows.batch.rows);
   batches_.push_back(rows.batch.Without(FailedRows(rows.errors)));
+  // With a fine slide, a step gives a row or two for each of very many instants.
+  constexpr ptrdiff_t kMostScraps = 64;
+  if (const auto scraps = batches_.begin() + merged_; instant && batches_.end() - scraps == kMostScraps) {
+    *scraps = Batch::Concat({scraps, batches_.end()});
+    batches_.resize(++merged_);
+  }
   if (!rows.errors.empty()) failures_.push_back(std::move(rows));
 }
 

@@ -28,6 +28,7 @@ class GroupedOperator : public Operator {
    private:
     friend class GroupedOperator;
     Wave batches_;
+    ptrdiff_t merged_ = 0;  // How many of those are made of others.
     std::vector<Failures> failures_;
   };
 

@@ -61,7 +61,8 @@ int64_t BindBracketLength(const ast::Expr& expr, std::string_view what, bool in_
                          : fmt::format("The event time \"{}\" is an integer, so write [RANGE 100].", time.name));
   }
   if (!is_count && written.id != TypeId::kInterval && written.id != TypeId::kUnknown) {
-    throw refuse("needs a unit of time", "Write [RANGE 10 SECONDS], or [ROWS 10] for a number of rows.");
+    throw refuse("needs a unit of time",
+                 "Write [RANGE 10 SECONDS SLIDE 2 SECONDS], or [ROWS 10 SLIDE 2] to count rows.");
   }
   const Column value =
       BindConstant(expr, is_count ? TypeId::kBigInt : TypeId::kInterval, clause, context.Zone(), context.Now());
@@ -111,10 +112,15 @@ PlanPtr NewestOfEach(PlanPtr all, size_t time, ColumnList keys, ColumnList ties,
 TimedRows QueryBinder::TimeRows(const PlanPtr& stream) {
   if (std::optional<TimedRows> timed = WithEventTime(stream)) return *timed;
   for (const Plan* node : NodesOf(*stream)) {
-    const std::optional<size_t> time = ScansStream(*node) ? EventTimeOf(node->columns) : std::nullopt;
+    if (!ScansStream(*node)) continue;
+    const Relation& relation = *node->As<ScanNode>()->relation;
+    const std::optional<size_t> time = EventTimeOf(node->columns);
+    if (!time && relation.ComesFromEventTime()) {
+      throw Error(sqlstate::kBadDefinition, "\"{}\" does not store the event time of its rows", relation.name)
+          .WithHint("Select the time in its query, or make it a plain VIEW.");
+    }
     if (!time || node->columns[*time].time.wall_clock) continue;
-    throw Error(sqlstate::kBadDefinition, "the event time of \"{}\" does not reach this window",
-                node->As<ScanNode>()->relation->name)
+    throw Error(sqlstate::kBadDefinition, "the event time of \"{}\" does not reach this window", relation.name)
         .WithHint(fmt::format(
             "Select \"{}\" in each view and subquery on the way. DISTINCT and a join without bounds in time lose it: "
             "put the brackets on their inputs, or ISTREAM(...) around them.",
@@ -131,8 +137,8 @@ BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable inpu
     const Bracket bracket = BindExtent(written, rows->columns[time], context_);
     if (!bracket.in_rows && bracket.size && rows->As<ArrivalNode>() != nullptr && rows->lifetime != Lifetime::kOpen) {
       context_.Notice(
-          "this RANGE goes by when rows are read, since the file has no event time: declare a WATERMARK, or write "
-          "read_file(path, event_time => 'column')");
+          "this RANGE goes by when rows are read, since they have no event time: declare a WATERMARK, or for a file "
+          "write read_file(path, event_time => 'column')");
     }
     // Where the order of arrival depends on batches, rows of one time go by value. A ranking does that at once, while a
     // sort waits for the watermark.

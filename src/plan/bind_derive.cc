@@ -12,24 +12,22 @@ PlanPtr AllRowsSoFar(const TimedRows& timed, size_t columns) {
   return Project(MakePlan(BracketNode{.time = timed.time, .by_instant = true}, timed.rows), ColumnRange(0, columns));
 }
 
-PlanPtr OnInstants(const PlanPtr& edge) {
+// With the time of a bracket or of a bare stream, if it has one of that kind.
+PlanPtr OnInstants(const PlanPtr& edge, bool wall_clock) {
   if (const auto* written = edge->As<BracketNode>()) {
     BracketNode bracket = *written;
     bracket.by_instant = true;
-    return MakePlan(bracket, edge->inputs);
+    return GoesByWallClock(edge) == wall_clock ? MakePlan(bracket, edge->inputs) : edge;
   }
   const std::optional<TimedRows> timed = IsBareStream(*edge) ? WithEventTime(edge) : std::nullopt;
-  return timed ? AllRowsSoFar(*timed, edge->columns.size()) : edge;
+  const bool fits = timed && timed->rows->columns[timed->time].time.wall_clock == wall_clock;
+  return fits ? AllRowsSoFar(*timed, edge->columns.size()) : edge;
 }
 
-Plans BracketsOf(const PlanPtr& relation) {
+Plans BracketsWithInstants(const PlanPtr& relation) {
   Plans brackets = EdgeOfRegion(relation);
-  std::erase_if(brackets, [](const PlanPtr& node) { return node->As<BracketNode>() == nullptr; });
+  std::erase_if(brackets, [](const PlanPtr& node) { return !node->by_instant; });
   return brackets;
-}
-
-bool GoesByWallClock(const PlanPtr& bracket) {
-  return bracket->Input()->columns[bracket->As<BracketNode>()->time].time.wall_clock;
 }
 
 void CheckNoVolatileCall(const Plan& relation) {
@@ -74,26 +72,27 @@ void AddPulses(const Plans& brackets, DeriveNode& node, Plans& inputs) {
 
 PlanPtr QueryBinder::BindDerivedStream(const ast::DerivedStream& stream) {
   try {
-    PlanPtr relation = ReplaceEdge(BindInside(*stream.query, nullptr).Rows(), OnInstants);
+    PlanPtr relation = BindInside(*stream.query, nullptr).Rows();
+    relation = ReplaceEdge(relation, [](const PlanPtr& edge) { return OnInstants(edge, /*wall_clock=*/false); });
 
-    // Beside an event time, a stream without one is like a table, and so is a file beside any window.
-    const Plans written = BracketsOf(relation);
-    if (std::ranges::all_of(written, GoesByWallClock)) {
+    // Beside an event time, all that has none is like a table. So is a file beside anything that has a time.
+    if (!relation->by_instant) {
+      relation = ReplaceEdge(relation, [](const PlanPtr& edge) { return OnInstants(edge, /*wall_clock=*/true); });
       const auto is_open = [](const PlanPtr& edge) { return IsBareStream(*edge) && edge->lifetime == Lifetime::kOpen; };
-      const bool has_time = !written.empty() || std::ranges::any_of(EdgeOfRegion(relation), is_open);
+      const bool has_time = relation->by_instant || std::ranges::any_of(EdgeOfRegion(relation), is_open);
       relation = ReplaceEdge(relation, [&](const PlanPtr& edge) {
         const bool is_timed = has_time ? is_open(edge) : IsBareStream(*edge);
         return is_timed ? AllRowsSoFar(TimeRows(edge), edge->columns.size()) : edge;
       });
     }
 
-    const Plans brackets = BracketsOf(relation);
+    const Plans brackets = BracketsWithInstants(relation);
     if (brackets.empty()) {
       throw Error(sqlstate::kBadDefinition, "{} needs a query over a stream, but this one has no time",
                   NameOf(stream.kind))
           .WithHint(
-              "Read a stream in it, as in FROM s [RANGE 1 MINUTE]. SUBSCRIBE shows the changes to a table or a "
-              "materialized view.");
+              "Read a stream in it, as in FROM s [RANGE 1 MINUTE]. A VIEW passes its streams' time on, but a table or "
+              "a materialized view that can change has none: SUBSCRIBE shows their changes.");
     }
     DeriveNode node{stream.kind, InstantType(brackets)};
     CheckNoVolatileCall(*relation);

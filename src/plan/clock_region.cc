@@ -69,12 +69,17 @@ bool IsBareStream(const Plan& edge) {
   return edge.As<BracketNode>() == nullptr && edge.append_only && ScansStream(edge.Leaf());
 }
 
+bool GoesByWallClock(const PlanPtr& edge) {
+  const auto* bracket = edge->As<BracketNode>();
+  return bracket != nullptr && edge->Input()->columns[bracket->time].time.wall_clock;
+}
+
 Type InstantType(std::span<const PlanPtr> edge) {
   std::optional<PlanColumn> first;
   Type type = TypeId::kTimestamp;
   for (const PlanPtr& node : edge) {
     const auto* bracket = node->As<BracketNode>();
-    if (bracket == nullptr) continue;
+    if (bracket == nullptr || GoesByWallClock(node)) continue;
     const PlanColumn& time = node->Input()->columns[bracket->time];
     if (first && first->type.IsInteger() != time.type.IsInteger()) {
       throw Error(sqlstate::kTypeMismatch, "the windows of a query go by one clock, but \"{}\" is {} and \"{}\" is {}",
@@ -85,7 +90,7 @@ Type InstantType(std::span<const PlanPtr> edge) {
     if (time.type.IsInteger()) type = TypeId::kBigInt;
     if (time.type.id == TypeId::kTimestampTz) type = time.type;
   }
-  return type;
+  return first ? type : TypeId::kTimestampTz;
 }
 
 }  // namespace tailrace

@@ -16,7 +16,9 @@ PlanPtr ReplaceEdge(const PlanPtr& top, const std::function<PlanPtr(const PlanPt
 
 // Whether a node at the edge is a stream without a bracket.
 bool IsBareStream(const Plan& edge);
-// The type of the instants. Throws if the brackets' times cannot be compared.
+// Whether it is a bracket that goes by arrival. Those have a clock of their own, since event time may be years away.
+bool GoesByWallClock(const PlanPtr& edge);
+// The type of the instants, which is that of event time if there is one. Throws if two cannot be compared.
 Type InstantType(std::span<const PlanPtr> edge);
 
 }  // namespace tailrace

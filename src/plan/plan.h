@@ -68,6 +68,8 @@ struct Relation {
   bool MarksLateRows() const;
   virtual bool StoresRows() const { return true; }
   virtual bool IsTable() const { return false; }
+  // Whether its rows come from a stream that has one, selected or not.
+  virtual bool ComesFromEventTime() const { return false; }
   // For the order of joins. Nothing if there is no telling.
   virtual std::optional<size_t> CountRows() const { return std::nullopt; }
   // What a snapshot can be looked up by.

@@ -325,11 +325,10 @@ class PropertyDeriver {
   }
 
   void operator()(const DeriveNode& node) {
-    TimeInfo time{.order = TimeInfo::Order::kBounded, .advances = true, .ascends = true};
+    TimeInfo time{.order = TimeInfo::Order::kBounded, .advances = true, .wall_clock = true, .ascends = true};
     for (const Plan* part : NodesOf(*plan_.Input())) {
       const auto* bracket = part->As<BracketNode>();
-      time.wall_clock =
-          time.wall_clock || (bracket != nullptr && part->Input()->columns[bracket->time].time.wall_clock);
+      if (bracket != nullptr && !part->Input()->columns[bracket->time].time.wall_clock) time.wall_clock = false;
     }
     plan_.columns = {{"instant", node.instant_type, time}};
     for (const PlanColumn& column : Input()) plan_.columns.push_back({column.name, column.type});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <unordered_map>
 
 #include "plan/clock_region.h"
@@ -24,9 +25,11 @@ class ClockWinder {
     const PlanPtr region = top->As<DeriveNode>() != nullptr ? MakePlan(UnionNode(), Bare(top->inputs)) : top;
     const Plans edge = EdgeOfRegion(region);
     InstantType(edge);
-    const PlanPtr clock = ClockOf(edge);
-    std::unordered_map<const Plan*, PlanPtr> changed;
-    for (const PlanPtr& node : edge) changed[node.get()] = OnClock(node, clock);
+    Changed changed;
+    for (const PlanPtr& node : edge) {
+      if (node->As<BracketNode>() == nullptr) changed[node.get()] = WoundBelow(node);
+    }
+    for (const bool wall_clock : {true, false}) WindBrackets(edge, wall_clock, changed);
     const auto change = [&](const PlanPtr& node) { return changed.at(node.get()); };
     if (region == top) return wound = ReplaceEdge(top, change);
     Plans inputs;
@@ -35,6 +38,8 @@ class ClockWinder {
   }
 
  private:
+  using Changed = std::unordered_map<const Plan*, PlanPtr>;
+
   static Plans Bare(Plans plans) {
     for (PlanPtr& plan : plans) plan = Project(plan, {});
     return plans;
@@ -49,25 +54,28 @@ class ClockWinder {
     return timeline ? timeline : timeline = MakePlan(TimelineNode{node.time}, rows);
   }
 
-  PlanPtr ClockOf(const Plans& edge) {
-    const bool by_instant = std::ranges::any_of(edge, &Plan::by_instant);
+  // Puts those of one kind on a clock. Instants start only when all else that ends has ended.
+  void WindBrackets(const Plans& edge, bool wall_clock, Changed& changed) {
+    Plans brackets = edge;
+    std::erase_if(brackets, [&](const PlanPtr& node) {
+      return node->As<BracketNode>() == nullptr || GoesByWallClock(node) != wall_clock;
+    });
+    if (brackets.empty()) return;
     Plans inputs;
-    std::vector<std::pair<PlanPtr, size_t>> times;
-    for (const PlanPtr& node : edge) {
-      if (const auto* bracket = node->As<BracketNode>()) {
-        const std::pair time(RowsOf(*node), bracket->time);
-        if (std::ranges::count(times, time) > 0) continue;
-        times.push_back(time);
-        inputs.push_back(Project(time.first, {&time.second, 1}));
-      } else if (by_instant && node->lifetime == Lifetime::kLoaded) {
-        inputs.push_back(Project(OnClock(node, nullptr), {}));
-      }
+    std::set<std::pair<PlanPtr, size_t>> times;
+    for (const PlanPtr& node : brackets) {
+      const std::pair time(RowsOf(*node), node->As<BracketNode>()->time);
+      if (times.insert(time).second) inputs.push_back(Project(time.first, {&time.second, 1}));
     }
-    return times.empty() ? nullptr : MakePlan(EventClockNode(), std::move(inputs));
+    for (const PlanPtr& node : std::ranges::any_of(brackets, &Plan::by_instant) ? edge : Plans()) {
+      const bool ends = node->lifetime == Lifetime::kLoaded || node->lifetime == Lifetime::kBounded;
+      if (ends && changed.contains(node.get())) inputs.push_back(Project(changed[node.get()], {}));
+    }
+    const PlanPtr clock = MakePlan(EventClockNode(), std::move(inputs));
+    for (const PlanPtr& node : brackets) changed[node.get()] = MakePlan(node->node, {RowsOf(*node), clock});
   }
 
-  PlanPtr OnClock(const PlanPtr& edge, const PlanPtr& clock) {
-    if (edge->As<BracketNode>() != nullptr) return MakePlan(edge->node, {RowsOf(*edge), clock});
+  PlanPtr WoundBelow(const PlanPtr& edge) {
     if (edge->As<DeriveNode>() != nullptr) return Wind(edge);
     Plans inputs;
     for (const PlanPtr& input : edge->inputs) inputs.push_back(Wind(input));
@@ -85,7 +93,7 @@ PlanPtr CloseBareStreams(const PlanPtr& plan) {
   Plans edge = EdgeOfRegion(plan);
   const auto has_range = [](const PlanPtr& node) {
     const auto* bracket = node->As<BracketNode>();
-    return bracket != nullptr && !bracket->bracket.in_rows && !bracket->PassesRowsAtOnce();
+    return bracket != nullptr && !bracket->bracket.in_rows && !bracket->PassesRowsAtOnce() && !GoesByWallClock(node);
   };
   if (std::ranges::none_of(edge, has_range)) return plan;
   const bool counts = InstantType(edge).IsInteger();

@@ -98,3 +98,14 @@ def test_a_range_on_a_file_without_event_time_gets_a_notice(tailrace):
     tailrace.write("faulty.csv", FAULTY)
     assert "event_time" in tailrace.call("run", "-c", "SELECT * FROM 'faulty.csv' [RANGE 1 HOUR]").stderr
     assert tailrace.call("run", "-c", "SELECT * FROM 'faulty.csv' [ROWS 1]").stderr == ""
+
+
+@pytest.mark.parametrize("batch_rows", [1, 100])
+@pytest.mark.usefixtures("run")
+def test_what_ends_and_has_no_instants_is_whole_before_time_starts(tailrace, batch_rows):
+    tailrace.write("names.csv", "id,name\n1,old\n2,two\n1,one\n")
+    script = """CREATE MATERIALIZED VIEW readings AS SELECT id, count(*) AS n FROM Sensors GROUP BY id;
+        CREATE MATERIALIZED VIEW faults AS SELECT ISTREAM(name, n) FROM Faulty [NOW]
+            JOIN 'names.csv' [PARTITION BY id ROWS 1] USING (id) JOIN readings USING (id);
+        SELECT name, n FROM faults"""
+    assert tailrace.run(STREAMS + script, "--batch-rows", batch_rows).splitlines()[1:] == ["one,2", "two,1"]

@@ -233,3 +233,15 @@ def test_a_view_that_was_set_aside_fails_the_run_at_its_end(tailrace):
     done = tailrace.call("run", "-c", script + "INSERT INTO t VALUES (1); TABLE t")
     assert (done.returncode, done.stdout) == (1, "n\n1\n")
     assert "v was set aside" in done.stderr and "max_recursion" in done.stderr
+
+
+def test_an_idle_stream_moves_its_watermark_in_few_steps(start):
+    process = start(
+        f"""CREATE STREAM s ({TIMED}) WITH (path = '-', format = 'csv', header = false, idle_timeout = '50 ms');
+            SUBSCRIBE SELECT id FROM s [RANGE 500 MILLISECONDS]"""
+    )
+    process.stdin.write(b"7,2024-01-01 00:00:00\n")
+    _, _, leaving = (process.stdout.readline() for _ in range(3))
+    step, diff, _ = leaving.split(b",")
+    assert diff == b"-1"
+    assert int(step) < 100

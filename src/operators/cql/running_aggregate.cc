@@ -191,7 +191,7 @@ class RunningAggregate final : public Operator {
           const uint32_t a = events[i].before;
           const uint32_t b = events[i].after;
           const bool has_null = nulls != nullptr && (nulls[a] || nulls[b]);
-          differs[i] |= static_cast<uint8_t>(has_null ? nulls[a] != nulls[b] : !ValueEqual(values[a], values[b]));
+          differs[i] |= static_cast<uint8_t>(has_null ? nulls[a] != nulls[b] : !ValueIdentical(values[a], values[b]));
         }
       });
     }

@@ -1,7 +1,6 @@
 #include "operators/over/results.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "data/row_codec.h"
@@ -59,7 +58,7 @@ bool OverResults::AreSame(size_t row, const OverResults& other, size_t other_row
   if (ErrorOf(row) != nullptr || other.ErrorOf(other_row) != nullptr)
     return Fingerprint(row) == other.Fingerprint(other_row);
   for (size_t i = 0; i < results_.size(); ++i) {
-    if (!AreIdentical(results_[i], row, other.results_[i], other_row)) return false;
+    if (!IdenticalValues(results_[i], row, other.results_[i], other_row)) return false;
   }
   return true;
 }
@@ -83,12 +82,6 @@ Failures OverResults::Take(Selection rows) const {
       taken.errors.push_back({static_cast<uint32_t>(found - rows.begin()), error});
   }
   return taken;
-}
-
-bool AreIdentical(const Column& a, size_t a_row, const Column& b, size_t b_row) {
-  if (a.IsNull(a_row) || b.IsNull(b_row)) return a.IsNull(a_row) == b.IsNull(b_row);
-  if (!a.GetType().IsFloat()) return CompareValues(a, a_row, b, b_row) == 0;
-  return std::bit_cast<uint64_t>(a.Get<double>(a_row)) == std::bit_cast<uint64_t>(b.Get<double>(b_row));
 }
 
 Batch WithoutFailed(const Failures& rows, ErrorOutput& errors) {

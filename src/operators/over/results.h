@@ -47,9 +47,6 @@ class OverResults {
   std::vector<RowError> errors_;
 };
 
-// Whether two values have the same bits, or are both NULL.
-bool AreIdentical(const Column& a, size_t a_row, const Column& b, size_t b_row);
-
 // Reports the rows that failed, and gives the others.
 Batch WithoutFailed(const Failures& rows, ErrorOutput& errors);
 

@@ -9,7 +9,7 @@ bool OverSummary::Equals(const OverSummary& other) const {
   for (size_t i = 0; i < values.size(); ++i) {
     if (errors[i].has_value() != other.errors[i].has_value()) return false;
     if (errors[i] && errors[i]->message != other.errors[i]->message) return false;
-    if (values[i].Exists() && !AreIdentical(values[i], 0, other.values[i], 0)) return false;
+    if (values[i].Exists() && !IdenticalValues(values[i], 0, other.values[i], 0)) return false;
   }
   return rows == other.rows;
 }
