@@ -32,10 +32,14 @@ class RunningAggregate final : public Operator {
     std::vector<Work> work(wave.size());
     workers.For(wave.size(), rows, [&](size_t i) { Deal(wave[i], work[i]); });
     workers.For(state_.Shards(), rows, [&](size_t shard) {
-      for (size_t i = 0; i < wave.size(); ++i) Walk(wave[i], shard, work[i].shares[shard]);
+      for (size_t i = 0; i < wave.size(); ++i) {
+        Share& share = work[i].shares[shard];
+        if (!share.rows.empty())
+          work[i].changes[shard] = ChangesOfShare(wave[i], Walk(wave[i], shard, share), share.failures);
+      }
       state_.Tidy(shard, 0);
     });
-    workers.For(wave.size(), rows, [&](size_t i) { wave[i] = ChangesOfBatch(wave[i], work[i]); });
+    workers.For(wave.size(), rows, [&](size_t i) { wave[i] = Merged(std::move(work[i].changes)); });
     for (const Work& one : work) {
       for (const Share& share : one.shares) errors_.Report(share.failures);
     }
@@ -62,14 +66,19 @@ class RunningAggregate final : public Operator {
   struct Share {
     RowList rows;
     std::vector<Entry> keys;
+    Failures failures;
+  };
+
+  // What its groups go through.
+  struct History {
     std::vector<Event> events;
     Grouping::Trace states;
-    Failures failures;
   };
 
   struct Work {
     std::vector<int64_t> key_words;
     std::vector<Share> shares;
+    Wave changes;  // Of each share.
   };
 
   // Without GROUP BY there is one group, even when there are no rows.
@@ -84,6 +93,7 @@ class RunningAggregate final : public Operator {
     std::vector<Entry> keys;
     state_.Layout().key.Encode(batch, work.key_words, keys);
     work.shares.resize(state_.Shards());
+    work.changes.resize(state_.Shards());
     RowList shards(batch.rows);
     RowList counts(work.shares.size());
     for (size_t row = 0; row < batch.rows; ++row) ++counts[shards[row] = state_.ShardOf(keys[row])];
@@ -99,14 +109,14 @@ class RunningAggregate final : public Operator {
     }
   }
 
-  void Walk(const Batch& batch, size_t shard, Share& share) {
-    if (share.rows.empty()) return;
+  History Walk(const Batch& batch, size_t shard, Share& share) {
+    History history;
     KeyTable& table = state_.Table(shard, 0);
     table.FindOrInsert(share.keys, share.keys.data());
     const auto groups = std::make_unique_for_overwrite<Entry[]>(batch.rows);
     Grouping::Stops stops;
     stops.groups.reserve(2 * share.rows.size());
-    share.events.reserve(share.rows.size());
+    history.events.reserve(share.rows.size());
 
     // The scratch word is 1 + the latest stop of a group, or 0 if the batch has not touched it.
     for (size_t i = 0; i < share.rows.size(); ++i) {
@@ -125,35 +135,33 @@ class RunningAggregate final : public Operator {
         const int64_t latest = latest_.Get(group) - 1;
         if (latest >= first_stop) continue;
         const uint32_t next = stops.Add(group);
-        share.events.push_back({static_cast<uint32_t>(latest), next, instant});
+        history.events.push_back({static_cast<uint32_t>(latest), next, instant});
         latest_.Set(group, 1 + next);
       }
       stops.After(end);
     }
-    share.states = grouping_.AddAndTrace(batch, {groups.get(), batch.rows}, share.rows, stops);
+    history.states = grouping_.AddAndTrace(batch, {groups.get(), batch.rows}, share.rows, stops);
     for (Entry group : touched) {
       latest_.Set(group, 0);
       if (node_.keys > 0 && grouping_.IsEmpty(group)) table.Erase(group);
     }
+    return history;
   }
 
-  Batch ChangesOfBatch(const Batch& batch, Work& work) const {
-    Wave parts;
-    for (Share& share : work.shares) {
-      if (!share.events.empty()) parts.push_back(ChangesOfShare(batch, share));
-    }
-    if (parts.empty()) return {};
-    return plan_.by_instant ? MergeByInstant(std::move(parts)) : Batch::Concat(parts);
+  Batch Merged(Wave parts) const {
+    if (plan_.by_instant) return MergeByInstant(std::move(parts));
+    std::erase_if(parts, [](const Batch& part) { return part.rows == 0; });
+    return parts.empty() ? Batch() : Batch::Concat(parts);
   }
 
-  Batch ChangesOfShare(const Batch& batch, Share& share) const {
+  Batch ChangesOfShare(const Batch& batch, const History& history, Failures& failures) const {
     // The first and the last instant may go on in another batch, so their changes are not net.
     const int64_t first = node_.wanted_sign != 0 ? InstantsOf(batch).front() : kNever;
     const int64_t last = node_.wanted_sign != 0 ? InstantsOf(batch).back() : kDawn;
-    const auto& [states, errors] = share.states.finished;
-    const auto* sizes = share.states.sizes.Values<int64_t>();
-    const std::vector<uint8_t> differs = Differences(share.events, states);
-    RowList rows(2 * share.events.size());
+    const auto& [states, errors] = history.states.finished;
+    const auto* sizes = history.states.sizes.Values<int64_t>();
+    const std::vector<uint8_t> differs = Differences(history.events, states);
+    RowList rows(2 * history.events.size());
     Column weights(TypeId::kBigInt, rows.size());
     Column instants(TypeId::kBigInt, rows.size());
     size_t count = 0;
@@ -163,8 +171,8 @@ class RunningAggregate final : public Operator {
       instants.MutableValues<int64_t>()[count] = instant;
       count += counts ? 1 : 0;
     };
-    for (size_t i = 0; i < share.events.size(); ++i) {
-      const auto [before, after, instant] = share.events[i];
+    for (size_t i = 0; i < history.events.size(); ++i) {
+      const auto [before, after, instant] = history.events[i];
       const bool existed = node_.keys == 0 || sizes[before] != 0;
       const bool exists = node_.keys == 0 || sizes[after] != 0;
       const bool changed = existed != exists || differs[i] != 0 || !errors.empty();
@@ -173,11 +181,11 @@ class RunningAggregate final : public Operator {
       add(after, 1, instant, changed && exists && only >= 0);
     }
     rows.resize(count);
-    Failures changes = Subset(share.states.finished, rows);
+    Failures changes = Subset(history.states.finished, rows);
     changes.batch.weights = weights.Slice(0, count);
     if (plan_.by_instant) changes.batch.instants = instants.Slice(0, count);
     Batch good = changes.batch.Without(FailedRows(changes.errors));
-    if (!changes.errors.empty()) share.failures = std::move(changes);
+    if (!changes.errors.empty()) failures = std::move(changes);
     return good;
   }
 
