@@ -8,7 +8,9 @@
 #include "engine/pacing.h"
 #include "engine/progress_meter.h"
 #include "engine/rejected.h"
+#include "engine/stored_relation.h"
 #include "engine/stream.h"
+#include "plan/need_of_time.h"
 
 namespace tailrace {
 namespace {
@@ -41,9 +43,18 @@ std::shared_ptr<Dataflow> Scheduler::Start(std::string name, const PlanPtr& plan
 std::shared_ptr<Dataflow> Scheduler::StartShared(const std::string& name, const PlanPtr& plan,
                                                  std::shared_ptr<Output> output) {
   WarnOfMissedRows(name, *plan);
+  if (ActsOnTime(*plan)) BringTimeToViews(*plan);
   std::shared_ptr<Dataflow> query = sharing_.Start(name, plan, std::move(output));
   Enlist(query);
   return query;
+}
+
+// A view gets no watermarks until a reader needs them, and that reader must not be loaded at a time long past.
+void Scheduler::BringTimeToViews(const Plan& plan) {
+  for (const Plan* node : NodesOf(plan)) {
+    if (auto* view = dynamic_cast<StoredRelation*>(SourceOf(*node))) view->ExpectFollower();
+  }
+  Settle();
 }
 
 void Scheduler::WarnOfMissedRows(const std::string& name, const Plan& plan) {

@@ -60,6 +60,7 @@ class Scheduler {
   std::vector<std::shared_ptr<Feed>> Feeds();
 
  private:
+  void BringTimeToViews(const Plan& plan);
   void WarnOfMissedRows(const std::string& name, const Plan& plan);
   void Enlist(const std::shared_ptr<Dataflow>& query);
   // Those that have work and need not let another go first.

@@ -27,6 +27,8 @@ class StoredRelation : public Source {
   const std::vector<Index>& NamedIndexes() const { return indexes_; }
   std::vector<ColumnList> Indexes() const override;
 
+  // A query that acts on time is about to read it.
+  void ExpectFollower() { readers_.ExpectFollower(); }
   void Attach(Inlet& inlet) override { readers_.Add(inlet); }
   void Detach(Inlet& inlet) override { readers_.Remove(inlet); }
   const Publisher* NextPublisher() override { return &readers_; }

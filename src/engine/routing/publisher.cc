@@ -126,6 +126,10 @@ size_t Publisher::CountFilters(const FilterKey& shape) const {
 void Publisher::AddFollower(Inlet& inlet) {
   followers_.push_back(&inlet);
   inlet.Announce(progress_);
+  ExpectFollower();
+}
+
+void Publisher::ExpectFollower() {
   if (on_first_follower_) std::exchange(on_first_follower_, nullptr)();
 }
 

@@ -47,6 +47,8 @@ class Publisher {
   void AddFollower(Inlet& inlet);
   // Has `notify` called when it gets its first follower.
   void OnFirstFollower(std::function<void()> notify) { on_first_follower_ = std::move(notify); }
+  // Likewise now, for one that is about to be built.
+  void ExpectFollower();
 
   // The bad places ascend.
   void Deliver(Wave wave, std::span<const BadPlace> bad = {});

@@ -28,6 +28,20 @@ bool EndsEarly(const Plan& node) {
   return IsOneOf<LimitNode>(node) || (top != nullptr && top->by_arrival && top->ordering.partition.empty());
 }
 
+// Within a step the oldest fragment goes first. So where the order of an input's rows against others can show, the
+// fragments below it have to be the query's own.
+bool ShowsOrderOfFragments(const Plan& node, size_t input) {
+  const Plan& rows = *node.inputs[input];
+  if (const auto* join = node.As<JoinNode>()) {
+    return join->lookup && input == kLeftSide &&
+           std::ranges::any_of(NodesOf(rows), [](const Plan* below) { return KeepsState(*below); });
+  }
+  const auto* top = node.As<TopNode>();
+  // DISTINCT gives the same rows in any order.
+  const bool keeps_first = top != nullptr && top->by_arrival && top->ordering.partition.size() < rows.columns.size();
+  return (IsOneOf<ArrivalNode>(node) || keeps_first) && rows.sequence == Sequence::kArbitrary;
+}
+
 // What goes by the wall clock has to be advanced whenever its readers are.
 bool CanBeShared(const Plan& node) {
   if (const auto* scan = node.As<ScanNode>()) {
@@ -92,10 +106,11 @@ const IndexedSide* Cuts::Indexed(const Plan& node, size_t side) const {
 
 void Cuts::FindPrivateNodes() {
   for (const Plan* node : std::vector(nodes_.rbegin(), nodes_.rend())) {
-    const bool may_stop = places_[node].is_private || EndsEarly(*node);
-    for (const PlanPtr& input : node->inputs) {
-      ++places_[input.get()].readers;
-      if (may_stop) places_[input.get()].is_private = true;
+    const bool hides_inputs = places_[node].is_private || EndsEarly(*node);
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      Place& input = places_[node->inputs[i].get()];
+      ++input.readers;
+      input.is_private = input.is_private || hides_inputs || ShowsOrderOfFragments(*node, i);
     }
   }
   for (const Plan* node : nodes_) {
