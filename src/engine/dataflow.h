@@ -18,6 +18,8 @@ class Output : public Consumer {
   virtual void CreateState(StateStore& /*state*/) {}
   // The engine is about to wait or to stop.
   virtual void Release() {}
+  // Whether it has to hear of every wait, and not only of the first after it has run.
+  virtual bool WatchesTerminal() const { return false; }
   // The dataflow has been set aside, and nothing more will come.
   virtual void Fail(const Error& /*error*/) {}
   // Calls `follow` once it has a use for watermarks, if ever. Until then it may be advanced only with rows, and at the

@@ -62,6 +62,8 @@ class LiveOutput final : public Output {
     writer_->End();
   }
 
+  bool WatchesTerminal() const override { return true; }
+
   void Release() override {
     if (!std::exchange(changed_, false) && !writer_->IsOutOfShape()) return;
     Batch first;

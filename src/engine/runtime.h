@@ -45,7 +45,7 @@ struct Runtime {
   RecursionLimits recursion_limits;  // For the dataflows that start from now on.
   bool adaptive_filters = true;      // Likewise.
   Agenda agenda;
-  std::map<int64_t, Dataflow*> unreleased;  // By number: the queries that have run since the engine last slept.
+  std::map<int64_t, Dataflow*> unreleased;  // By number: the queries to release before the engine next sleeps.
   size_t rows_churned = 0;  // Stored rows that were read or written since free memory was last returned.
   int64_t step = 0;         // The number of the step in progress, or else of the last one.
   int64_t now = 0;          // The clock's reading for that step. It never goes back.

@@ -178,9 +178,10 @@ void Scheduler::Wait(int64_t at_most_until, std::span<const int> also) {
     deadline = std::min(deadline, feed->WakeTime());
   }
   if (deadline <= runtime_.now) return;
-  while (!runtime_.unreleased.empty()) {
-    Dataflow& query = *runtime_.unreleased.extract(runtime_.unreleased.begin()).mapped();
-    if (!query.Finished()) query.Release();
+  for (const auto& [number, query] : std::exchange(runtime_.unreleased, {})) {
+    if (query->Finished()) continue;
+    query->Release();
+    if (query->GetOutput().WatchesTerminal()) runtime_.unreleased.emplace(number, query);
   }
   runtime_.world.clock.Wait(descriptors, deadline);
 }

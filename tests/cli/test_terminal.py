@@ -168,6 +168,7 @@ def test_a_redrawn_table_fits_the_window_and_follows_its_size(run):
     send(session, "".join(f"{'k' * 50}{i},{i}\n" for i in range(100)))
     session.wait_for("(5 of 100 rows so far)")
     assert not session.screen.history.top
+    session.wait_for("rows/s")  # By then no step is left that would redraw it anyway.
     session.resize(20, 30)
     session.wait_for("(15 of 100 rows so far)")
     assert [row[1] for row in cells(session.text().splitlines())] == ["sum", *map(str, range(99, 84, -1))]
