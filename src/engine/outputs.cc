@@ -7,21 +7,15 @@
 namespace tailrace {
 namespace {
 
-bool AreEqual(const Batch& batch, size_t a, size_t b) {
-  return std::ranges::all_of(batch.columns, [&](const Column& column) {
-    return column.IsNull(a) ? column.IsNull(b) : !column.IsNull(b) && CompareValues(column, a, column, b) == 0;
-  });
-}
-
 // One change for each row, by value, since the order in which they came depends on the number of threads. Deletions
 // go first. With `nets`, equal rows are identical and may occur several times.
 Batch InOrderOfChanges(Batch changes, bool nets) {
-  RowList order = SortedRows(changes, LeadingColumns(changes.columns.size()));
+  Grouped sorted = SortAndGroup(changes, LeadingColumns(changes.columns.size()));
+  RowList& order = sorted.rows;
   std::vector<int64_t> weights(changes.rows);
   for (size_t i = 0; i < order.size(); ++i) {
     weights[order[i]] = changes.Weight(order[i]);
-    if (nets && i > 0 && AreEqual(changes, order[i - 1], order[i]))
-      weights[order[i]] += std::exchange(weights[order[i - 1]], 0);
+    if (nets && sorted.ties_with_previous[i] != 0) weights[order[i]] += std::exchange(weights[order[i - 1]], 0);
   }
   std::erase_if(order, [&](uint32_t row) { return weights[row] == 0; });
   std::stable_partition(order.begin(), order.end(), [&](uint32_t row) { return weights[row] < 0; });

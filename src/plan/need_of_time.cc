@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
+#include "plan/node_kinds.h"
+
 namespace tailrace {
 namespace {
-
-template <typename... Nodes>
-bool IsNodeAmong(const Plan& node) {
-  return (std::holds_alternative<Nodes>(node.node) || ...);
-}
 
 bool HasTimeColumn(const PlanPtr& node) {
   return std::ranges::any_of(node->columns,
@@ -19,9 +16,9 @@ bool NodeActsOnTime(const Plan* node) {
   if (node->by_instant) return true;
   if (node->inputs.empty()) return false;
   // Under changes, even these hold the errors of their rows until a watermark makes them final.
-  if (IsNodeAmong<MapNode, ExpandNode, UnionNode, LimitNode, NumberNode>(*node) && node->append_only) return false;
-  return !IsNodeAmong<MapNode, ExpandNode, UnionNode, RepeatNode, AggregateNode, JoinNode, TopNode, OverNode, SortNode,
-                      FinalizeNode>(*node) ||
+  if (IsOneOf<MapNode, ExpandNode, UnionNode, LimitNode, NumberNode>(*node) && node->append_only) return false;
+  return !IsOneOf<MapNode, ExpandNode, UnionNode, RepeatNode, AggregateNode, JoinNode, TopNode, OverNode, SortNode,
+                  FinalizeNode>(*node) ||
          std::ranges::any_of(node->inputs, HasTimeColumn);
 }
 

@@ -5,16 +5,12 @@
 #include "engine/routing/filter_key.h"
 #include "engine/stored_relation.h"
 #include "engine/stream.h"
+#include "plan/node_kinds.h"
 #include "plan/predicates.h"
 #include "plan/signature.h"
 
 namespace tailrace {
 namespace {
-
-template <typename... Kinds>
-bool IsOneOf(const Plan& node) {
-  return ((node.As<Kinds>() != nullptr) || ...);
-}
 
 bool KeepsState(const Plan& node) {
   if (const auto* window = node.As<WindowNode>()) return std::holds_alternative<SessionGap>(window->window.shape);
