@@ -48,7 +48,7 @@ Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output
       runtime_(runtime),
       number_(runtime.agenda.NextNumber()),
       started_at_(runtime.now),
-      limits_(runtime.recursion_limits),
+      limits_(runtime.work_limits),
       origins_(OriginsOf(*piece_.whole)),
       fails_as_a_whole_(fails_as_a_whole) {
   if (fails_as_a_whole) origins_.policy = ErrorPolicy::kNone;
@@ -170,7 +170,7 @@ void Dataflow::Advance() {
   try {
     Contain([this] { AdvanceInlets(); });
   } catch (const Error& error) {
-    if (error.state != RecursionLimits::kExceeded || fails_as_a_whole_) throw;
+    if (error.state != WorkLimits::kExceeded || fails_as_a_whole_) throw;
     SetAside(error);
   }
   if (!(failure_ || abandoned_) || awake_ || foreground_) return;

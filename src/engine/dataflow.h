@@ -125,7 +125,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   int64_t StepTime() const override { return runtime_.now; }
   Container& ContainerOf(const Plan& input) override;
   int64_t ClaimArrivals(size_t count) override;
-  RecursionLimits Limits() const override { return limits_; }
+  WorkLimits Limits() const override { return limits_; }
   void ShowProvisional(RowSet& errors) override { provisional_.push_back(&errors); }
   void WakeAt(int64_t time) override { wake_time_ = std::min(wake_time_, time); }
   void NoteWait(const WatermarkWait& wait) override;
@@ -137,7 +137,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   Runtime& runtime_;
   int64_t number_;
   int64_t started_at_;
-  RecursionLimits limits_;
+  WorkLimits limits_;
   bool adapts_filters_ = runtime_.adaptive_filters;
   Origins origins_;
   bool fails_as_a_whole_;

@@ -42,8 +42,8 @@ struct Runtime {
   World world;
   RejectedLog& rejected;
 
-  RecursionLimits recursion_limits;  // For the dataflows that start from now on.
-  bool adaptive_filters = true;      // Likewise.
+  WorkLimits work_limits;        // For the dataflows that start from now on.
+  bool adaptive_filters = true;  // Likewise.
   Agenda agenda;
   std::map<int64_t, Dataflow*> unreleased;  // By number: the queries to release before the engine next sleeps.
   size_t rows_churned = 0;  // Stored rows that were read or written since free memory was last returned.

@@ -38,12 +38,12 @@ void ShowDeclaration(const ast::FileTable& file, Session& session) {
   if (!session.client.ShowVerbatim(statement)) Show({"definition"}, {{statement}}, session);
 }
 
-void SetLimit(const ast::Setting& setting, int64_t RecursionLimits::*which, Session& session) {
+void SetLimit(const ast::Setting& setting, int64_t WorkLimits::*which, Session& session) {
   constexpr int64_t kMost = 1'000'000'000'000;
-  int64_t& limit = session.runtime.recursion_limits.*which;
+  int64_t& limit = session.runtime.work_limits.*which;
   if (!setting.value) return Show({setting.name}, {{std::to_string(limit)}}, session);
   const std::optional<int64_t> value =
-      EqualsIgnoringCase(*setting.value, "default") ? RecursionLimits().*which : ParseInteger(*setting.value);
+      EqualsIgnoringCase(*setting.value, "default") ? WorkLimits().*which : ParseInteger(*setting.value);
   if (!value || *value < 1 || *value > kMost) {
     throw Error(sqlstate::kBadParameter, "invalid value for parameter \"{}\": \"{}\"", setting.name, *setting.value)
         .WithHint(fmt::format("It is a whole number from 1 to {}.", kMost));
@@ -122,12 +122,14 @@ void Execute(const ast::ShowCreate& show, Session& session) {
 }
 
 void Execute(const ast::Setting& setting, Session& session) {
-  if (setting.name == "max_recursion") return SetLimit(setting, &RecursionLimits::rounds, session);
-  if (setting.name == "max_recursion_mb") return SetLimit(setting, &RecursionLimits::megabytes, session);
+  if (setting.name == "max_recursion") return SetLimit(setting, &WorkLimits::rounds, session);
+  if (setting.name == "max_recursion_mb") return SetLimit(setting, &WorkLimits::megabytes, session);
+  if (setting.name == "max_pattern_states") return SetLimit(setting, &WorkLimits::pattern_states, session);
   if (setting.name == "adaptive_filters") return SetSwitch(setting, session.runtime.adaptive_filters, session);
   if (setting.name != "timezone") {
     throw Error(sqlstate::kUndefinedObject, "unrecognized configuration parameter \"{}\"", setting.name)
-        .WithHint("The settings are timezone, adaptive_filters, max_recursion and max_recursion_mb.");
+        .WithHint(
+            "The settings are timezone, adaptive_filters, max_recursion, max_recursion_mb and max_pattern_states.");
   }
   if (!setting.value) return Show({"timezone"}, {{session.zone.Name()}}, session);
   const bool resets = EqualsIgnoringCase(*setting.value, "default") || EqualsIgnoringCase(*setting.value, "local");

@@ -51,12 +51,13 @@ struct Rejection {
   std::string record;
 };
 
-// What a recursive query may do in one step.
-struct RecursionLimits {
+// Budgets for work that need not end, or not in any useful time. A dataflow that exceeds one is set aside.
+struct WorkLimits {
   static constexpr SqlState kExceeded{"53400"};
 
-  int64_t rounds = 1'000'000;
+  int64_t rounds = 1'000'000;  // Of a recursive query in one step, as are the next.
   int64_t megabytes = 1024;
+  int64_t pattern_states = 100'000;  // The partial matches of one key.
 };
 
 // A node holds rows back until the watermark of one of its inputs has got to a time.
@@ -92,7 +93,7 @@ class OperatorContext {
   virtual Container& ContainerOf(const Plan& /*input*/) { TR_UNREACHABLE(); }
   // The first of so many times of arrival, which no other row of the dataflow gets. None is before StepTime.
   virtual int64_t ClaimArrivals(size_t /*count*/) { return StepTime(); }
-  virtual RecursionLimits Limits() const { return {}; }
+  virtual WorkLimits Limits() const { return {}; }
   // Throws if the run is to stop at such a row.
   virtual void Reject(const Rejection& rejection) = 0;
   // Makes errors that may yet be taken back visible in tailrace.rejected.

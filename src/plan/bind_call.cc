@@ -38,6 +38,7 @@ void CheckPlainCall(const ast::Expr& call) {
 }  // namespace
 
 ExprPtr ExprBinder::BindCall(const ast::Expr& call) {
+  if (ExprPtr special = allowed_.special_calls != nullptr ? (*allowed_.special_calls)(call) : nullptr) return special;
   if (call.over) return BindOver(call);
   if (IsWindowFunction(call.text))
     throw Error(sqlstate::kWrongObjectType, "window function {} requires an OVER clause", call.text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,8 @@ class ExprBinder {
     bool table_functions = false;
     const std::vector<ast::NamedWindow>* windows = nullptr;  // For window functions.
     const MapNode* aliases = nullptr;                        // Names to fall back on.
+    // Is asked first about each call, and gives null unless that has a meaning of its own in this clause.
+    const std::function<ExprPtr(const ast::Expr& call)>* special_calls = nullptr;
   };
 
   // For an expression outside a query. It has no placeholders. `clause` is for messages.
@@ -44,6 +47,11 @@ class ExprBinder {
   // For a place that takes one type and what converts to it implicitly.
   ExprPtr BindAs(const ast::Expr& expr, Type type);
   TableCall BindTableCall(const ast::Expr& call);
+  // The call of an aggregate, in two steps.
+  AggregateRequest BindRequest(const ast::Expr& call);
+  // Adds the argument and the filter to `args`, and gives a call that refers to them there.
+  AggregateCall Resolve(const AggregateRequest& request, const ast::Expr& call, std::vector<ExprPtr>& args,
+                        Type& result);
 
  private:
   using Row = std::vector<ExprPtr>;
@@ -63,10 +71,6 @@ class ExprBinder {
   ExprPtr MakeFunction(const std::string& name, std::vector<ExprPtr> args) const;
   ExprPtr BindAggregate(const ast::Expr& call);
   ExprPtr PlaceAggregate(const ExprPtr& aggregate) const;
-  AggregateRequest BindRequest(const ast::Expr& call);
-  // Adds the argument and the filter to `args`, and gives a call that refers to them there.
-  AggregateCall Resolve(const AggregateRequest& request, const ast::Expr& call, std::vector<ExprPtr>& args,
-                        Type& result);
 
   // bind_over.cc
   class OverBinder;

@@ -34,7 +34,7 @@ ShapePtr ShapeTable::Of(const Plan& node, std::vector<ShapePtr> inputs, bool is_
   // A node that one query cuts and another does not would run twice for the first, and report its errors twice.
   shape.signature.bytes += is_cut ? "|" : ".";
   if (!runtime_.adaptive_filters) shape.signature.bytes += "as written";
-  if (const RecursionLimits& limits = runtime_.recursion_limits; node.As<RecursiveNode>() != nullptr) {
+  if (const WorkLimits& limits = runtime_.work_limits; node.As<RecursiveNode>() != nullptr) {
     shape.signature.bytes += fmt::format("{} {}", limits.rounds, limits.megabytes);
   }
 

@@ -16,8 +16,8 @@ void RecursionBudget::SpendRound(const Wave& rows) {
     for (size_t row = 0; row < batch.rows; ++row) Spend(Int128{batch.Weight(row) - 1} * RowBytes(batch));
   }
   if (rounds_++ <= limits_.rounds) return;
-  throw Error(RecursionLimits::kExceeded, "recursive query \"{}\" still gives rows after {} rounds (max_recursion)",
-              query_, limits_.rounds)
+  throw Error(WorkLimits::kExceeded, "recursive query \"{}\" still gives rows after {} rounds (max_recursion)", query_,
+              limits_.rounds)
       .WithHint(fmt::format("{} Otherwise SET max_recursion higher.", kAdvice));
 }
 
@@ -32,8 +32,8 @@ void RecursionBudget::SpendOnRows(const Batch& batch, Selection rows) {
 
 void RecursionBudget::Spend(Int128 bytes) {
   if (bytes_ + bytes > Int128{limits_.megabytes} << 20) {
-    throw Error(RecursionLimits::kExceeded, "recursive query \"{}\" gives over {} MiB of rows (max_recursion_mb)",
-                query_, limits_.megabytes)
+    throw Error(WorkLimits::kExceeded, "recursive query \"{}\" gives over {} MiB of rows (max_recursion_mb)", query_,
+                limits_.megabytes)
         .WithHint(fmt::format("{} Otherwise SET max_recursion_mb higher.", kAdvice));
   }
   bytes_ += static_cast<int64_t>(bytes);

@@ -10,7 +10,7 @@ namespace tailrace {
 // What a recursive query may do in one step. Spending more throws.
 class RecursionBudget {
  public:
-  RecursionBudget(std::string query, RecursionLimits limits) : query_(std::move(query)), limits_(limits) {}
+  RecursionBudget(std::string query, WorkLimits limits) : query_(std::move(query)), limits_(limits) {}
 
   void Renew() { rounds_ = bytes_ = 0; }
   // On the rows that a round puts into the table. The first is that of the base term, and is free.
@@ -25,7 +25,7 @@ class RecursionBudget {
   void Spend(Int128 bytes);
 
   std::string query_;
-  RecursionLimits limits_;
+  WorkLimits limits_;
   int64_t rounds_ = 0;
   int64_t bytes_ = 0;
 };

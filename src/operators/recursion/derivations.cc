@@ -31,7 +31,7 @@ RowList Derivations::Count(const Batch& changes, Term term) {
     }
     int64_t& count = term == Term::kBase ? tally.base : tally.derived;
     if (__builtin_add_overflow(count, changes.Weight(row), &count)) {
-      throw Error(RecursionLimits::kExceeded, "a row of a recursive query has too many derivations to count");
+      throw Error(WorkLimits::kExceeded, "a row of a recursive query has too many derivations to count");
     }
     tally_.Set(entry, tally);
   }

@@ -48,7 +48,7 @@ class Loop final : private Consumer, private OperatorContext {
   bool Finished() const override { return outer_.Finished(); }
   int64_t Now() const override { return outer_.Now(); }
   int64_t StepTime() const override { return outer_.StepTime(); }
-  RecursionLimits Limits() const override { return outer_.Limits(); }
+  WorkLimits Limits() const override { return outer_.Limits(); }
   void Reject(const Rejection& rejection) override { owner_.Reject(rejection); }
   void ShowProvisional(RowSet& errors) override;
   void WakeAt(int64_t time) override { outer_.WakeAt(time); }
