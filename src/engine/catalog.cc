@@ -1,13 +1,15 @@
 #include "engine/catalog.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "plan/sql_function.h"
 
 namespace tailrace {
 
 std::string_view KindName(ast::ObjectKind kind) {
-  constexpr std::string_view kNames[] = {"stream", "view", "materialized view", "sink", "table", "index", "function"};
+  constexpr std::string_view kNames[] = {"stream", "view",  "materialized view", "sink",
+                                         "table",  "index", "function",          "rule"};
   return kNames[static_cast<size_t>(kind)];
 }
 
@@ -77,13 +79,22 @@ void Catalog::CheckUnused(const CatalogEntry& entry, const std::set<std::string>
   }
 }
 
-std::vector<std::string> Catalog::Remove(std::set<std::string> names) {
-  std::vector<std::string> dependants;
-  for (const CatalogEntry& entry : entries_) {  // An object comes after all that it reads.
-    const auto is_going = [&](const std::string& name) { return names.contains(name); };
-    if (std::ranges::any_of(entry.reads, is_going) && names.insert(entry.name).second && !entry.indexed) {
-      dependants.push_back(entry.name);
+// An object comes after all that it reads, unless it is a rule that has been added to.
+std::set<std::string> Catalog::WithDependants(std::set<std::string> names) const {
+  const auto is_among = [&](const std::string& name) { return names.contains(name); };
+  for (size_t known = 0; std::exchange(known, names.size()) < names.size();) {
+    for (const CatalogEntry& entry : entries_) {
+      if (std::ranges::any_of(entry.reads, is_among)) names.insert(entry.name);
     }
+  }
+  return names;
+}
+
+std::vector<std::string> Catalog::Remove(const std::set<std::string>& named) {
+  const std::set<std::string> names = WithDependants(named);
+  std::vector<std::string> dependants;
+  for (const CatalogEntry& entry : entries_) {
+    if (names.contains(entry.name) && !named.contains(entry.name) && !entry.indexed) dependants.push_back(entry.name);
   }
   for (auto entry = entries_.end(); entry != entries_.begin();) {
     if (!names.contains((--entry)->name)) continue;

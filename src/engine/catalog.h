@@ -11,6 +11,7 @@
 namespace tailrace {
 
 struct SqlFunction;
+struct WrittenRule;
 
 // "stream", "materialized view" and so on.
 std::string_view KindName(ast::ObjectKind kind);
@@ -39,6 +40,7 @@ struct CatalogEntry {
   std::shared_ptr<Wave> sink_rows;  // What a sink has written to memory, in a test.
   std::shared_ptr<StoredRelation> indexed;
   std::shared_ptr<const SqlFunction> function;
+  std::vector<std::shared_ptr<const WrittenRule>> rule;  // Its definitions.
 };
 
 // The named objects. All kinds share one namespace, in which the name of a function is its signature.
@@ -61,8 +63,10 @@ class Catalog {
   void Add(CatalogEntry entry);
   // Throws if others depend on it. Its indexes do not count.
   void CheckUnused(const CatalogEntry& entry, const std::set<std::string>& except = {}) const;
+  // These and all that depends on them.
+  std::set<std::string> WithDependants(std::set<std::string> names) const;
   // With all that depends on them. Gives the names of those, but for indexes.
-  std::vector<std::string> Remove(std::set<std::string> names);
+  std::vector<std::string> Remove(const std::set<std::string>& named);
 
  private:
   std::list<CatalogEntry> entries_;

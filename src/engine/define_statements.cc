@@ -102,6 +102,8 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
   }
 }
 
+}  // namespace
+
 std::vector<const Connector*> ConnectorsOf(const Plan& plan) {
   std::vector<const Connector*> connectors;
   for (const Plan* node : NodesOf(plan)) {
@@ -113,8 +115,6 @@ std::vector<const Connector*> ConnectorsOf(const Plan& plan) {
   }
   return connectors;
 }
-
-}  // namespace
 
 void CheckNotInUse(const std::string& path, const Plan& plan, const std::string& writer, const std::string& replaced,
                    Session& session) {

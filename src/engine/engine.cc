@@ -4,6 +4,7 @@
 #include "engine/stream.h"
 #include "engine/writing.h"
 #include "runtime/memory.h"
+#include "sql/rule.h"
 
 namespace tailrace {
 namespace {
@@ -69,6 +70,8 @@ void Engine::Execute(const ast::Statement& statement) {
   } catch (const ColumnsUnknown&) {
     session.client.Notice("a statement was not checked, since its columns would be inferred from a pipe");
     if (const auto* create = std::get_if<ast::Create>(&statement.node)) session.unknown.push_back(create->name.text);
+    if (const auto* define = std::get_if<ast::Define>(&statement.node))
+      session.unknown.push_back(define->rule->name.text);
   } catch (const Error& error) {
     const bool about_statement = std::string_view(error.state.code).starts_with("42") ||
                                  error.state == sqlstate::kNotSupported || error.state == sqlstate::kInTransaction;

@@ -37,6 +37,7 @@ struct Session {
   bool connecting = true;
   std::string stdin_reader;          // The stream that has standard input.
   std::vector<std::string> unknown;  // Objects whose columns a check could not learn.
+  int64_t rule_definitions = 0;      // How many there have been.
 };
 
 // Resolves the names of one statement, and notes the objects that it reads.
@@ -65,6 +66,9 @@ class Resolver final : public BindContext {
 // Two readers of standard input would each miss the other's rows.
 void ClaimStandardInput(Session& session, const std::string& reader);
 
+// Those of the streams and tables that it scans.
+std::vector<const Connector*> ConnectorsOf(const Plan& plan);
+
 // Opening a file for output empties it. Throws if it is an input of `plan` or of any object, or the file of another
 // sink than `replaced`.
 void CheckNotInUse(const std::string& path, const Plan& plan, const std::string& writer, const std::string& replaced,
@@ -88,6 +92,7 @@ PlanPtr FunctionsTable();
 void Execute(const ast::Create& create, const std::string& text, Session& session);
 void Execute(const ast::CreateIndex& create, const std::string& text, Session& session);
 void Execute(const ast::CreateFunction& create, const std::string& text, Session& session);
+void Execute(const ast::Define& define, const std::string& text, Session& session);
 void Execute(const ast::Drop& drop, Session& session);
 void Execute(const ast::Insert& insert, Session& session);
 void Execute(const ast::Modify& modify, Session& session);

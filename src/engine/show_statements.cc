@@ -125,11 +125,13 @@ void Execute(const ast::Setting& setting, Session& session) {
   if (setting.name == "max_recursion") return SetLimit(setting, &WorkLimits::rounds, session);
   if (setting.name == "max_recursion_mb") return SetLimit(setting, &WorkLimits::megabytes, session);
   if (setting.name == "max_pattern_states") return SetLimit(setting, &WorkLimits::pattern_states, session);
+  if (setting.name == "max_rule_events") return SetLimit(setting, &WorkLimits::rule_events, session);
   if (setting.name == "adaptive_filters") return SetSwitch(setting, session.runtime.adaptive_filters, session);
   if (setting.name != "timezone") {
     throw Error(sqlstate::kUndefinedObject, "unrecognized configuration parameter \"{}\"", setting.name)
         .WithHint(
-            "The settings are timezone, adaptive_filters, max_recursion, max_recursion_mb and max_pattern_states.");
+            "The settings are timezone, adaptive_filters, max_recursion, max_recursion_mb, max_pattern_states and "
+            "max_rule_events.");
   }
   if (!setting.value) return Show({"timezone"}, {{session.zone.Name()}}, session);
   const bool resets = EqualsIgnoringCase(*setting.value, "default") || EqualsIgnoringCase(*setting.value, "local");

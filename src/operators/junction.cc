@@ -58,7 +58,7 @@ void Junction::SavedProgress::Restore(ByteReader& in) {
 
 bool IsJunction(const Plan& node) {
   return node.inputs.size() > 1 || node.As<RecursiveNode>() != nullptr || node.As<EventClockNode>() != nullptr ||
-         node.As<DeriveNode>() != nullptr;
+         node.As<DeriveNode>() != nullptr || node.As<RuleNode>() != nullptr;
 }
 
 std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
@@ -69,6 +69,7 @@ std::unique_ptr<Junction> MakeJunction(const Wiring& wiring) {
   if (plan.As<BracketNode>() != nullptr) return MakeBracket(wiring);
   if (plan.As<EventClockNode>() != nullptr) return MakeEventClock(wiring);
   if (plan.As<DeriveNode>() != nullptr) return MakeDerive(wiring);
+  if (plan.As<RuleNode>() != nullptr) return MakeRules(wiring);
   if (plan.As<AsOfNode>() != nullptr) return stepwise(MakeAsOf);
   if (plan.As<UnionNode>() != nullptr) return plan.by_instant ? MakeInstantUnion(wiring) : MakeUnion(wiring);
   if (plan.As<RecursiveNode>() != nullptr) return stepwise(MakeRecursion);

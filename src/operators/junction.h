@@ -65,6 +65,7 @@ std::unique_ptr<Junction> MakeTemporalFilter(const Wiring& wiring);
 std::unique_ptr<Junction> MakeEventClock(const Wiring& wiring);
 std::unique_ptr<Junction> MakeBracket(const Wiring& wiring);
 std::unique_ptr<Junction> MakeDerive(const Wiring& wiring);
+std::unique_ptr<Junction> MakeRules(const Wiring& wiring);
 
 // Whether a node has, or may have, several inputs.
 bool IsJunction(const Plan& node);

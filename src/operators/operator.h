@@ -58,6 +58,7 @@ struct WorkLimits {
   int64_t rounds = 1'000'000;  // Of a recursive query in one step, as are the next.
   int64_t megabytes = 1024;
   int64_t pattern_states = 100'000;  // The partial matches of one key.
+  int64_t rule_events = 100'000;     // Those that follow from one terminator, where rules feed themselves.
 };
 
 // A node holds rows back until the watermark of one of its inputs has got to a time.

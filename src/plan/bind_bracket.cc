@@ -5,7 +5,6 @@
 #include "base/calendar.h"
 #include "data/interval.h"
 #include "plan/event_time.h"
-#include "plan/optimize.h"
 #include "plan/query_binder.h"
 
 namespace tailrace {
@@ -13,37 +12,6 @@ namespace {
 
 // Two of them and a time still fit in 64 bits.
 constexpr int64_t kLongestBracket = 10'000 * 360 * kDay;
-
-bool AnyPart(const Plan& plan, const std::function<bool(const Plan&)>& test) {
-  return std::ranges::any_of(NodesOf(plan), [&](const Plan* node) { return test(*node); });
-}
-
-bool Mentions(const Plan& plan, Expr::Kind kind) {
-  return AnyPart(
-      plan, [&](const Plan& node) { return AnyExpression(node, [&](const Expr& expr) { return expr.kind == kind; }); });
-}
-
-void CheckIsStream(const PlanPtr& rows) {
-  if (!AnyPart(*rows, ScansStream)) {
-    throw Error(sqlstate::kBadDefinition, "a window in brackets needs a stream, but this is a table")
-        .WithHint(
-            "A table is a relation already: leave the bracket out, and join it to a stream's window. For its newest "
-            "rows, use ORDER BY and LIMIT. CREATE STREAM reads a file as a stream.");
-  }
-  if (Mentions(*rows, Expr::Kind::kParameter)) {
-    throw Error(sqlstate::kNotSupported, "the stream of a window in brackets cannot use the columns of an outer query")
-        .WithHint("Put the bracket on the stream itself, and the condition in the WHERE above it.");
-  }
-  const bool follows_clock = Mentions(*rows, Expr::Kind::kNow);
-  if (!follows_clock && (rows->append_only || !Optimize(rows, Emit::kFinalRows)->waits_for_end ||
-                         Optimize(rows, Emit::kChanges)->append_only)) {
-    return;
-  }
-  throw Error(sqlstate::kBadDefinition, "a window in brackets needs a stream, but these rows can be taken back")
-      .WithHint(
-          "ISTREAM(...) makes a stream of a query's new rows. A join stays a stream with ASOF JOIN or FOR SYSTEM_TIME "
-          "AS OF, and a GROUP BY with TUMBLE, HOP or SESSION.");
-}
 
 int64_t BindBracketLength(const ast::Expr& expr, std::string_view what, bool in_rows, const PlanColumn& time,
                           BindContext& context) {
@@ -109,29 +77,12 @@ PlanPtr NewestOfEach(PlanPtr all, size_t time, ColumnList keys, ColumnList ties,
 
 }  // namespace
 
-TimedRows QueryBinder::TimeRows(const PlanPtr& stream) {
-  if (std::optional<TimedRows> timed = WithEventTime(stream)) return *timed;
-  for (const Plan* node : NodesOf(*stream)) {
-    if (!ScansStream(*node)) continue;
-    const Relation& relation = *node->As<ScanNode>()->relation;
-    const std::optional<size_t> time = EventTimeOf(node->columns);
-    if (!time && relation.ComesFromEventTime()) {
-      throw Error(sqlstate::kBadDefinition, "\"{}\" does not store the event time of its rows", relation.name)
-          .WithHint("Select the time in its query, or make it a plain VIEW.");
-    }
-    if (!time || node->columns[*time].time.wall_clock) continue;
-    throw Error(sqlstate::kBadDefinition, "the event time of \"{}\" does not reach this window", relation.name)
-        .WithHint(fmt::format(
-            "Select \"{}\" in each view and subquery on the way. DISTINCT and a join without bounds in time lose it: "
-            "put the brackets on their inputs, or ISTREAM(...) around them.",
-            node->columns[*time].name));
-  }
-  return arrivals_.try_emplace(stream, WithArrivalTime(stream)).first->second;
-}
-
 BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable input) {
   try {
-    CheckIsStream(input.plan);
+    CheckIsStream(
+        input.plan, "a window in brackets",
+        "A table is a relation already: leave the bracket out, and join it to a stream's window. For its newest "
+        "rows, use ORDER BY and LIMIT. CREATE STREAM reads a file as a stream.");
     const ColumnList visible = ColumnRange(0, input.plan->columns.size());
     auto [rows, time, sequence] = TimeRows(input.plan);
     const Bracket bracket = BindExtent(written, rows->columns[time], context_);

@@ -35,6 +35,7 @@ class EmitChooser {
     if (const auto* asof = plan.As<AsOfNode>(); asof != nullptr && asof->final && !plan.by_instant)
       emit = Emit::kFinalRows;
     if (plan.As<HistoryNode>() != nullptr || plan.As<DeriveNode>() != nullptr) emit = Emit::kChanges;
+    if (plan.As<RuleNode>() != nullptr) emit = Emit::kFinalRows;
     if (const auto* window = plan.As<BracketNode>()) {
       BracketNode node = *window;
       node.final = emit == Emit::kFinalRows && !node.by_instant && !node.PassesRowsAtOnce();

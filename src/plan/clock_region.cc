@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "plan/event_time.h"
+#include "plan/node_kinds.h"
 
 namespace tailrace {
 namespace {
@@ -20,7 +21,7 @@ std::unordered_set<const Plan*> NodesOverBrackets(const Plan& top) {
   std::unordered_set<const Plan*> found;
   for (const Plan* node : NodesOf(top)) {
     const bool inherits =
-        node->As<DeriveNode>() == nullptr &&
+        !IsOneOf<DeriveNode, RuleNode>(*node) &&
         std::ranges::any_of(node->inputs, [&](const PlanPtr& one) { return found.contains(one.get()); });
     if (inherits || node->As<BracketNode>() != nullptr) found.insert(node);
   }
@@ -43,7 +44,7 @@ class RegionRebuilder {
 
  private:
   bool IsAtEdge(const Plan& node) const {
-    return node.inputs.empty() || node.As<BracketNode>() != nullptr || node.As<DeriveNode>() != nullptr ||
+    return node.inputs.empty() || IsOneOf<BracketNode, DeriveNode, RuleNode>(node) ||
            (EnrichesStream(node) && !over_brackets_.contains(&node));
   }
 
@@ -65,7 +66,7 @@ std::vector<PlanPtr> EdgeOfRegion(const PlanPtr& top) {
 }
 
 bool IsBareStream(const Plan& edge) {
-  if (edge.As<DeriveNode>() != nullptr) return true;
+  if (IsOneOf<DeriveNode, RuleNode>(edge)) return true;
   return edge.As<BracketNode>() == nullptr && edge.append_only && ScansStream(edge.Leaf());
 }
 

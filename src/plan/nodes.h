@@ -20,6 +20,7 @@ namespace tailrace {
 
 struct Plan;
 struct Relation;
+struct RuleSet;
 using ColumnList = std::vector<size_t>;
 
 // Only the rows that have one of these keys, from an index on these columns of the relation.
@@ -332,10 +333,15 @@ struct EmitEveryNode {
   int64_t period = 0;
 };
 
+// One rule, or the rules of a cycle: see plan/rule_set.h.
+struct RuleNode {
+  std::shared_ptr<const RuleSet> rules;
+};
+
 using PlanNode =
     std::variant<ScanNode, ValuesNode, MapNode, ExpandNode, NumberNode, RepeatNode, WindowNode, AggregateNode,
                  UnionNode, JoinNode, AsOfNode, HistoryNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode,
                  RecursiveNode, LoopInputNode, TemporalNode, EmitAfterNode, EmitEveryNode, BracketNode, TimelineNode,
-                 EventClockNode, ArrivalNode, DeriveNode>;
+                 EventClockNode, ArrivalNode, DeriveNode, RuleNode>;
 
 }  // namespace tailrace

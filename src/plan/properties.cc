@@ -5,6 +5,7 @@
 #include "plan/asof.h"
 #include "plan/finality.h"
 #include "plan/plan.h"
+#include "plan/rules/rule_set.h"
 #include "sql/parser.h"
 
 namespace tailrace {
@@ -337,6 +338,18 @@ class PropertyDeriver {
       key.insert(key.begin(), 0);
       plan_.keys.push_back(std::move(key));
     }
+    plan_.by_instant = false;
+    plan_.append_only = true;
+    plan_.sequence = Sequence::kOfInput;
+  }
+
+  void operator()(const RuleNode& node) {
+    const auto has_wall_clock = [](const PlanPtr& input) { return input->columns[0].time.wall_clock; };
+    for (const Field& field : node.rules->Columns()) plan_.columns.push_back({field.name, field.type});
+    plan_.columns[0].time = {.order = TimeInfo::Order::kBounded,
+                             .advances = true,
+                             .wall_clock = std::ranges::all_of(plan_.inputs, has_wall_clock),
+                             .ascends = true};
     plan_.by_instant = false;
     plan_.append_only = true;
     plan_.sequence = Sequence::kOfInput;

@@ -70,6 +70,11 @@ class Trimmer {
     gives_.assign(gives_.size(), true);
     reads_.assign(reads_.size(), true);
   }
+  // Its inputs were made with only the columns that it needs.
+  void operator()(RuleNode& /*node*/) {
+    gives_.assign(gives_.size(), true);
+    reads_.assign(reads_.size(), true);
+  }
   void operator()(UnionNode& /*node*/) { reads_ = gives_; }
   void operator()(RepeatNode& /*node*/) {
     reads_ = gives_;

@@ -46,6 +46,8 @@ class QueryBinder {
   ExprPtr Capture(OuterScope& outer, const ExprPtr& value);
   // The same pointer for equal calls, so that their placeholders are equal.
   std::shared_ptr<const AggregateCall> Intern(const AggregateCall& call);
+  // By their event time, or if the stream has none, by their arrival. `reader` is for messages.
+  TimedRows TimeRows(const PlanPtr& stream, std::string_view reader = "window");
 
  private:
   struct CommonTable {
@@ -67,8 +69,6 @@ class QueryBinder {
   BoundTable BindFunctionTable(const ast::FunctionTable& function, const ast::TableRef& table, OuterScope* lateral);
   BoundTable BindJoin(const ast::JoinTable& join, OuterScope* lateral);
   BoundTable BindBracket(const ast::Bracket& written, BoundTable input);
-  // By their event time, or if the stream has none, by their arrival.
-  TimedRows TimeRows(const PlanPtr& stream);
 
   BindContext& context_;
   std::vector<CommonTable> common_tables_;
@@ -84,6 +84,9 @@ class QueryBinder {
 PlanPtr UnitRow();
 // With these as its columns, under the names that it had.
 PlanPtr WithColumns(const PlanPtr& plan, Exprs values);
+
+// Throws if the rows are a table's, or can be taken back.
+void CheckIsStream(const PlanPtr& rows, std::string_view reader, std::string_view hint_for_table);
 
 BoundTable BindWindow(const ast::WindowTable& window, BoundTable input, BindContext& context);
 // A SELECT with the ORDER BY of its query, not yet sorted.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "data/row_codec.h"
+#include "plan/rules/rule_set.h"
 
 namespace tailrace {
 namespace {
@@ -204,6 +205,41 @@ class Signer {
   void Put(const EmitEveryNode& node) {
     const auto& [period] = node;
     Add(period);
+  }
+  void Put(const RuleTest& test) {
+    const auto& [condition, event] = test;
+    Add(condition, event);
+  }
+  void Put(const RuleSource& source) {
+    const auto& [kind, number, filter, outputs, columns] = source;
+    Add(kind, number, filter, outputs, columns);
+  }
+  void Put(const RuleSpan& span) {
+    const auto& [from, other, within] = span;
+    Add(from, other, within);
+  }
+  void Put(const RuleEvent& event) {
+    const auto& [role, name, source, key, first_value, span, reach, rank, tests, sequel, consumed, call, result] =
+        event;
+    Add(role, source, key, first_value, span, reach, rank, tests, sequel, consumed, call, result);
+  }
+  void Put(const RuleTimer& timer) {
+    const auto& [cycle, offsets] = timer;
+    Add(cycle, offsets);
+  }
+  void Put(const RuleDefinition& definition) {
+    const auto& [rule, events, timer, values, outputs] = definition;
+    Add(rule, events, timer, values, outputs);
+  }
+  // Its errors name it.
+  void Put(const RuleHead& head) {
+    const auto& [name, attributes] = head;
+    out_.Put(name);
+    Add(attributes);
+  }
+  void Put(const RuleNode& node) {
+    const auto& [heads, definitions, instant_type, clocks] = *node.rules;
+    Add(heads, definitions, instant_type, clocks);
   }
 
   ByteWriter out_;

@@ -5,6 +5,7 @@
 
 #include "plan/asof.h"
 #include "plan/finality.h"
+#include "plan/rules/rule_text.h"
 
 namespace tailrace {
 namespace {
@@ -144,6 +145,8 @@ class StateDescriber {
     if (node.kind != StreamOperator::kRstream) return {{"the changes of one instant; freed when it is complete"}};
     return {{"the relation; a row is freed when it leaves", true}};
   }
+
+  Notes operator()(const RuleNode& node) const { return NotesOnRules(*node.rules); }
 
   Notes operator()(const EmitAfterNode& after) const {
     return {{"the hidden rows; freed as event time passes " + plan_.columns[after.bound].name}};

@@ -261,7 +261,7 @@ struct Query {
   bool with_ties = false;  // FETCH FIRST n ROWS WITH TIES
 };
 
-enum class ObjectKind : uint8_t { kStream, kView, kMaterializedView, kSink, kTable, kIndex, kFunction };
+enum class ObjectKind : uint8_t { kStream, kView, kMaterializedView, kSink, kTable, kIndex, kFunction, kRule };
 
 struct ColumnDefinition {
   Name name;
@@ -334,6 +334,13 @@ struct CreateFunction {
   Expr body;  // A SELECT is a subquery, unless it is just one expression.
   bool strict = false;
   bool or_replace = false;
+};
+
+struct Rule;
+
+// DEFINE name(attributes) FROM ...: see sql/rule.h.
+struct Define {
+  std::shared_ptr<const Rule> rule;
 };
 
 struct Drop {
@@ -443,8 +450,8 @@ struct Setting {
 };
 
 struct Statement {
-  std::variant<Create, CreateIndex, CreateFunction, Drop, Insert, Modify, Truncate, Copy, Transaction, Advance, Run,
-               ExplainObject, Describe, ShowObjects, ShowCreate, Setting>
+  std::variant<Create, CreateIndex, CreateFunction, Define, Drop, Insert, Modify, Truncate, Copy, Transaction, Advance,
+               Run, ExplainObject, Describe, ShowObjects, ShowCreate, Setting>
       node;
   size_t offset = 0;
   std::string text;  // As written, without the semicolon.

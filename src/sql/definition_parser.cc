@@ -72,6 +72,7 @@ std::optional<ObjectKind> AcceptObjectKind(TokenCursor& tokens) {
   if (tokens.Accept("table")) return ObjectKind::kTable;
   if (tokens.Accept("index")) return ObjectKind::kIndex;
   if (tokens.Accept("function")) return ObjectKind::kFunction;
+  if (tokens.Accept("rule")) return ObjectKind::kRule;
   return std::nullopt;
 }
 
@@ -81,6 +82,7 @@ ast::Create ParseCreate(TokenCursor& tokens) {
   create.or_replace = tokens.Accept("or replace");
   tokens.AcceptAny({"temp", "temporary", "unlogged"});
   if (tokens.AtAny({"index", "unique", "function"})) tokens.Fail("STREAM, TABLE, VIEW, MATERIALIZED VIEW or SINK");
+  if (tokens.At("rule")) tokens.Unsupported("CREATE RULE", "For a rule on events, write DEFINE name(...) FROM ...");
   create.kind = ExpectObjectKind(tokens, "CREATE");
   if (create.or_replace && tokens.At("if not exists")) tokens.Fail("OR REPLACE or IF NOT EXISTS, but not both");
   create.if_not_exists = tokens.Accept("if not exists");

@@ -17,6 +17,8 @@ class ExpressionParser {
   explicit ExpressionParser(TokenCursor& tokens) : tokens_(tokens) {}
 
   void Parse(ast::Expr& out) { ParseAbove(Precedence::kNone, out); }
+  // Up to the next AND or OR.
+  void ParseConjunct(ast::Expr& out) { ParseAbove(Precedence::kAnd, out); }
   // name(arguments), with none of the clauses that may follow it in an expression.
   void ParseBareCall(ast::Expr& call);
 

@@ -10,6 +10,7 @@ using ast::Expr;
 using Kind = ast::Expr::Kind;
 
 void ExpressionParser::ParseOperand(Expr& out) {
+  if (tokens_.accept_operand && tokens_.accept_operand(out)) return;
   if (tokens_.At("(")) {
     ParseParenthesized(out);
   } else if (tokens_.Accept("case")) {

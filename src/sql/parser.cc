@@ -5,6 +5,7 @@
 #include "sql/function_parser.h"
 #include "sql/option_parser.h"
 #include "sql/query_parser.h"
+#include "sql/rule_parser.h"
 #include "sql/token_cursor.h"
 #include "sql/write_parser.h"
 
@@ -60,6 +61,7 @@ Node ParseShow(TokenCursor& tokens) {
   if (tokens.Accept("materialized views")) return ast::ShowObjects{ast::ObjectKind::kMaterializedView};
   if (tokens.Accept("sinks")) return ast::ShowObjects{ast::ObjectKind::kSink};
   if (tokens.Accept("indexes")) return ast::ShowObjects{ast::ObjectKind::kIndex};
+  if (tokens.Accept("rules")) return ast::ShowObjects{ast::ObjectKind::kRule};
   if (tokens.Accept("functions")) return ast::ShowObjects{ast::ObjectKind::kFunction};
   if (tokens.Accept("tables") || tokens.Accept("objects")) return ast::ShowObjects{};
   if (!tokens.Accept("create")) return ast::Setting{ParseSettingName(tokens)};
@@ -105,6 +107,7 @@ Node ParseStatement(TokenCursor& tokens) {
   if (tokens.AtAny({"create index", "create unique"})) return ParseCreateIndex(tokens);
   if (tokens.AtAny({"create function", "create or replace function"})) return ParseCreateFunction(tokens);
   if (tokens.At("create")) return ParseCreate(tokens);
+  if (tokens.At("define")) return ParseDefine(tokens);
   if (tokens.At("drop")) return ParseDrop(tokens);
   if (tokens.At("insert")) return ParseInsert(tokens);
   if (tokens.AtAny({"update", "delete"})) return ParseModify(tokens);
@@ -117,11 +120,10 @@ Node ParseStatement(TokenCursor& tokens) {
   if (tokens.AcceptAny({"describe", "desc"})) return ParseDescribe(tokens);
   if (tokens.Accept("show")) return ParseShow(tokens);
   if (tokens.Accept("set")) return ParseSet(tokens);
-  tokens.Refuse(
-      {"define", "alter", "merge", "savepoint", "release", "prepare", "execute", "declare", "reset", "checkpoint"});
+  tokens.Refuse({"alter", "merge", "savepoint", "release", "prepare", "execute", "declare", "reset", "checkpoint"});
   tokens.FailWithKeywords(
       "a statement, such as SELECT or CREATE",
-      "SELECT SUBSCRIBE CREATE DROP INSERT UPDATE DELETE TRUNCATE COPY BEGIN COMMIT ROLLBACK ADVANCE "
+      "SELECT SUBSCRIBE CREATE DEFINE DROP INSERT UPDATE DELETE TRUNCATE COPY BEGIN COMMIT ROLLBACK ADVANCE "
       "EXPLAIN DESCRIBE SHOW SET WITH VALUES");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -63,6 +64,12 @@ class TokenCursor {
   const Token& Peek(size_t ahead = 0) const { return tokens_[std::min(position_ + ahead, tokens_.size() - 1)]; }
   const Token& Take() { return tokens_[std::min(position_++, tokens_.size() - 1)]; }
   size_t Offset() const { return Peek().offset; }
+  const Token& Previous() const { return tokens_[position_ - 1]; }
+  // Makes a token ahead another operator. It keeps its spelling, for messages.
+  void ReadAsOperator(size_t ahead, std::string_view symbol) {
+    tokens_[position_ + ahead].kind = Token::Kind::kOperator;
+    tokens_[position_ + ahead].text = symbol;
+  }
   size_t PreviousEnd() const { return tokens_[position_ - 1].offset + tokens_[position_ - 1].spelling.size(); }
 
   bool At(Token::Kind kind, size_t ahead = 0) const { return Peek(ahead).kind == kind; }
@@ -101,6 +108,8 @@ class TokenCursor {
   void Refuse(std::initializer_list<const char*> phrases) const;
 
   bool in_function_body = false;  // Where $1 has a meaning.
+  // A statement's own kinds of operand. It gives false, having taken nothing, if none of them is next.
+  std::function<bool(ast::Expr&)> accept_operand;
 
  private:
   explicit TokenCursor(std::vector<Token> tokens);

@@ -229,6 +229,25 @@ void RowFormat::Read(std::string_view value, size_t column, Column& into, size_t
   ordered::Read(value.data(), into, row, field.key.descending);
 }
 
+void RowFormat::BorrowRest(const Record& record, std::span<Column> into) const {
+  if (into.empty()) return;
+  const char* in = FieldStart(record, fields_.size() - into.size());
+  for (Column& column : into) {
+    const Storage storage = column.GetType().GetStorage();
+    const bool is_null = *column.MutableNulls() = ordered::IsNull(in);
+    if (is_null) {
+      ++in;
+    } else if (storage == Storage::kInt) {
+      column.Set(0, TakeInteger(in, /*descending=*/false));
+    } else if (storage == Storage::kText) {
+      const std::string_view text = *column.MutableValues<std::string_view>() = CountedText(in);
+      in = text.data() + text.size();
+    } else {
+      in = ordered::Read(in, column, 0);
+    }
+  }
+}
+
 int64_t RowFormat::Integer(const Record& record, size_t column) const {
   const char* in = FieldStart(record, first_field_[column]);
   return TakeInteger(in, fields_[first_field_[column]].key.descending);

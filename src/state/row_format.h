@@ -73,6 +73,9 @@ class RowFormat {
   // The bytes from which Read gives the value of a column back. It copies text.
   std::string_view Value(const Record& record, size_t column) const;
   void Read(std::string_view value, size_t column, Column& into, size_t row) const;
+  // Sets the one row of each of these to the last columns that are in neither the key nor the order. Text is not
+  // copied.
+  void BorrowRest(const Record& record, std::span<Column> into) const;
   // Of a column that is held as an integer, and is not NULL in this row.
   int64_t Integer(const Record& record, size_t column) const;
 

@@ -36,6 +36,8 @@ ShapePtr ShapeTable::Of(const Plan& node, std::vector<ShapePtr> inputs, bool is_
   if (!runtime_.adaptive_filters) shape.signature.bytes += "as written";
   if (const WorkLimits& limits = runtime_.work_limits; node.As<RecursiveNode>() != nullptr) {
     shape.signature.bytes += fmt::format("{} {}", limits.rounds, limits.megabytes);
+  } else if (node.As<RuleNode>() != nullptr) {
+    shape.signature.bytes += fmt::format("{} {}", limits.rule_events, limits.megabytes);
   }
 
   shape.forgets_history = ForgetsHistory(node) && std::ranges::all_of(shape.inputs, &Shape::forgets_history);

@@ -1,0 +1,100 @@
+#include "operators/rules/span_totals.h"
+
+#include <algorithm>
+
+#include "state/payload.h"
+
+namespace tailrace {
+namespace {
+
+// For so few events, a total costs more than it saves.
+constexpr size_t kFewEvents = 8;
+
+}  // namespace
+
+// It lives in a container, which can outlive the operator, so it has a layout of its own.
+struct SpanTotals::Total final : OwnedValue {
+  explicit Total(std::shared_ptr<const PayloadLayout> words) : layout(std::move(words)), payload(*layout) {}
+
+  void Save(ByteWriter& out) const override {
+    out.Put(span);
+    payload.Save(out);
+  }
+  void Restore(ByteReader& in) override {
+    span = in.Get<TimeSpan>();
+    payload.Restore(in);
+  }
+
+  std::shared_ptr<const PayloadLayout> layout;
+  Payload payload;
+  TimeSpan span;
+};
+
+SpanTotals::SpanTotals(const RuleEvent& event, StateStore& state)
+    : event_(event), argument_type_(event.call.argument ? event.source.columns[1 + event.key.size()].type : Type()) {
+  once_.accumulator = MakeAccumulator(event.call, argument_type_, GroupChanges::kInserts, once_.layout);
+  if (!CanSlide(event)) return;
+  sliding_.accumulator = MakeAccumulator(event.call, argument_type_, GroupChanges::kRetractions, sliding_.layout);
+  totals_ = &state.Create<KeyedValues>(
+      [layout = std::make_shared<const PayloadLayout>(sliding_.layout)] { return std::make_unique<Total>(layout); });
+}
+
+void SpanTotals::Add(const Method& method, Entry words, const Column& argument, int64_t weight) const {
+  static constexpr uint32_t kOnlyRow[] = {0};
+  if (event_.call.argument && argument.IsNull(0)) return;
+  method.accumulator->Add({{&words, 1}, kOnlyRow, argument, weight == 1 ? nullptr : &weight});
+}
+
+void SpanTotals::Compute(const KeyEvents& events, TimeSpan span, absl::FunctionRef<bool(const Record&)> admit,
+                         const Column& argument, Column& result) {
+  *result.MutableNulls() = false;
+  if (result.GetType().GetStorage() == Storage::kText) result.Arena() = {};
+  const RecordList::Iterator first = events.From(std::min(span.from, span.to));
+  const RecordList::Iterator end = events.From(span.to);
+  size_t count = 0;
+  for (RecordList::Iterator at = first; totals_ != nullptr && at != end && count <= kFewEvents; ++at) ++count;
+  if (count > kFewEvents) return sliding_.accumulator->Finish(Slide(events, span).payload.Words(), result, 0);
+  Payload payload(once_.layout);
+  for (RecordList::Iterator at = first; at != end; ++at) {
+    if (admit(**at)) Add(once_, payload.Words(), argument, 1);
+  }
+  once_.accumulator->Finish(payload.Words(), result, 0);
+}
+
+// Without tests, the argument is an event's only value.
+void SpanTotals::AddSpan(Total& total, const KeyEvents& events, TimeSpan span, int64_t weight) const {
+  if (span.from > span.to) return AddSpan(total, events, {span.to, span.from}, -weight);
+  Column argument;
+  for (auto at = events.From(span.from); at != events.rows.end() && events.TimeOf(**at) < span.to; ++at) {
+    if (event_.call.argument) {
+      if (!argument.Exists()) argument = Column(argument_type_, 1);
+      events.format.BorrowRest(**at, {&argument, 1});
+    }
+    Add(sliding_, total.payload.Words(), argument, weight);
+  }
+}
+
+const SpanTotals::Total& SpanTotals::Slide(const KeyEvents& events, TimeSpan span) {
+  KeyedValues::Item* item = totals_->Find(events.key);
+  if (item != nullptr && (item->As<Total>().span.to <= span.from || span.to <= item->As<Total>().span.from))
+    totals_->Erase(*std::exchange(item, nullptr));
+  if (item == nullptr) {
+    item = &totals_->Insert(events.key);
+    item->As<Total>().span = {span.from, span.from};
+  }
+  auto& total = item->As<Total>();
+  AddSpan(total, events, {total.span.to, span.to}, 1);
+  AddSpan(total, events, {span.from, total.span.from}, 1);
+  total.span = span;
+  return total;
+}
+
+void SpanTotals::Forget(const KeyEvents& events, int64_t horizon) {
+  KeyedValues::Item* item = totals_ != nullptr ? totals_->Find(events.key) : nullptr;
+  if (item == nullptr) return;
+  auto& total = item->As<Total>();
+  if (total.span.to <= horizon || events.TimeOf(*events.rows.Back()) < horizon) return totals_->Erase(*item);
+  if (total.span.from < horizon) AddSpan(total, events, {std::exchange(total.span.from, horizon), horizon}, -1);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace tailrace {
+
+// The value of a subquery for each row of a stream, as the tables are when the row arrives. `stream` gets more columns.
+ExprPtr LookUpOnArrival(PlanPtr& stream, const ExprPtr& subquery);
+
+}  // namespace tailrace
