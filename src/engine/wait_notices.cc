@@ -28,6 +28,7 @@ std::string TitleOf(const Feed& feed) {
 std::string_view WhatWaits(const Plan& node) {
   if (node.As<JoinNode>() != nullptr || node.As<AsOfNode>() != nullptr) return "a join in time";
   if (node.As<SortNode>() != nullptr) return "ORDER BY";
+  if (node.As<MatchNode>() != nullptr) return "a pattern";
   if (node.As<OverNode>() != nullptr || node.As<TopNode>() != nullptr) return "OVER";
   return "a window";
 }

@@ -97,6 +97,7 @@ std::unique_ptr<Consumer> ChooseOperator(const Wiring& wiring) {
   if (plan.As<ArrivalNode>() != nullptr) return MakeArrival(wiring);
   if (plan.As<HistoryNode>() != nullptr) return MakeHistory(wiring);
   if (plan.As<TopNode>() != nullptr) return MakeTop(wiring);
+  if (plan.As<MatchNode>() != nullptr) return MakeMatch(wiring);
   if (plan.As<FinalizeNode>() != nullptr) return MakeFinalize(wiring);
   if (plan.As<SortNode>() != nullptr) return MakeSort(wiring);
   if (plan.As<EmitAfterNode>() != nullptr) return MakeEmitAfter(wiring);

@@ -173,6 +173,7 @@ std::unique_ptr<Consumer> MakeTop(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeOverChanges(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeOverStream(const Wiring& wiring, size_t time);
 std::unique_ptr<Consumer> MakeOverBulk(const Wiring& wiring);
+std::unique_ptr<Consumer> MakeMatch(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeFinalize(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeSort(const Wiring& wiring);
 std::unique_ptr<Consumer> MakeLimit(const Wiring& wiring);

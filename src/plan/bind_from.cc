@@ -192,6 +192,9 @@ BoundTable QueryBinder::BindTable(const ast::TableRef& table, OuterScope* latera
           return with_scope(BindInside(*query, table.lateral ? lateral : outer_).Rows());
         },
         [&](const ast::WindowTable& window) { return BindWindow(window, BindTable(*window.input, outer_), context_); },
+        [&](const ast::MatchPtr& match) {
+          return BindMatch(*match, BindTable(*match->input, match->input->lateral ? lateral : outer_), *this);
+        },
         [&](const ast::JoinTable& join) { return BindJoin(join, lateral); },
         [&](const ast::FunctionTable& function) { return BindFunctionTable(function, table, lateral); }};
     if (&table != versioned_) RefuseAsOf(table);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/node_kinds.h"
 #include "plan/optimize.h"
 
 namespace tailrace {
@@ -17,6 +18,7 @@ Ordering* OrderingWithTies(PlanNode& node) {
   if (auto* top = std::get_if<TopNode>(&node)) {
     return top->ranking == TopNode::Ranking::kRowNumber && !top->by_arrival ? &top->ordering : nullptr;
   }
+  if (auto* match = std::get_if<MatchNode>(&node)) return &match->ordering;
   auto* over = std::get_if<OverNode>(&node);
   return over != nullptr && std::ranges::any_of(over->calls, TellsPeersApart) ? &over->ordering : nullptr;
 }
@@ -43,7 +45,7 @@ PlanPtr WithOneMatch(const Plan& plan) {
 
 PlanPtr WithTiesBroken(const PlanPtr& plan) {
   if (plan->As<AsOfNode>() != nullptr) return WithOneMatch(*plan);
-  if (plan->As<TopNode>() == nullptr && plan->As<OverNode>() == nullptr) return plan;
+  if (!IsOneOf<TopNode, OverNode, MatchNode>(*plan)) return plan;
   PlanNode node = plan->node;
   Ordering* ordering = OrderingWithTies(node);
   if (ordering == nullptr) return plan;
@@ -62,7 +64,8 @@ PlanPtr WithTiesBroken(const PlanPtr& plan) {
     const TimeInfo& time = input->columns[i].time;
     if (!is_stream || (time.advances && time.bound == TimeInfo::Bound::kNone)) add(i);
   }
-  if (!is_stream) return MakePlan(std::move(node), input);
+  // A pattern sorts its rows once, and keeps their order where they tie.
+  if (!is_stream || IsOneOf<MatchNode>(*plan)) return MakePlan(std::move(node), input);
   ordering->ties.push_back({width});
   ColumnList without_position = ColumnRange(0, plan->columns.size() + 1);
   std::erase(without_position, width);

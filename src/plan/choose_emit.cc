@@ -41,6 +41,7 @@ class EmitChooser {
       node.final = emit == Emit::kFinalRows && !node.by_instant && !node.PassesRowsAtOnce();
       return MakePlan(node, Choose(plan.Input(), Emit::kFinalRows));
     }
+    if (plan.As<MatchNode>() != nullptr) return MakePlan(plan.node, ChooseRowsOfPattern(plan.Input(), emit));
     Plans inputs;
     for (const PlanPtr& input : plan.inputs) {
       const Emit for_lookup = inputs.size() == kLeftSide && !input->by_instant ? Emit::kFinalRows : Emit::kChanges;
@@ -67,6 +68,21 @@ class EmitChooser {
         },
         node);
     return MakePlan(std::move(node), std::move(inputs));
+  }
+
+  // A match is never taken back. Rows that can be are of use only if they end, and that may be waited for.
+  PlanPtr ChooseRowsOfPattern(const PlanPtr& input, Emit emit) {
+    PlanPtr final = Choose(input, Emit::kFinalRows);
+    if (!final->waits_for_end) return final;
+    if (emit == Emit::kFinalRows && final->lifetime != Lifetime::kOpen) return final;
+    PlanPtr changes = Choose(input, Emit::kChanges);
+    if (changes->append_only) return changes;
+    throw Error(sqlstate::kBadDefinition,
+                "a pattern that keeps running needs a stream, but these rows can be taken back")
+        .WithHint(
+            "A join stays a stream with ASOF JOIN or FOR SYSTEM_TIME AS OF, and a GROUP BY with TUMBLE, HOP or "
+            "SESSION. "
+            "ISTREAM(...) makes a stream of a query's new rows. A SELECT can match the present rows of a table.");
   }
 
   // Counting rows off is right only if they come in an order that stays the same, or if there is no other way to end.

@@ -21,7 +21,7 @@ std::unordered_set<const Plan*> NodesOverBrackets(const Plan& top) {
   std::unordered_set<const Plan*> found;
   for (const Plan* node : NodesOf(top)) {
     const bool inherits =
-        !IsOneOf<DeriveNode, RuleNode>(*node) &&
+        !IsOneOf<DeriveNode, MatchNode, RuleNode>(*node) &&
         std::ranges::any_of(node->inputs, [&](const PlanPtr& one) { return found.contains(one.get()); });
     if (inherits || node->As<BracketNode>() != nullptr) found.insert(node);
   }
@@ -44,7 +44,7 @@ class RegionRebuilder {
 
  private:
   bool IsAtEdge(const Plan& node) const {
-    return node.inputs.empty() || IsOneOf<BracketNode, DeriveNode, RuleNode>(node) ||
+    return node.inputs.empty() || IsOneOf<BracketNode, DeriveNode, MatchNode, RuleNode>(node) ||
            (EnrichesStream(node) && !over_brackets_.contains(&node));
   }
 

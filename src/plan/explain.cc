@@ -133,6 +133,20 @@ class NodeDescriber {
                        OrderingText(over.ordering), Emitting());
   }
 
+  std::string operator()(const MatchNode& match) const {
+    constexpr std::string_view kRows[] = {"one row", "one row with time-outs", "all rows", "all rows unless empty",
+                                          "all rows with unmatched ones"};
+    constexpr std::string_view kSkips[] = {"past last row", "to next row", "to first ", "to last "};
+    std::string within;
+    if (match.within) {
+      const bool is_count = TypeOf(match.ordering.order[0].column).IsInteger();
+      within = " within " + (is_count ? std::to_string(*match.within) : LengthText(*match.within));
+    }
+    return fmt::format("Match ({}){}{}, skipping {}{}, giving {} ({})", match.automaton->text, within,
+                       OrderingText(match.ordering), kSkips[static_cast<size_t>(match.skip)], match.skip_to_name,
+                       kRows[static_cast<size_t>(match.rows)], Join(out_, ", "));
+  }
+
   std::string operator()(const FinalizeNode& /*node*/) const { return "Finalize"; }
   std::string operator()(const SortNode& sort) const { return "Sort" + Clause("by", OrderText(sort.keys, in_)); }
   std::string operator()(const LimitNode& limit) const { return "Limit " + RangeText(limit.skip, limit.count); }

@@ -69,6 +69,10 @@ bool OnlyGrows(const Frame& frame) {
   return excludes_end && frame.end.edge <= Frame::Edge::kCurrentRow;
 }
 
+bool GoesByArrival(const MatchNode& match, const Plan& input) {
+  return match.ordering.order.empty() && input.sequence == Sequence::kOfInput;
+}
+
 std::optional<size_t> ExpiryColumn(const Plan& join, size_t side) {
   const auto merit = [&](size_t column) {
     const TimeInfo& time = join.inputs[side]->columns[column].time;

@@ -26,6 +26,9 @@ std::optional<int64_t> ReachAhead(const OverNode& over);
 // Whether each row of a frame is in all later frames too.
 bool OnlyGrows(const Frame& frame);
 
+// Whether a pattern takes its rows as they come. Otherwise it waits for their ReleaseColumn, or for the end.
+bool GoesByArrival(const MatchNode& match, const Plan& input);
+
 // The column by which a join lets go of the rows of one side, as a watermark of the other side passes.
 std::optional<size_t> ExpiryColumn(const Plan& join, size_t side);
 // How far a column of that side is at least ahead of the expiry column: it is that one, or its window's other bound.

@@ -59,7 +59,8 @@ PlanPtr MarkLate(PlanPtr plan, Done& done) {
 void RequireTime(KernelCall& call) {
   for (const uint32_t row : call.rows) {
     call.row = row;
-    if (call.args[0].IsNull(row)) throw Error(sqlstate::kNullNotAllowed, "the event time of a window's row is NULL");
+    if (call.args[0].IsNull(row))
+      throw Error(sqlstate::kNullNotAllowed, "the time of a row in a window or a pattern is NULL");
     call.result.Set(row, true);
   }
 }
@@ -83,6 +84,7 @@ PlanPtr WithUsableTime(const PlanPtr& input, size_t time) {
 std::span<const SortKey> OrderOf(const Plan& plan) {
   if (const auto* top = plan.As<TopNode>()) return top->ordering.order;
   if (const auto* over = plan.As<OverNode>()) return over->ordering.order;
+  if (const auto* match = plan.As<MatchNode>()) return match->ordering.order;
   if (const auto* sort = plan.As<SortNode>(); sort != nullptr && plan.lifetime != Lifetime::kFixed) return sort->keys;
   return {};
 }
@@ -92,6 +94,8 @@ std::span<const SortKey> OrderOf(const Plan& plan) {
 PlanPtr OnTime(const PlanPtr& plan) {
   if (const auto* window = plan->As<WindowNode>())
     return MakePlan(*window, WithUsableTime(plan->Input(), window->window.time));
+  if (const auto* match = plan->As<MatchNode>(); match != nullptr && match->within)
+    return MakePlan(*match, WithUsableTime(plan->Input(), match->ordering.order[0].column));
   if (plan->As<BracketNode>() != nullptr) return MakePlan(plan->node, WithoutLateRows(plan->Input()));
   const std::span<const SortKey> order = OrderOf(*plan);
   if (order.empty() || order[0].descending || !plan->Input()->columns[order[0].column].time.IsEventTime()) return plan;

@@ -11,6 +11,8 @@
 #include "functions/expr.h"
 #include "functions/table_function.h"
 #include "functions/window_grid.h"
+#include "plan/match/match_node.h"
+#include "plan/ordering.h"
 #include "sql/frame.h"
 #include "sql/stream_operator.h"
 
@@ -21,7 +23,6 @@ namespace tailrace {
 struct Plan;
 struct Relation;
 struct RuleSet;
-using ColumnList = std::vector<size_t>;
 
 // Only the rows that have one of these keys, from an index on these columns of the relation.
 struct IndexLookup {
@@ -202,13 +203,6 @@ struct AsOfNode {
 // Each change to its input as a row, with two more columns: 1 for a deletion or else 0, and the time of its step.
 struct HistoryNode {};
 
-// Rows by partition, and in order within each.
-struct Ordering {
-  ColumnList partition;
-  std::vector<SortKey> order;  // Rows that agree in these are peers.
-  std::vector<SortKey> ties;   // If the result depends on the order among peers: what makes it total.
-};
-
 // The rows of each partition whose rank is above `skip` and at most `skip + count`.
 struct TopNode {
   enum class Ranking : uint8_t { kRowNumber, kRank, kDenseRank };
@@ -342,6 +336,6 @@ using PlanNode =
     std::variant<ScanNode, ValuesNode, MapNode, ExpandNode, NumberNode, RepeatNode, WindowNode, AggregateNode,
                  UnionNode, JoinNode, AsOfNode, HistoryNode, TopNode, OverNode, FinalizeNode, SortNode, LimitNode,
                  RecursiveNode, LoopInputNode, TemporalNode, EmitAfterNode, EmitEveryNode, BracketNode, TimelineNode,
-                 EventClockNode, ArrivalNode, DeriveNode, RuleNode>;
+                 EventClockNode, ArrivalNode, DeriveNode, MatchNode, RuleNode>;
 
 }  // namespace tailrace

@@ -34,6 +34,11 @@ class ReferenceList {
   void Add(OverCall& call) {
     Add(call.value, call.fallback, call.aggregate, call.frame.start.limit, call.frame.end.limit);
   }
+  void Add(MatchValue& value) {
+    if (value.kind == MatchValue::Kind::kColumn) Add(value.column);
+    Add(value.arguments);
+  }
+  void Add(MatchExpr& expr) { Add(expr.values); }
   template <typename T>
   void Add(std::optional<T>& item) {
     if (item) Add(*item);
@@ -139,6 +144,7 @@ std::vector<size_t*> ColumnReferences(PlanNode& node) {
                  [&](TimelineNode& timeline) { list.Add(timeline.time); },
                  [&](TopNode& top) { list.Add(top.ordering); },
                  [&](OverNode& over) { list.Add(over.ordering, over.calls); },
+                 [&](MatchNode& match) { list.Add(match.ordering, match.conditions, match.outputs); },
                  [&](TemporalNode& temporal) { list.Add(temporal.bounds); },
                  [&](EmitAfterNode& after) { list.Add(after.bound); }, [&](SortNode& sort) { list.Add(sort.keys); },
                  [](auto& /*other*/) {}},

@@ -4,6 +4,7 @@
 
 #include "plan/asof.h"
 #include "plan/finality.h"
+#include "plan/match/match_reach.h"
 #include "plan/plan.h"
 #include "plan/rules/rule_set.h"
 #include "sql/parser.h"
@@ -246,6 +247,18 @@ class PropertyDeriver {
     }
     plan_.keys = plan_.Input()->keys;
     for (const OverCall& call : over.calls) plan_.columns.push_back({call.result.name, call.result.type});
+  }
+
+  void operator()(const MatchNode& match) {
+    const std::optional<size_t> time = ReleaseColumn(match.ordering.order, Input());
+    for (const size_t key : match.ordering.partition) plan_.columns.push_back({Input()[key].name, Input()[key].type});
+    for (const MatchValue& output : match.outputs) {
+      TimeInfo& info = plan_.columns.emplace_back(PlanColumn{output.field.name, output.field.type}).time;
+      if (time && LagOfOutput(match, output)) info = {TimeInfo::Order::kBounded, true, Input()[*time].time.wall_clock};
+    }
+    plan_.append_only = true;
+    plan_.waits_for_end = plan_.waits_for_end || !(time || GoesByArrival(match, *plan_.Input()));
+    plan_.sequence = Sequence::kOfInput;
   }
 
   void operator()(const FinalizeNode& /*node*/) {

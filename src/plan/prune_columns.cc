@@ -108,6 +108,10 @@ class Trimmer {
     Keep(over.calls, gives_, reads_.size());
     PassThrough(reads_.size());
   }
+  void operator()(MatchNode& match) {
+    std::fill_n(gives_.begin(), match.ordering.partition.size(), true);
+    Keep(match.outputs, gives_, match.ordering.partition.size());
+  }
   void operator()(LimitNode& /*node*/) {
     // These come with the rows anyway, and dropping them here would take a map of its own.
     if (const auto* sort = plan_.Input()->As<SortNode>()) {

@@ -138,6 +138,12 @@ class FilterPusher {
       sinking = TakeWithin(conditions, 0, width);
     } else if (const auto* top = plan.As<TopNode>()) {
       sinking = TakeOn(conditions, top->ordering.partition);
+    } else if (const auto* match = plan.As<MatchNode>()) {
+      const ColumnList& keys = match->ordering.partition;
+      Exprs key_columns;
+      for (const size_t key : keys) key_columns.push_back(MakeColumnRef(key, plan.Input()->columns[key].type));
+      sinking = TakeOn(conditions, ColumnRange(0, keys.size()));
+      for (ExprPtr& condition : sinking) condition = Substitute(condition, key_columns);
     } else if (const auto* over = plan.As<OverNode>()) {
       sinking = TakeOn(conditions, over->ordering.partition);
       ranking = AsTop(*over, width, conditions);

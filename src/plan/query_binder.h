@@ -89,6 +89,7 @@ PlanPtr WithColumns(const PlanPtr& plan, Exprs values);
 void CheckIsStream(const PlanPtr& rows, std::string_view reader, std::string_view hint_for_table);
 
 BoundTable BindWindow(const ast::WindowTable& window, BoundTable input, BindContext& context);
+BoundTable BindMatch(const ast::MatchTable& match, BoundTable input, QueryBinder& query);
 // A SELECT with the ORDER BY of its query, not yet sorted.
 BoundQuery BindSelect(const ast::Select& select, const ast::Query& query, const BoundTable& from, QueryBinder& binder);
 

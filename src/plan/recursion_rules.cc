@@ -88,10 +88,19 @@ class NameFinder {
                           },
                           [&](const ast::QueryPtr& query) { Visit(*query, place); },
                           [&](const ast::WindowTable& window) { Visit(*window.input, place.Linear(false)); },
+                          [&](const ast::MatchPtr& match) { Visit(*match, place); },
                           [&](const ast::JoinTable& join) { Visit(join, place); },
                           [&](const ast::FunctionTable& function) { Visit(function.call); },
                           [](const ast::FileTable& /*file*/) {}},
                table.source);
+  }
+
+  void Visit(const ast::MatchTable& match, Place place) {
+    Visit(*match.input, place.Within("MATCH_RECOGNIZE"));
+    Visit(match.partition_by);
+    for (const ast::OrderItem& item : match.order_by) Visit(item.expr);
+    for (const ast::SelectItem& measure : match.measures) Visit(measure.expr);
+    for (const ast::MatchTable::Definition& definition : match.definitions) Visit(definition.condition);
   }
 
   void Visit(const ast::JoinTable& join, Place place) {

@@ -167,6 +167,28 @@ class Signer {
     const auto& [ordering, calls, final] = node;
     Add(ordering, calls, final);
   }
+  void Put(const Automaton::State& state) {
+    const auto& [variable, excluded, next] = state;
+    Add(variable, excluded, next);
+  }
+  void Put(const MatchRow& row) {
+    const auto& [from, among, skip, shift, final] = row;
+    Add(from, among, skip, shift, final);
+  }
+  void Put(const MatchValue& value) {
+    const auto& [kind, field, row, column, call, arguments] = value;
+    Add(kind, field, row, column, call, arguments);
+  }
+  void Put(const MatchExpr& whole) {
+    const auto& [expr, values] = whole;
+    Add(expr, values);
+  }
+  void Put(const MatchNode& node) {
+    const auto& [ordering, automaton, conditions, within, rows, skip, skip_to, skip_to_name, outputs] = node;
+    Add(ordering, conditions, within, rows, skip, skip_to, outputs);
+    Add(automaton->states, automaton->first, automaton->first_in_partition);
+    for (const std::string& name : automaton->variables) out_.Put(name);
+  }
   void Put(const SortNode& node) {
     const auto& [keys, needed] = node;
     Add(keys, needed);

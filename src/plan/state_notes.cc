@@ -5,6 +5,7 @@
 
 #include "plan/asof.h"
 #include "plan/finality.h"
+#include "plan/match/match_reach.h"
 #include "plan/rules/rule_text.h"
 
 namespace tailrace {
@@ -112,6 +113,30 @@ class StateDescriber {
       return {early, Held("the values of each partition", std::nullopt)};
     if (over.ordering.partition.empty()) return {early, {"the last rows and the running results"}};
     return {early, Held("the last rows and the running results of each partition", std::nullopt)};
+  }
+
+  Notes operator()(const MatchNode& match) const {
+    const PlanColumns& input = plan_.Input()->columns;
+    const std::optional<size_t> time = ReleaseColumn(match.ordering.order, input);
+    if (!time && !GoesByArrival(match, *plan_.Input())) return {Held("the rows", std::nullopt)};
+    const bool has_keys = !match.ordering.partition.empty();
+    Notes notes;
+    if (match.within) {
+      notes.push_back({fmt::format("the rows of partial matches; freed as the watermark passes their {} by WITHIN",
+                                   input[*time].name)});
+    } else if (has_keys || match.automaton->has_loop) {
+      notes.push_back(
+          {"the rows of partial matches; without WITHIN, nothing frees it unless a later row decides them", true});
+    } else {
+      notes.push_back({"the rows of partial matches; freed by the next few rows"});
+    }
+    if (has_keys && RemembersPartitions(match)) {
+      notes.push_back(Held("for each partition, what PREV, ^ or MATCH_NUMBER need of its past", std::nullopt));
+    }
+    if (has_keys && WaitsForNextRow(match)) {
+      notes.push_back(Held("for each partition, the rows that wait for NEXT or $", std::nullopt));
+    }
+    return notes;
   }
 
   Notes operator()(const FinalizeNode& /*node*/) const {

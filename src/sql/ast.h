@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "data/type.h"
 #include "sql/frame.h"
+#include "sql/row_pattern.h"
 #include "sql/stream_operator.h"
 
 // The syntax tree. Every `offset` is a byte position in the script, for the caret of an error.
@@ -48,6 +49,7 @@ struct WindowDefinition;
 //   CURRENT_TIMESTAMP  now(); CURRENT_DATE and LOCALTIMESTAMP are casts of it
 //   a[i], a[i:j]       subscript(a, i), array_slice(a, i, j); a bound that is left out is the least or greatest INTEGER
 //   x LIKE ANY (...)   kQuantified with the text `like`; NOT LIKE ANY is not(LIKE ALL), and the reverse
+//   RUNNING f(x)       running(f(x)), and FINAL likewise
 // TYPE 'text' is a cast of a string; INTERVAL '5' SECOND is a cast of the string '5 second'.
 struct Expr {
   enum class Kind : uint8_t {
@@ -187,8 +189,11 @@ struct Bracket {
   size_t offset = 0;
 };
 
+struct MatchTable;
+using MatchPtr = std::shared_ptr<const MatchTable>;
+
 struct TableRef {
-  std::variant<NamedTable, FileTable, QueryPtr, WindowTable, JoinTable, FunctionTable> source;
+  std::variant<NamedTable, FileTable, QueryPtr, WindowTable, JoinTable, FunctionTable, MatchPtr> source;
   std::optional<Name> alias;
   std::vector<Name> column_aliases;
   size_t offset = 0;
@@ -200,6 +205,32 @@ struct TableRef {
 struct SelectItem {
   Expr expr;
   std::optional<Name> alias;
+};
+
+// input MATCH_RECOGNIZE (...)
+struct MatchTable {
+  struct Subset {
+    Name name;
+    std::vector<Name> variables;
+  };
+  struct Definition {
+    Name variable;
+    Expr condition;
+  };
+
+  std::shared_ptr<const TableRef> input;
+  std::vector<Expr> partition_by;
+  std::vector<OrderItem> order_by;
+  std::vector<SelectItem> measures;
+  RowsPerMatch rows = RowsPerMatch::kOne;
+  AfterMatch skip = AfterMatch::kPastLastRow;
+  std::optional<Name> skip_to;
+  RowPattern pattern;
+  size_t pattern_offset = 0;
+  std::vector<Name> variables;  // Of the pattern.
+  std::optional<Expr> within;
+  std::vector<Subset> subsets;
+  std::vector<Definition> definitions;
 };
 
 struct NamedWindow {

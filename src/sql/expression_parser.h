@@ -65,6 +65,7 @@ class ExpressionParser {
   void ParseOperand(ast::Expr& out);
   void ParseParenthesized(ast::Expr& out);
   bool AcceptConstructor(ast::Expr& out);
+  bool AcceptSemantics(ast::Expr& out);
   void ParseArray(ast::Expr& out);
   bool AcceptLiteral(ast::Expr& out);
   bool AcceptClock(ast::Expr& out);

@@ -3,6 +3,7 @@
 #include "sql/bracket_parser.h"
 #include "sql/expression_parser.h"
 #include "sql/join_parser.h"
+#include "sql/match_parser.h"
 #include "sql/option_parser.h"
 #include "sql/query_parser.h"
 
@@ -85,7 +86,7 @@ void ParseWindowOption(TokenCursor& tokens, const WindowSyntax& syntax, ast::Win
 // What may stand on either side of an alias.
 void AcceptSuffix(TokenCursor& tokens, ast::TableRef& out) {
   AcceptBracket(tokens, out);
-  tokens.Refuse({"match_recognize", "tablesample"});
+  tokens.Refuse({"tablesample"});
   if (out.as_of || !tokens.Accept("for system_time")) return;
   tokens.Expect("as of");
   ParseExpression(tokens, out.as_of.emplace());
@@ -149,6 +150,7 @@ void ParseWindow(TokenCursor& tokens, const WindowSyntax& syntax, ast::TableRef&
   // Otherwise a time column that lacks its comma would pass for an alias.
   if (tokens.At("as") || std::holds_alternative<ast::QueryPtr>(input->source)) AcceptAlias(tokens, *input);
   AcceptSuffix(tokens, *input);
+  AcceptMatch(tokens, *input);
   ParseWindowArguments(tokens, syntax, input, out);
   tokens.Grow();
 }
@@ -187,9 +189,11 @@ void ParseAliasedTable(TokenCursor& tokens, ast::TableRef& out) {
   }
   ParseTable(tokens, out);
   out.lateral = out.lateral || lateral;
-  AcceptSuffix(tokens, out);
-  AcceptAlias(tokens, out);
-  AcceptSuffix(tokens, out);
+  do {
+    AcceptSuffix(tokens, out);
+    AcceptAlias(tokens, out);
+    AcceptSuffix(tokens, out);
+  } while (AcceptMatch(tokens, out));
 }
 
 }  // namespace tailrace

@@ -39,6 +39,7 @@ ShapePtr ShapeTable::Of(const Plan& node, std::vector<ShapePtr> inputs, bool is_
   } else if (node.As<RuleNode>() != nullptr) {
     shape.signature.bytes += fmt::format("{} {}", limits.rule_events, limits.megabytes);
   }
+  if (node.As<MatchNode>() != nullptr) shape.signature.bytes += std::to_string(runtime_.work_limits.pattern_states);
 
   shape.forgets_history = ForgetsHistory(node) && std::ranges::all_of(shape.inputs, &Shape::forgets_history);
   shape.passes_stream = shape.feed || (IsStateless(node) && shape.inputs[0]->passes_stream);

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "operators/match/partition_rows.h"
+#include "operators/match/tally.h"
+#include "operators/operator.h"
+#include "state/payload.h"
+
+namespace tailrace {
+
+// Turns matches into rows, and collects what went wrong. It is for one worker.
+class MatchOutput {
+ public:
+  struct Match {
+    int64_t Size() const { return std::ssize(states); }
+
+    int64_t start;
+    std::span<const Automaton::StateId> states;  // By row.
+    bool timed_out = false;
+    bool unmatched = false;  // It only stands for its start row.
+  };
+  struct Problem {
+    int64_t stamp;
+    Rejection rejection;
+  };
+
+  MatchOutput(const MatchLayout& layout, int64_t most_threads);
+
+  void Add(const Match& match, const PartitionRows& partition);
+  void Reject(const Error& error, const PartitionRows& partition, int64_t position);
+  // `position` is any row of the partition.
+  void CheckBudget(size_t threads, const PartitionRows& partition, int64_t position) const {
+    if (std::cmp_greater(threads, most_threads_)) ExceedBudget(partition, position);
+  }
+
+  // The rows have their stamp as one more column.
+  Wave TakeRows();
+  std::vector<Problem> TakeProblems() { return std::exchange(problems_, {}); }
+
+  int64_t stamp = 0;  // When it becomes certain what is added now.
+
+ private:
+  // The rows of the match that belong to some variables.
+  struct Members {
+    Variables variables;
+    std::vector<int64_t> positions;
+    size_t so_far = 0;  // Up to the row that is being output.
+  };
+  struct Aggregate {
+    std::unique_ptr<Accumulator> accumulator;
+    Tally tally;
+    size_t added = 0;  // Of its members.
+  };
+
+  [[noreturn]] void ExceedBudget(const PartitionRows& partition, int64_t position) const;
+  void FindMembers(const Match& match);
+  size_t VariableAt(const Match& match, int64_t position) const;
+  void AddRow(const Match& match, const PartitionRows& partition, int64_t current);
+  void Accumulate(size_t output, const Match& match, const PartitionRows& partition);
+  int64_t Locate(size_t output, int64_t current) const;
+  void Read(size_t output, const Match& match, const PartitionRows& partition, int64_t current) const;
+  void Seal();
+
+  const MatchLayout& layout_;
+  int64_t most_threads_;
+  std::vector<Members> members_;
+  std::vector<size_t> members_of_;                    // By output, if it has any.
+  std::vector<std::optional<Aggregate>> aggregates_;  // Likewise.
+  PayloadLayout totals_layout_{0};
+  std::optional<Payload> totals_;
+  Column scratch_{TypeId::kBigInt, 1};
+  ValueSlot value_ = ValueSlot::Of(scratch_);
+
+  Batch batch_;
+  Wave full_;
+  std::vector<Problem> problems_;
+};
+
+}  // namespace tailrace

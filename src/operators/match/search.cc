@@ -1,0 +1,237 @@
+// The part of Search that runs attempts. What comes of them is in search_results.cc.
+
+#include "operators/match/search.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace tailrace {
+namespace {
+
+// An earlier match may skip the later attempts, so where they have to wait for it anyway, only a few are made ahead.
+constexpr size_t kMaxCohortsAhead = 16;
+
+}  // namespace
+
+void Search::Add(const int64_t* row, MatchWorker& worker) {
+  partition_.rows.Append(row);
+  Advance(worker);
+}
+
+void Search::PassTime(int64_t watermark, MatchWorker& worker, bool stamps) {
+  if (std::exchange(restored_, false)) Advance(worker);
+  if (!Layout().node.within || IsIdle() || Deadline(front_) > watermark) return;
+  for (int64_t deadline = NextDeadline(); deadline <= watermark && deadline != kNever; deadline = NextDeadline()) {
+    if (stamps) worker.output.stamp = deadline - 1;
+    for (Cohort& cohort : cohorts_) {
+      if (WaitsOnlyForTime(cohort)) Expire(cohort, deadline, worker);
+    }
+    Settle(worker);
+    Regroup(worker);
+    Advance(worker);
+  }
+}
+
+void Search::Finish(MatchWorker& worker) {
+  partition_.ended = true;
+  for (Advance(worker); !IsIdle(); Advance(worker)) {
+    for (Cohort& cohort : cohorts_) {
+      const bool accepts = CanAcceptAtEnd(cohort);
+      if (accepts) cohort.end = kNoRow;
+      while (cohort.first != kNoRow) {
+        if (accepts) AttemptAt(cohort.first).end = cohort.position;
+        Decide(cohort, /*timed_out=*/true, worker);
+      }
+    }
+    Settle(worker);
+    Regroup(worker);
+  }
+}
+
+int64_t Search::Deadline(int64_t start) const { return ShiftWatermark(partition_.Time(start), *Layout().node.within); }
+
+int64_t Search::NextDeadline() const {
+  int64_t next = kNever;
+  for (const Cohort& cohort : cohorts_) {
+    if (Layout().node.within && WaitsOnlyForTime(cohort)) next = std::min(next, Deadline(cohort.first));
+  }
+  return next;
+}
+
+bool Search::CanAcceptAtEnd(const Cohort& cohort) {
+  for (size_t i = 0; i < cohort.threads.Size(); ++i) {
+    if (cohort.threads.State(i) == Automaton::kAcceptAtEnd) return true;
+  }
+  return false;
+}
+
+bool Search::WaitsOnlyForTime(const Cohort& cohort) const {
+  return cohort.position == partition_.rows.End() && !CanAcceptAtEnd(cohort);
+}
+
+bool Search::MayOpen() const {
+  if (NextToOpen() == partition_.rows.End()) return false;
+  if (Layout().tests_match_number) return attempts_.Empty();
+  return !Layout().in_order || cohorts_.size() < kMaxCohortsAhead;
+}
+
+bool Search::MayStep(const Cohort& cohort) const {
+  const int64_t end = partition_.rows.End();
+  return cohort.position < end && (cohort.waited_at != end || partition_.ended);
+}
+
+// Whatever is furthest behind goes first, so that cohorts meet as early as they can.
+void Search::Advance(MatchWorker& worker) {
+  if (Layout().rows_after > 0) {
+    Settle(worker);
+    Regroup(worker);
+  }
+  while (true) {
+    int64_t position = MayOpen() ? NextToOpen() : kNever;
+    for (const Cohort& cohort : cohorts_) {
+      if (MayStep(cohort)) position = std::min(position, cohort.position);
+    }
+    if (position == kNever) break;
+    for (Cohort& cohort : cohorts_) {
+      if (cohort.position == position && MayStep(cohort)) Step(cohort, cohort.threads, worker);
+    }
+    Settle(worker);
+    if (NextToOpen() == position && MayOpen()) {
+      Open(worker);
+      Settle(worker);
+    }
+    Regroup(worker);
+    if (position + 1 < partition_.rows.End()) ThrowIfInterrupted();
+  }
+  partition_.rows.DropBefore(front_ - Layout().rows_before);
+}
+
+void Search::Open(MatchWorker& worker) {
+  const int64_t start = NextToOpen();
+  if (partition_.rows.Flags(start)[Layout().EmittedFlag()] != 0) return attempts_.Push({.fate = Fate::kOver});
+  const Automaton::States& first = Layout().automaton.First(start == 0);
+  const bool may_be_empty = !first.empty() && first.back() == Automaton::kAccept;
+  attempts_.Push({.end = may_be_empty ? start : kNoRow, .since = start});
+
+  if (worker.spare_lists.empty()) worker.spare_lists.emplace_back(Layout().threads);
+  Cohort& cohort = cohorts_.emplace_back(Cohort{std::move(worker.spare_lists.back()), start, start, start});
+  worker.spare_lists.pop_back();
+  if (may_be_empty) cohort.earliest_end = start;
+  const ThreadList& threads = worker.stepper.First(start);
+  Step(cohort, threads, worker);
+  if (cohort.position != start) return;
+  for (size_t i = 0; i < threads.Size(); ++i) cohort.threads.Add(threads[i], threads.State(i));
+}
+
+void Search::Step(Cohort& cohort, const ThreadList& threads, MatchWorker& worker) {
+  if (Layout().node.within && cohort.first < cohort.position) Expire(cohort, partition_.Time(cohort.position), worker);
+  if (cohort.first == kNoRow) return;
+  const Stepper::Outcome outcome = worker.stepper.Step(threads, partition_, cohort.position);
+  if (outcome == Stepper::Outcome::kWaits) {
+    cohort.waited_at = partition_.rows.End();
+    return;
+  }
+  cohort.threads.Swap(worker.stepper.Next());
+  ++cohort.position;
+  if (outcome == Stepper::Outcome::kAccepted) cohort.earliest_end = cohort.end = cohort.position;
+  while (cohort.threads.Size() == 0 && cohort.first != kNoRow) Decide(cohort, /*timed_out=*/false, worker);
+}
+
+void Search::Expire(Cohort& cohort, int64_t time, MatchWorker& worker) {
+  while (cohort.first != kNoRow && Deadline(cohort.first) <= time) {
+    const bool wants_row = cohort.threads.Size() > 1 || !CanAcceptAtEnd(cohort);
+    Decide(cohort, wants_row, worker);
+  }
+}
+
+int64_t Search::BestEnd(const Cohort& cohort, int64_t start) {
+  const Attempt& attempt = AttemptAt(start);
+  return cohort.end > attempt.since ? cohort.end : attempt.end;
+}
+
+// The first member leaves the cohort.
+void Search::Decide(Cohort& cohort, bool timed_out, MatchWorker& worker) {
+  const int64_t start = cohort.first;
+  Attempt& attempt = AttemptAt(start);
+  cohort.first = attempt.next;
+  attempt.end = BestEnd(cohort, start);
+  attempt.fate = attempt.end != kNoRow ? Fate::kMatched : Fate::kOver;
+  if (attempt.end == kNoRow && timed_out && Layout().node.rows == RowsPerMatch::kOneWithTimeouts) {
+    attempt.fate = Fate::kTimedOut;
+    attempt.end = cohort.position;
+  }
+  if (attempt.fate == Fate::kOver) return;
+  if (!Layout().in_order) return worker.decided.push_back(start);
+  waiting_end_ = last_waiting_ < front_ ? attempt.end : std::min(waiting_end_, attempt.end);
+  last_waiting_ = std::max(last_waiting_, start);
+}
+
+// Drops the cohorts without members, and makes one of those that are the same.
+void Search::Regroup(MatchWorker& worker) {
+  constexpr size_t kMaxSpareLists = 64;
+  worker.distinct_cohorts.Clear();
+  size_t kept = 0;
+  size_t threads = 0;
+  for (Cohort& cohort : cohorts_) {
+    if (cohort.first == kNoRow) continue;
+    const auto equals = [&](size_t earlier) {
+      return cohorts_[earlier].position == cohort.position && cohorts_[earlier].threads.IsSame(cohort.threads);
+    };
+    const size_t same =
+        worker.distinct_cohorts.Find(kept, equals, [&] { return HashCombine(cohort.threads.Hash(), cohort.position); });
+    if (same != kept) {
+      Merge(cohorts_[same], cohort);
+      continue;
+    }
+    threads += cohort.threads.Size();
+    if (&cohorts_[kept] != &cohort) cohorts_[kept] = std::move(cohort);
+    ++kept;
+  }
+  for (; cohorts_.size() > kept; cohorts_.pop_back()) {
+    cohorts_.back().threads.Clear();
+    if (worker.spare_lists.size() < kMaxSpareLists) worker.spare_lists.push_back(std::move(cohorts_.back().threads));
+  }
+  worker.output.CheckBudget(threads, partition_, front_);
+}
+
+void Search::Merge(Cohort& into, Cohort& from) {
+  for (int64_t start = from.first; start != kNoRow && from.end != into.end; start = AttemptAt(start).next) {
+    AttemptAt(start).end = BestEnd(from, start);
+    AttemptAt(start).since = from.position;
+  }
+  into.earliest_end = std::min(into.earliest_end, from.earliest_end);
+  int64_t* link = from.first > into.last ? &AttemptAt(into.last).next : &into.first;
+  for (int64_t other = from.first; other != kNoRow; link = &AttemptAt(*link).next) {
+    if (*link == kNoRow || other < *link) std::swap(*link, other);
+  }
+  into.last = std::max(into.last, from.last);
+}
+
+int64_t Search::EarliestOutputTime() const {
+  const int64_t end = partition_.rows.End();
+  int64_t row = Layout().node.GivesAllRows() ? front_ : NextToOpen();
+  if (last_waiting_ >= front_) row = std::min(row, std::max(waiting_end_ - 1, front_));
+  for (const Cohort& cohort : cohorts_) {
+    const int64_t next_end = CanAcceptAtEnd(cohort) ? cohort.position : cohort.position + 1;
+    row = std::min(row, std::max(std::min(cohort.earliest_end, next_end) - 1, cohort.first));
+  }
+  return row < end ? partition_.Time(row) : kNever;
+}
+
+void Search::Save(ByteWriter& out) const {
+  partition_.rows.Save(out);
+  out.Put(partition_.matches);
+  out.Put(front_);
+  out.Put(covered_);
+}
+
+void Search::Restore(ByteReader& in) {
+  partition_.rows.Restore(in);
+  partition_.matches = in.Get<int64_t>();
+  front_ = in.Get<int64_t>();
+  covered_ = in.Get<int64_t>();
+  restored_ = true;
+}
+
+}  // namespace tailrace

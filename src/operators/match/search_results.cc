@@ -1,0 +1,69 @@
+// The part of Search that outputs the attempts that are decided, and skips after a match.
+
+#include <algorithm>
+
+#include "operators/match/search.h"
+
+namespace tailrace {
+
+void Search::Settle(MatchWorker& worker) {
+  std::sort(worker.decided.begin(), worker.decided.end());
+  for (const int64_t start : worker.decided) {
+    Output(start, worker);
+    AttemptAt(start).fate = Fate::kOver;
+    partition_.rows.Flags(start)[Layout().EmittedFlag()] = 1;
+  }
+  worker.decided.clear();
+
+  while (!attempts_.Empty() && attempts_[0].fate != Fate::kOpen) {
+    const Attempt& attempt = attempts_[0];
+    const bool has_rows = attempt.fate != Fate::kOver && attempt.end > front_;
+    if (has_rows && attempt.end + Layout().rows_after > partition_.rows.End() && !partition_.ended) return;
+    SkipTo(Output(front_, worker));
+  }
+}
+
+int64_t Search::Output(int64_t start, MatchWorker& worker) {
+  const Attempt attempt = AttemptAt(start);
+  if (attempt.fate == Fate::kOver) {
+    if (Layout().node.rows == RowsPerMatch::kAllWithUnmatched && start >= covered_) {
+      worker.output.Add({.start = start, .unmatched = true}, partition_);
+    }
+    return start + 1;
+  }
+  const bool timed_out = attempt.fate == Fate::kTimedOut;
+  const MatchOutput::Match match{start, worker.tracer.Trace(partition_, start, attempt.end, timed_out), timed_out};
+  worker.output.Add(match, partition_);
+  if (timed_out) return start + 1;
+  ++partition_.matches;
+  covered_ = std::max(covered_, attempt.end);
+  return NextStart(match, worker);
+}
+
+int64_t Search::NextStart(const MatchOutput::Match& match, MatchWorker& worker) const {
+  const MatchNode& node = Layout().node;
+  if (match.Size() == 0 || node.skip == AfterMatch::kToNextRow) return match.start + 1;
+  if (node.skip == AfterMatch::kPastLastRow) return match.start + match.Size();
+  int64_t target = kNoRow;
+  for (int64_t i = 0; i < match.Size() && (target == kNoRow || node.skip == AfterMatch::kToLast); ++i) {
+    if (node.skip_to[Layout().automaton.states[match.states[i]].variable]) target = i;
+  }
+  if (target > 0) return match.start + target;
+  const Error error(sqlstate::kDataException, "AFTER MATCH SKIP cannot go to {}, {}", node.skip_to_name,
+                    target == 0 ? "which is the first row of the match" : "which has no row in the match");
+  worker.output.Reject(error, partition_, match.start);
+  return match.start + 1;
+}
+
+// The cohorts that this leaves without members are dropped by Regroup.
+void Search::SkipTo(int64_t start) {
+  for (size_t i = 0; i < cohorts_.size() && start > front_ + 1; ++i) {
+    Cohort& cohort = cohorts_[i];
+    while (cohort.first != kNoRow && cohort.first < start) cohort.first = AttemptAt(cohort.first).next;
+  }
+  attempts_.Pop(std::min<size_t>(start - front_, attempts_.Size()));
+  front_ = start;
+  if (attempts_.Empty()) attempts_.Shrink();
+}
+
+}  // namespace tailrace

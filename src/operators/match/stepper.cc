@@ -1,0 +1,153 @@
+#include "operators/match/stepper.h"
+
+#include "operators/match/match_output.h"
+
+namespace tailrace {
+
+Stepper::Stepper(const MatchLayout& layout, MatchOutput& output)
+    : layout_(layout),
+      output_(output),
+      first_(layout.threads),
+      first_in_partition_(layout.threads),
+      candidate_(layout.threads),
+      next_(layout.threads) {
+  for (size_t variable = 0; variable < layout.variables.size(); ++variable) {
+    const MatchExpr& written = layout.node.conditions[variable];
+    Condition& condition = conditions_.emplace_back(Condition{.all = MakeRowEvaluator(*written.expr, written)});
+    if (const ExprPtr& rest = layout.variables[variable].rest) condition.rest.emplace(MakeRowEvaluator(*rest, written));
+    for (const MatchValue& value : written.values) condition.registers.push_back(layout.threads.RegisterOf(value));
+  }
+  for (const ThreadLayout::Register& one : layout.threads.registers) {
+    tallies_.emplace_back();
+    if (one.accumulator) tallies_.back().emplace(*one.value, *one.accumulator);
+    totals_.emplace_back(one.value->field.type, 1);
+  }
+  const std::vector<int64_t> blank(layout.threads.width);
+  for (const bool starts_partition : {false, true}) {
+    for (const Automaton::StateId state : layout.automaton.First(starts_partition)) {
+      if (state != Automaton::kAccept) (starts_partition ? first_in_partition_ : first_).Add(blank.data(), state);
+    }
+  }
+}
+
+Stepper::Outcome Stepper::Step(const ThreadList& threads, PartitionRows& partition, int64_t position) {
+  next_.Clear();
+  origins_.clear();
+  distinct_.Clear();
+  for (size_t index = 0; index < threads.Size(); ++index) {
+    const Automaton::StateId state = threads.State(index);
+    if (state == Automaton::kAcceptAtEnd) continue;
+    const int64_t* thread = threads[index];
+    const Answer answer = Take(thread, partition, position);
+    if (answer == Answer::kNotYet) return Outcome::kWaits;
+    if (answer == Answer::kNo) continue;
+    for (const Automaton::StateId next : layout_.automaton.states[state].next) {
+      if (next != Automaton::kAccept) {
+        AddNext(thread, next, index);
+        continue;
+      }
+      origins_.push_back(static_cast<uint32_t>(index));
+      return Outcome::kAccepted;
+    }
+    output_.CheckBudget(next_.Size(), partition, position);
+  }
+  return Outcome::kGoesOn;
+}
+
+void Stepper::AddNext(const int64_t* thread, Automaton::StateId state, size_t origin) {
+  const size_t index = next_.Size();
+  const int64_t* added = next_.Add(thread, state);
+  const auto equals = [&](size_t earlier) { return next_.IsSame(earlier, added); };
+  if (distinct_.Find(index, equals, [&] { return next_.Hash(index); }) != index) return next_.RemoveLast();
+  origins_.push_back(static_cast<uint32_t>(origin));
+}
+
+Stepper::Answer Stepper::Take(const int64_t*& thread, PartitionRows& partition, int64_t position) {
+  const size_t variable = layout_.automaton.states[thread[0]].variable;
+  const MatchLayout::Variable& facts = layout_.variables[variable];
+  uint8_t& flag = partition.rows.Flags(position)[variable];
+  const Verdict verdict{flag};
+  if (verdict == Verdict::kFalse) return Answer::kNo;
+  try {
+    if (facts.sees_own) thread = WithRow(thread, variable, partition, position);
+    if (verdict != Verdict::kTrue) {
+      Condition& condition = conditions_[variable];
+      RowEvaluator& evaluator = verdict == Verdict::kAllDecides ? condition.all : *condition.rest;
+      const Answer answer = Test(thread, variable, evaluator, partition, position);
+      if (answer == Answer::kNotYet) return answer;
+      if (facts.is_fixed) flag = static_cast<uint8_t>(answer == Answer::kYes ? Verdict::kTrue : Verdict::kFalse);
+      if (answer == Answer::kNo) return answer;
+    }
+    if (!facts.sees_own && !facts.registers.empty()) thread = WithRow(thread, variable, partition, position);
+    return Answer::kYes;
+  } catch (const Error& error) {
+    if (std::exchange(partition.rows.Flags(position)[layout_.RejectedFlag()], 1) == 0) {
+      output_.Reject(error, partition, position);
+    }
+    return Answer::kNo;
+  }
+}
+
+// A register holds a position or a variable plus one, so that it starts as none.
+const int64_t* Stepper::WithRow(const int64_t* thread, size_t variable, const PartitionRows& partition,
+                                int64_t position) {
+  candidate_.Clear();
+  int64_t* candidate = candidate_.Add(thread, static_cast<Automaton::StateId>(thread[0]));
+  for (const size_t index : layout_.variables[variable].registers) {
+    if (!layout_.threads.IsLive(thread[0], index)) continue;
+    const ThreadLayout::Register& one = layout_.threads.registers[index];
+    int64_t* words = candidate + one.word;
+    const int64_t label = one.reads_labels ? static_cast<int64_t>(variable) + 1 : 0;
+    if (one.accumulator) {
+      tallies_[index]->Add(candidate, partition, position, variable);
+      for (size_t half = 0; half < 2 && one.owns_values; ++half) {
+        const uint64_t row = HashCombine(HashCombine(kHashSeed + half, position), label);
+        words[half] = static_cast<int64_t>(HashCombine(row, words[half]));
+      }
+    } else if (one.value->row.from == MatchRow::From::kLast) {
+      for (size_t word = one.words - 1; word > 0; --word) words[word] = words[word - 1];
+      words[0] = one.reads_labels ? label : position + 1;
+    } else if (words[1] == 0 && words[0]++ == one.value->row.skip) {
+      words[1] = one.reads_labels ? label : position + 1;
+    }
+  }
+  return candidate;
+}
+
+Stepper::Answer Stepper::Test(const int64_t* thread, size_t variable, RowEvaluator& evaluator,
+                              const PartitionRows& partition, int64_t position) {
+  const std::vector<MatchValue>& values = layout_.node.conditions[variable].values;
+  for (size_t i = 0; i < values.size(); ++i) {
+    const MatchValue& value = values[i];
+    const ValueSlot& slot = evaluator.Input(i);
+    int64_t row = position;
+    size_t label = variable;
+    if (const std::optional<size_t> index = conditions_[variable].registers[i]) {
+      const ThreadLayout::Register& one = layout_.threads.registers[*index];
+      if (one.accumulator) {
+        Column& total = totals_[*index];
+        total.MutableNulls()[0] = false;
+        if (total.GetType().GetStorage() == Storage::kText) total.Arena() = {};
+        one.accumulator->Finish(thread, total, 0);
+        slot.Assign(ValueSlot::Of(total));
+        continue;
+      }
+      const int64_t held = thread[one.word + one.words - 1] - 1;
+      if (held == kNoRow) {
+        slot.SetNull();
+        continue;
+      }
+      row = one.reads_labels ? position : held;
+      label = held;
+    } else if (value.kind == MatchValue::Kind::kMatchNumber) {
+      slot.Set(partition.matches + 1);
+      continue;
+    }
+    row += value.row.shift;
+    if (row >= partition.rows.End() && !partition.ended) return Answer::kNotYet;
+    partition.Read(value, row, label, slot);
+  }
+  return evaluator.Holds() ? Answer::kYes : Answer::kNo;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,139 @@
+#include "sql/match_parser.h"
+
+#include <set>
+
+#include "sql/expression_parser.h"
+#include "sql/order_parser.h"
+#include "sql/pattern_parser.h"
+
+namespace tailrace {
+namespace {
+
+void ParseMeasures(TokenCursor& tokens, ast::MatchTable& match) {
+  do {
+    ast::SelectItem& measure = match.measures.emplace_back();
+    ParseExpression(tokens, measure.expr);
+    if (!tokens.AtAny({"one row", "after match", "pattern (", "subset", "define"}))
+      measure.alias = tokens.AcceptAlias();
+  } while (tokens.Accept(","));
+}
+
+RowsPerMatch ParseRowsPerMatch(TokenCursor& tokens) {
+  using enum RowsPerMatch;
+  if (tokens.Accept("one")) {
+    tokens.Expect("row per match");
+    if (!tokens.Accept("show")) return kOne;
+    tokens.Expect("timeout matches");
+    return kOneWithTimeouts;
+  }
+  tokens.Expect("all rows per match");
+  if (tokens.Accept("omit empty matches")) return kAllButEmpty;
+  if (tokens.Accept("with unmatched rows")) return kAllWithUnmatched;
+  if (tokens.AtAny({"show", "omit", "with"}) && !tokens.Accept("show empty matches")) {
+    tokens.Fail("SHOW EMPTY MATCHES, OMIT EMPTY MATCHES or WITH UNMATCHED ROWS. Time-outs go with ONE ROW PER MATCH");
+  }
+  return kAll;
+}
+
+void ParseSkip(TokenCursor& tokens, ast::MatchTable& match) {
+  tokens.Expect("match skip");
+  if (tokens.Accept("past last row")) return;
+  match.skip = AfterMatch::kToNextRow;
+  if (tokens.Accept("to next row")) return;
+  if (!tokens.Accept("to")) tokens.Fail("PAST LAST ROW, TO NEXT ROW, TO FIRST variable or TO LAST variable");
+  const bool has_word = tokens.AtAny({"first", "last"}) && !tokens.At("pattern (", 1);
+  match.skip = has_word && tokens.Take().text == "first" ? AfterMatch::kToFirst : AfterMatch::kToLast;
+  match.skip_to = tokens.ExpectLabel();
+}
+
+void ParseSubsets(TokenCursor& tokens, ast::MatchTable& match) {
+  do {
+    ast::MatchTable::Subset& subset = match.subsets.emplace_back();
+    subset.name = tokens.ExpectLabel();
+    tokens.Expect("=");
+    tokens.Expect("(");
+    do {
+      subset.variables.push_back(tokens.ExpectLabel());
+    } while (tokens.Accept(","));
+    tokens.ExpectListEnd();
+  } while (tokens.Accept(","));
+}
+
+void ParseDefinitions(TokenCursor& tokens, ast::MatchTable& match) {
+  do {
+    ast::MatchTable::Definition& definition = match.definitions.emplace_back();
+    definition.variable = tokens.ExpectLabel();
+    tokens.Expect("as");
+    ParseExpression(tokens, definition.condition);
+  } while (tokens.Accept(","));
+}
+
+// The standard gives the clauses an order, but none is needed to tell them apart. It gives the clause's name.
+std::string_view ParseMatchClause(TokenCursor& tokens, ast::MatchTable& match) {
+  if (tokens.Accept("partition by")) {
+    ParseExpressionList(tokens, match.partition_by);
+    return "PARTITION BY";
+  }
+  if (AcceptOrderBy(tokens, match.order_by)) return "ORDER BY";
+  if (tokens.Accept("measures")) {
+    ParseMeasures(tokens, match);
+    return "MEASURES";
+  }
+  if (tokens.AtAny({"one", "all"})) {
+    match.rows = ParseRowsPerMatch(tokens);
+    return "PER MATCH";
+  }
+  if (tokens.Accept("after")) {
+    ParseSkip(tokens, match);
+    return "AFTER MATCH";
+  }
+  if (tokens.Accept("pattern")) {
+    match.pattern_offset = tokens.Offset();
+    match.pattern = ParseRowPattern(tokens, match.variables);
+    return "PATTERN";
+  }
+  if (tokens.Accept("within")) {
+    ParseExpression(tokens, match.within.emplace());
+    return "WITHIN";
+  }
+  if (tokens.Accept("subset")) {
+    ParseSubsets(tokens, match);
+    return "SUBSET";
+  }
+  if (!tokens.Accept("define")) {
+    tokens.FailWithKeywords(
+        "PARTITION BY, ORDER BY, MEASURES, ONE ROW PER MATCH, ALL ROWS PER MATCH, AFTER MATCH SKIP, PATTERN, WITHIN, "
+        "SUBSET, DEFINE or \")\"",
+        "PARTITION ORDER MEASURES ONE ALL AFTER PATTERN WITHIN SUBSET DEFINE");
+  }
+  ParseDefinitions(tokens, match);
+  return "DEFINE";
+}
+
+}  // namespace
+
+bool AcceptMatch(TokenCursor& tokens, ast::TableRef& table) {
+  const size_t offset = tokens.Offset();
+  if (!tokens.Accept("match_recognize")) return false;
+  const TokenCursor::Nested nested(tokens);
+  const auto match = std::make_shared<ast::MatchTable>();
+  match->input = std::make_shared<const ast::TableRef>(std::exchange(table, {}));
+  table.offset = offset;
+  table.source = match;
+
+  tokens.Expect("(");
+  const bool was_in_match = std::exchange(tokens.in_match, true);
+  std::set<std::string_view> seen;
+  while (!tokens.At(")")) {
+    const size_t start = tokens.Offset();
+    const std::string_view clause = ParseMatchClause(tokens, *match);
+    if (!seen.insert(clause).second) throw Error(sqlstate::kSyntax, "MATCH_RECOGNIZE has {} twice", clause).At(start);
+  }
+  if (!seen.contains("PATTERN")) tokens.Fail("PATTERN (...)");
+  tokens.Take();
+  tokens.in_match = was_in_match;
+  tokens.Grow();
+  return true;
+}
+
+}  // namespace tailrace
