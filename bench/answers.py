@@ -22,9 +22,10 @@ def digest(weighted_rows: str, columns: Columns) -> Digest:
     return Digest(rows or 0, checksum or 0)
 
 
-def read_csv(glob: str, columns: Columns, header: bool = False) -> str:
+def read_csv(glob: str, columns: Columns, header: bool = False, null: str = "") -> str:
+    """A quoted empty field is the empty string, as in the other engines; by default DuckDB takes it for NULL."""
     options = f"columns = {columns}, header = {header}, auto_detect = false, quote = '\"', escape = '\"'"
-    return f"read_csv('{glob}', {options})"
+    return f"read_csv('{glob}', {options}, nullstr = '{null}', allow_quoted_nulls = false)"
 
 
 def read_json(glob: str, columns: Columns) -> str:

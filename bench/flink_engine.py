@@ -44,6 +44,7 @@ ENVIRONMENT = {
     "_python_worker_execution_mode": "process",  # Otherwise PyFlink listens for UDF calls on every interface.
 }
 BLACKHOLE = "'connector' = 'blackhole'"
+NULL = "NULL"  # In CSV, where Flink would otherwise write a NULL and an empty string alike.
 
 
 class Flink:
@@ -61,12 +62,12 @@ class Flink:
         return max(seconds - self._start_up, 0.001)
 
     def answer(self, case: Case, columns: Columns, scratch: Path) -> str:
-        sink_format = "debezium-json" if case.updating else "csv"
-        sink = f"'connector' = 'filesystem', 'path' = '{scratch}', 'format' = '{sink_format}'"
+        sink_format = "'debezium-json'" if case.updating else f"'csv', 'csv.null-literal' = '{NULL}'"
+        sink = f"'connector' = 'filesystem', 'path' = '{scratch}', 'format' = {sink_format}"
         _run(case, self._folders(case), sink)
         parts = f"{scratch}/part-*"
         if not case.updating:
-            return f"SELECT 1 AS weight, * FROM {read_csv(parts, columns)}"
+            return f"SELECT 1 AS weight, * FROM {read_csv(parts, columns, null=NULL)}"
         row = f"STRUCT({', '.join(f'{name} {type_name}' for name, type_name in columns.items())})"
         changes = read_json(parts, {"op": "VARCHAR", "before": row, "after": row})
         return f"SELECT if(op = 'd', -1, 1) AS weight, unnest(coalesce(after, before)) FROM {changes}"
