@@ -55,7 +55,7 @@ def start_up(binary: Path) -> Target:
 def memory(binary: Path, dataset: Dataset) -> Iterator[Target]:
     tenfold = replace(dataset, events=dataset.events * 10, files=1)
     try:
-        for case in (case for case in CASES if case.core and case.windowed and case.format == "csv"):
+        for case in (case for case in CASES if (case.core or case.pattern) and case.windowed and case.format == "csv"):
             commands = (Tailrace(binary, each).command(case, "none") for each in (dataset, tenfold))
             small, large = map(_peak_megabytes, commands)
             what = f"peak memory of {case.name} at {dataset.events:,} and {tenfold.events:,} events"

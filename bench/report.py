@@ -14,6 +14,7 @@ EACH_OVER_FLINK = 5
 MEAN_OVER_FLINK = 12
 EACH_CORE_QUERY = {("csv", "flink"): 8, ("csv", "duckdb"): 1.5, ("jsonl", "flink"): 6, ("jsonl", "duckdb"): 1}
 CORE_MEAN_OVER_DUCKDB = 2.5
+PATTERN_OVER_FLINK = 15
 SECOND_CORE = 1.5
 
 # By the name of the engine.
@@ -52,7 +53,7 @@ def print_throughput(results: Results, cases: list[Case], events: int) -> None:
         speeds = [f"{events / each.seconds / 1e6:.2f}{'*' if each.reused else ''}" if each else "" for each in measured]
         factors = [f"{column[case.name]:.2f}" if case.name in column else "" for column in ratios.values()]
         rows.append([case.name, *speeds, *factors, agreement(results, case)])
-    csv = [case.name for case in cases if case.format == "csv"]
+    csv = [case.name for case in _nexmark_from_csv(cases)]
     if csv and ratios:
         columns = ([column[name] for name in csv if name in column] for column in ratios.values())
         means = [f"{geometric_mean(column):.2f}" if column else "" for column in columns]
@@ -76,7 +77,7 @@ def agreement(results: Results, case: Case) -> str:
 
 
 def throughput_targets(results: Results) -> Iterator[Target]:
-    if ratios := _ratios(results, "tailrace", "flink", [case for case in CASES if case.format == "csv"]):
+    if ratios := _ratios(results, "tailrace", "flink", _nexmark_from_csv(CASES)):
         yield _lowest("times Flink, each query from csv", ratios, EACH_OVER_FLINK)
         yield _mean(f"times Flink, geometric mean of {len(ratios)} from csv", ratios, MEAN_OVER_FLINK)
     for (file_format, peer), wanted in EACH_CORE_QUERY.items():
@@ -85,8 +86,14 @@ def throughput_targets(results: Results) -> Iterator[Target]:
     if ratios := _ratios(results, "tailrace", "duckdb", _core_cases("csv")):
         what = f"times DuckDB, geometric mean of {len(ratios)} core queries from csv"
         yield _mean(what, ratios, CORE_MEAN_OVER_DUCKDB)
+    if ratios := _ratios(results, "tailrace", "flink", [case for case in CASES if case.pattern]):
+        yield _lowest("times Flink, MATCH_RECOGNIZE", ratios, PATTERN_OVER_FLINK)
     if ratios := _ratios(results, TWO_CORES, ONE_CORE):
         yield _lowest("two cores over one, each core query", ratios, SECOND_CORE)
+
+
+def _nexmark_from_csv(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if case.format == "csv" and not case.pattern]
 
 
 def _core_cases(file_format: str) -> list[Case]:

@@ -32,6 +32,8 @@ WATERMARK = "WATERMARK FOR dateTime AS dateTime - INTERVAL '4' SECOND"
 STEP_ROWS = 50_000
 # These read one stream and rank nothing, and are held to higher targets.
 CORE_QUERIES = ("q0", "q1", "q2", "q5", "q11", "q12", "q15", "q17", "q21", "q22")
+# Not one of Nexmark's queries, so it has a target of its own and is left out of the means.
+PATTERN_QUERY = "peak"
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,17 @@ class Case:
     def core(self) -> bool:
         return self.query in CORE_QUERIES
 
+    @property
+    def pattern(self) -> bool:
+        return self.query == PATTERN_QUERY
+
     def sql(self, engine: str) -> str:
         """QUERY.sql, unless the engine has a spelling of its own in QUERY.ENGINE.sql."""
         own = QUERIES / f"{self.query}.{engine}.sql"
         return (own if own.exists() else QUERIES / f"{self.query}.sql").read_text()
 
     def declarations(self, source: str) -> str:
-        """An input's columns. A watermark makes an engine decode the time, so only windows get one."""
+        """An input's columns. A watermark makes an engine decode the time, so only windows and patterns get one."""
         columns = [f"{name} {type_name}" for name, type_name in COLUMNS[source].items()]
         return ", ".join([*columns, WATERMARK] if self.windowed else columns)
 
@@ -91,6 +97,7 @@ CASES = [
     Case("q20", inputs=("auction", "bid")),
     Case("q21"),
     Case("q22"),
+    Case(PATTERN_QUERY, windowed=True),
     Case("q0", "jsonl"),
     Case("q2", "jsonl"),
     Case("q12", "jsonl", windowed=True),
