@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import cql, filters, footprint, report, sharing, tables
+from bench import cql, filters, footprint, patterns, report, sharing, tables
 from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
@@ -29,6 +29,7 @@ FIGURES = [
     "cql",
     "filters",
     "sharing",
+    "patterns",
     "build",
 ]
 
@@ -57,6 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--reuse-peers", action="store_true", help="take Flink's and DuckDB's last figures, if any")
     parser.add_argument("--no-check", dest="check", action="store_false", help="do not compare the answers")
+    parser.add_argument("--pattern-seed", type=int, default=1, help="of the random patterns; default: %(default)s")
     parser.add_argument("--binary", type=Path, default=footprint.ROOT / "build/release/bin/tailrace")
     args = parser.parse_args()
     args.binary = args.binary.resolve()
@@ -132,12 +134,16 @@ def main() -> int:
     cases = [case for case in CASES if case.name in args.queries]
     targets = list(footprint_targets(args, dataset)) if "tailrace" in args.engines else []
     results = run_engines(args, dataset, cases)
+    differing = 0
+    if "patterns" in args.figures and {"tailrace", "flink"} <= set(args.engines):
+        differing, target = patterns.compare(args.binary, args.pattern_seed)
+        targets.append(target)
     if results:
         workload = f"{args.events:,} events, {EVENTS_PER_SECOND:,} to a second of event time"
         print(f"\nNexmark: {workload}; {CORES} cores; best of up to {args.repeats}.")
         report.print_throughput(results, cases, args.events)
     report.print_targets([*report.throughput_targets(results), *targets])
-    return 1 if any(report.agreement(results, case).startswith("DIFFER") for case in cases) else 0
+    return 1 if differing or any(report.agreement(results, case).startswith("DIFFER") for case in cases) else 0
 
 
 if __name__ == "__main__":

@@ -49,7 +49,6 @@ NULL = "NULL"  # In CSV, where Flink would otherwise write a NULL and an empty s
 
 class Flink:
     def __init__(self, dataset: Dataset) -> None:
-        os.environ.update(ENVIRONMENT)
         self.version = metadata.version("apache-flink")
         self._dataset = dataset
         # What a job takes with nothing to read is start-up, and is taken off every time.
@@ -76,13 +75,19 @@ class Flink:
         return {name: self._dataset.folder(name, case.format) for name in case.inputs}
 
 
-def _run(case: Case, folders: dict[str, Path], sink_options: str) -> float:
-    """The job's own run time, which leaves out planning and the cluster's start."""
+def table_environment(options: dict[str, str]) -> TableEnvironment:
+    """The first call starts the JVM."""
+    os.environ.update(ENVIRONMENT)
     configuration = Configuration()
-    for key, value in (SPEED | LOOPBACK).items():
+    for key, value in (options | LOOPBACK).items():
         configuration.set_string(key, value)
     settings = EnvironmentSettings.new_instance().in_streaming_mode().with_configuration(configuration).build()
-    tables = TableEnvironment.create(settings)
+    return TableEnvironment.create(settings)
+
+
+def _run(case: Case, folders: dict[str, Path], sink_options: str) -> float:
+    """The job's own run time, which leaves out planning and the cluster's start."""
+    tables = table_environment(SPEED)
     source_format = "json" if case.format == "jsonl" else case.format
     for name, folder in folders.items():
         options = f"'connector' = 'filesystem', 'path' = '{folder}', 'format' = '{source_format}'"
