@@ -20,22 +20,26 @@ namespace {
 using TokenKind = Token::Kind;
 
 constexpr std::string_view kStatementWords =
-    "advance begin commit copy create delete describe drop exit explain help insert quit rollback select set show "
+    "advance begin commit copy create define delete describe drop exit explain help insert quit rollback select set "
+    "show "
     "subscribe truncate update values with";
 constexpr std::string_view kOtherWords =
-    "after all and array as asc asof between bigint boolean by bytea cascade case cast check conflict cross cube "
-    "current date day decimal default delete desc distinct do double else emit end every except exists false fetch "
+    "after all and array as asc asof between bigint boolean by bytea cascade case cast check conflict consuming cross "
+    "cube "
+    "current date day decimal default delete desc distinct do double each else emit end every except exists false "
+    "fetch "
     "filter final first following for from full function functions group grouping having hour if ilike in index "
     "indexes "
     "inner integer intersect interval into is join jsonb key last lateral left like limit materialized millisecond "
     "minute month natural not nothing null nulls numeric of offset on or order outer over partition preceding primary "
-    "qualify range real recursive replace returning returns right rollup row rows second select set sets sink sinks "
+    "qualify range real recursive replace returning returns right rollup row rows rule rules second select set sets "
+    "sink sinks "
     "smallint stream streams subscribe system_time table tables text then timestamp timestamptz timezone to true "
     "unbounded union unique update using uuid values varchar view views watermark when where window with within year "
     "zone";
 // The name of an object is due after these.
 constexpr std::string_view kWordsBeforeObjects =
-    "advance copy describe from index into join sink stream subscribe table truncate update view";
+    "advance copy describe from index into join rule sink stream subscribe table truncate update view";
 constexpr std::string_view kFromFunctions = "cumulate hop read_csv read_json session tumble";
 constexpr std::string_view kSystemTables = "functions operators rejected sinks sources";
 // The binder knows these, and no registry does.

@@ -118,7 +118,9 @@ def random_cycle(rng, prefix, outside, longest):
     shape = rng.choice(["one", "one", "one", "sum", "self", "pair"])
     if shape == "pair":
         return [*definitions, define(b, [a, b], a), define(a, [a, b], b)]
-    return definitions if shape == "one" else [*definitions, define(a, [a], a if shape == "self" else rng.choice(outside))]
+    return (
+        definitions if shape == "one" else [*definitions, define(a, [a], a if shape == "self" else rng.choice(outside))]
+    )
 
 
 def types_in(thing):
@@ -147,14 +149,19 @@ class Speller:
             case ("ref", name, attribute):
                 return f"{name}.{attribute}"
             case ("bind", inner, name):
-                return f"{self.expr(inner)} {self.rng.choice(['=', '=>'])} {name}" if is_whole else f"{name} = {self.expr(inner)}"
+                return (
+                    f"{self.expr(inner)} {self.rng.choice(['=', '=>'])} {name}"
+                    if is_whole
+                    else f"{name} = {self.expr(inner)}"
+                )
             case ("listed", inner, _):
                 return f"{self.expr(inner)} IN (SELECT x FROM listed)"
             case ("op", symbol, left, right):
                 text = f"{self.expr(left)} {symbol} {self.expr(right)}"
                 return text if is_whole else f"({text})"
             case ("aggregate", function, attribute, pattern):
-                return f"{function.title()}({self.event(pattern)}{'.' + attribute if attribute else ''} {self.span(pattern)})"
+                argument = self.event(pattern) + (f".{attribute}" if attribute else "")
+                return f"{function.title()}({argument} {self.span(pattern)})"
         raise AssertionError(expr)
 
     def event(self, pattern):

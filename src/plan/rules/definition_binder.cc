@@ -11,6 +11,8 @@ namespace {
 
 using EventRole = RuleEvent::Role;
 
+constexpr std::string_view kClause = "a rule";
+
 bool IsRuleParameter(const ast::Expr& expr) {
   return expr.kind == ast::Expr::Kind::kColumn && !expr.name.quoted && expr.name.text.starts_with('$');
 }
@@ -183,7 +185,7 @@ ExprPtr DefinitionBinder::BindExpr(const ast::Expr& expr, Place place, bool is_c
   try {
     Prepare(expr, place);
     const RuleNames::Visible visible = names_.Within(place.sequel ? std::nullopt : std::optional(place.event));
-    ExprBinder binder(visible.scope, query_, "a rule");
+    ExprBinder binder(visible.scope, query_, kClause);
     ExprPtr bound = is_condition ? binder.BindAs(expr, TypeId::kBoolean) : binder.BindValue(expr);
     bound = drafts_.LookUp(Substitute(bound, visible.meanings), place.sequel ? 0 : place.event);
     CheckRuleExpr(*bound);
@@ -192,7 +194,7 @@ ExprPtr DefinitionBinder::BindExpr(const ast::Expr& expr, Place place, bool is_c
     }
     return bound;
   } catch (Error& error) {
-    if (error.state == sqlstate::kGrouping && error.hint.empty())
+    if (error.state == sqlstate::kGrouping && error.message.ends_with(kClause))
       error.hint = "An aggregate names its events and their span: Avg(Temp().value WITHIN 5 min FROM Smoke).";
     throw error.At(expr.offset);
   }

@@ -179,8 +179,8 @@ RuleDefinition EventDrafts::Finish(size_t rule, Exprs outputs, Plans& inputs) {
         event.source.outputs.push_back(own);
         event.source.columns.push_back(field);
       }
-      definition.values.push_back(
-          {own ? event.name + "." + field.name : fmt::format("{}({})", field.name, event.name), field.type});
+      const std::string name = event.IsChosen() ? event.name + "." + field.name : field.name;
+      definition.values.push_back({own ? name : fmt::format("{}({})", field.name, event.name), field.type});
       return MakeColumnRef(definition.values.size() - 1, field.type);
     };
     event.first_value = definition.values.size();

@@ -29,8 +29,8 @@ PlanPtr AsLookups(const PlanPtr& joined, const PlanPtr& stand_in, const PlanPtr&
     if (std::ranges::count(NodesOf(*inputs[kRightSide]), stand_in.get()) > 0) {
       throw Error(sqlstate::kNotSupported, "this subquery cannot be looked up as an event arrives")
           .WithHint(
-              "Use the event's values only in the subquery's own WHERE, and if it gives one value, only in "
-              "equalities.");
+              "Use the event's values only in the subquery's own WHERE, with no GROUP BY, ORDER BY or LIMIT, and if it "
+              "gives one value, only in equalities. A view can do the rest.");
     }
     join->lookup = true;
   }
