@@ -45,14 +45,25 @@ inline bool NotLess(T a, T b) {
   return !Less(a, b);
 }
 
+template <typename T>
+inline bool Greater(T a, T b) {
+  return Less(b, a);
+}
+
+template <typename T>
+inline bool NotGreater(T a, T b) {
+  return !Less(b, a);
+}
+
 // A constant rarely has the scale of the column that it meets. Rescaling it once keeps the rows on the fast path.
 template <Kernel kKernel>
 void AtOneScale(KernelCall& call) {
+  if (call.rows.size() <= 1) return kKernel(call);
   Column args[] = {call.args[0], call.args[1]};
   const bool first_is_coarser = args[0].GetType().scale < args[1].GetType().scale;
   Column& coarser = args[first_is_coarser ? 0 : 1];
   const int scale = args[first_is_coarser ? 1 : 0].GetType().scale;
-  if (coarser.Size() == 1 && coarser.GetType().scale != scale && !call.rows.empty()) {
+  if (coarser.Size() == 1 && coarser.GetType().scale != scale) {
     const std::optional<Int128> digits = Decimal{coarser.Get<Int128>(0), coarser.GetType().scale}.AtScale(scale);
     if (digits) coarser = Column::Of(Type::Decimal(kMaxPrecision, scale), *digits);
   }
@@ -76,8 +87,8 @@ struct Operator {
 
 template <typename T>
 constexpr Operator kOperators[] = {
-    {"=", Test<T, Equal<T>>},    {"<>", Test<T, NotEqual<T>>},     {"<", Test<T, Less<T>>},
-    {">=", Test<T, NotLess<T>>}, {">", Swapped<Test<T, Less<T>>>}, {"<=", Swapped<Test<T, NotLess<T>>>},
+    {"=", Test<T, Equal<T>>},    {"<>", Test<T, NotEqual<T>>}, {"<", Test<T, Less<T>>},
+    {">=", Test<T, NotLess<T>>}, {">", Test<T, Greater<T>>},   {"<=", Test<T, NotGreater<T>>},
 };
 
 void AddOperators(FunctionRegistry& registry, std::span<const Operator> operators,

@@ -2,53 +2,22 @@
 
 #include <algorithm>
 
-#include "base/calendar.h"
-#include "data/interval.h"
+#include "plan/bind_length.h"
 #include "plan/event_time.h"
 #include "plan/query_binder.h"
 
 namespace tailrace {
 namespace {
 
-// Two of them and a time still fit in 64 bits.
-constexpr int64_t kLongestBracket = 10'000 * 360 * kDay;
-
 int64_t BindBracketLength(const ast::Expr& expr, std::string_view what, bool in_rows, const PlanColumn& time,
                           BindContext& context) {
-  const auto refuse = [&](std::string_view why, std::string_view hint) {
-    return Error(sqlstate::kBadParameter, "the {} of a window {}", what, why)
-        .WithHint(std::string(hint))
-        .At(expr.offset);
-  };
-  const std::string clause = fmt::format("the {} of a window", what);
-  const bool is_count = in_rows || time.type.IsInteger();
-  const Type written = ExprBinder(Scope(), context.Zone(), clause).Bind(expr)->type;
-  if (is_count && !written.IsInteger()) {
-    throw refuse("must be a whole number",
-                 in_rows ? "Write [ROWS 100], or [RANGE 5 MINUTES] for a length of time."
-                         : fmt::format("The event time \"{}\" is an integer, so write [RANGE 100].", time.name));
-  }
-  if (!is_count && written.id != TypeId::kInterval && written.id != TypeId::kUnknown) {
-    throw refuse("needs a unit of time",
-                 "Write [RANGE 10 SECONDS SLIDE 2 SECONDS], or [ROWS 10 SLIDE 2] to count rows.");
-  }
-  const Column value =
-      BindConstant(expr, is_count ? TypeId::kBigInt : TypeId::kInterval, clause, context.Zone(), context.Now());
-  const Interval interval = is_count ? Interval{} : Interval::Unpack(value.Get<Int128>(0));
-  if (interval.months != 0) {
-    throw refuse("cannot be in months or years, whose length varies", "Write it in days, or use TUMBLE or HOP.");
-  }
-  const Int128 length = is_count ? Int128{value.Get<int64_t>(0)} : interval.Span();
-  if (length <= 0) {
-    throw refuse(fmt::format("must be positive, but it is {}",
-                             is_count ? std::to_string(value.Get<int64_t>(0)) : IntervalText(interval)),
-                 in_rows ? "[ROWS 1] holds the newest row." : "[NOW] holds the rows of the present instant.");
-  }
-  if (length > kLongestBracket) {
-    throw refuse(is_count ? fmt::format("must be at most {}", kLongestBracket) : "must be at most 10,000 years",
-                 "[RANGE UNBOUNDED] holds all rows.");
-  }
-  return static_cast<int64_t>(length);
+  std::string hint =
+      "Write [RANGE 10 SECONDS SLIDE 2 SECONDS], [NOW], [RANGE UNBOUNDED], or [ROWS 10 SLIDE 2] to count rows.";
+  if (time.type.IsInteger())
+    hint = fmt::format("The event time \"{}\" is an integer, so write [RANGE 100].", time.name);
+  if (in_rows) hint = "Write [ROWS 100], or [RANGE 5 MINUTES] for a length of time.";
+  return BindPositiveLength(expr, in_rows || time.type.IsInteger(), fmt::format("the {} of a window", what), hint,
+                            context);
 }
 
 Bracket BindExtent(const ast::Bracket& written, const PlanColumn& time, BindContext& context) {

@@ -15,7 +15,8 @@ void CheckQualifier(const Scope& scope, const std::optional<ast::Name>& qualifie
   for (const Scope::Item& item : scope.items) {
     if (!item.table.empty()) tables.push_back(item.table);
   }
-  throw Error(sqlstate::kUndefinedTable, "missing FROM-clause entry for table \"{}\"", qualifier->text)
+  const char* problem = scope.of_pattern ? "the pattern has no variable" : "missing FROM-clause entry for table";
+  throw Error(sqlstate::kUndefinedTable, "{} \"{}\"", problem, qualifier->text)
       .WithHint(DidYouMean(qualifier->text, tables))
       .At(qualifier->offset);
 }

@@ -33,6 +33,7 @@ struct Scope {
   ExprPtr Reference(size_t index) const { return MakeColumnRef(index + items[index].same_as_next, items[index].type); }
 
   std::vector<Item> items;
+  bool of_pattern = false;  // Its tables are pattern variables.
 };
 
 // A value that a subquery takes from the query around it.

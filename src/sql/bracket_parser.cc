@@ -1,6 +1,7 @@
 #include "sql/bracket_parser.h"
 
 #include "sql/expression_parser.h"
+#include "sql/length_parser.h"
 
 namespace tailrace {
 namespace {
@@ -13,25 +14,10 @@ constexpr std::string_view kBracketForms =
   throw Error(sqlstate::kSyntax, "{}", problem).WithHint(std::string(kBracketForms)).At(offset);
 }
 
-// A number or a string, and then a unit.
-bool AtQuantity(const TokenCursor& tokens) {
-  const size_t sign = tokens.At("-") ? 1 : 0;
-  return (tokens.At(Token::Kind::kNumber, sign) || tokens.At(Token::Kind::kString, sign)) &&
-         tokens.At(Token::Kind::kWord, sign + 1) && !tokens.At("slide", sign + 1);
-}
-
-// `1 hour 30 min` becomes the text of an interval.
 void ParseLength(TokenCursor& tokens, bool in_rows, ast::Expr& out) {
   if (tokens.AtAny({"]", "slide"})) FailBracket(tokens.Offset(), "a length is missing in this window");
-  if (!AtQuantity(tokens)) return ParseExpression(tokens, out);
-  if (in_rows) FailBracket(tokens.Offset(), "the lengths of a ROWS window are numbers of rows, without a unit");
-  out = {.kind = ast::Expr::Kind::kString, .offset = tokens.Offset()};
-  while (AtQuantity(tokens)) {
-    if (!out.text.empty()) out.text += ' ';
-    if (tokens.Accept("-")) out.text += '-';
-    out.text += tokens.Take().text;
-    out.text += ' ' + tokens.Take().text;
-  }
+  if (!AcceptLengthWithUnits(tokens, {"slide"}, out)) return ParseExpression(tokens, out);
+  if (in_rows) FailBracket(out.offset, "the lengths of a ROWS window are numbers of rows, without a unit");
 }
 
 void ParseExtent(TokenCursor& tokens, ast::Bracket& bracket) {

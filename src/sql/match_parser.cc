@@ -3,6 +3,7 @@
 #include <set>
 
 #include "sql/expression_parser.h"
+#include "sql/length_parser.h"
 #include "sql/order_parser.h"
 #include "sql/pattern_parser.h"
 
@@ -93,7 +94,8 @@ std::string_view ParseMatchClause(TokenCursor& tokens, ast::MatchTable& match) {
     return "PATTERN";
   }
   if (tokens.Accept("within")) {
-    ParseExpression(tokens, match.within.emplace());
+    const auto clauses = {"subset", "define", "partition", "order", "measures", "one", "all", "after", "pattern"};
+    if (!AcceptLengthWithUnits(tokens, clauses, match.within.emplace())) ParseExpression(tokens, *match.within);
     return "WITHIN";
   }
   if (tokens.Accept("subset")) {

@@ -21,7 +21,7 @@ void Search::Add(const int64_t* row, MatchWorker& worker) {
 
 void Search::PassTime(int64_t watermark, MatchWorker& worker, bool stamps) {
   if (std::exchange(restored_, false)) Advance(worker);
-  if (!Layout().node.within || IsIdle() || Deadline(front_) > watermark) return;
+  if (IsIdle() || Deadline(front_) > watermark) return;
   for (int64_t deadline = NextDeadline(); deadline <= watermark && deadline != kNever; deadline = NextDeadline()) {
     if (stamps) worker.output.stamp = deadline - 1;
     for (Cohort& cohort : cohorts_) {
@@ -49,12 +49,10 @@ void Search::Finish(MatchWorker& worker) {
   }
 }
 
-int64_t Search::Deadline(int64_t start) const { return ShiftWatermark(partition_.Time(start), *Layout().node.within); }
-
 int64_t Search::NextDeadline() const {
   int64_t next = kNever;
   for (const Cohort& cohort : cohorts_) {
-    if (Layout().node.within && WaitsOnlyForTime(cohort)) next = std::min(next, Deadline(cohort.first));
+    if (WaitsOnlyForTime(cohort)) next = std::min(next, Deadline(cohort.first));
   }
   return next;
 }
@@ -112,7 +110,9 @@ void Search::Open(MatchWorker& worker) {
   if (partition_.rows.Flags(start)[Layout().EmittedFlag()] != 0) return attempts_.Push({.fate = Fate::kOver});
   const Automaton::States& first = Layout().automaton.First(start == 0);
   const bool may_be_empty = !first.empty() && first.back() == Automaton::kAccept;
-  attempts_.Push({.end = may_be_empty ? start : kNoRow, .since = start});
+  const std::optional<int64_t>& within = Layout().node.within;
+  attempts_.Push(
+      {may_be_empty ? start : kNoRow, start, within ? ShiftWatermark(partition_.Time(start), *within) : kNever});
 
   if (worker.spare_lists.empty()) worker.spare_lists.emplace_back(Layout().threads);
   Cohort& cohort = cohorts_.emplace_back(Cohort{std::move(worker.spare_lists.back()), start, start, start});

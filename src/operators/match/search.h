@@ -57,6 +57,7 @@ class Search final : public OwnedValue {
   struct Attempt {
     int64_t end = kNoRow;  // Of its best match so far, unless its cohort has accepted after `since`.
     int64_t since = 0;
+    int64_t deadline = kNever;
     int64_t next = kNoRow;  // The start of the next member of its cohort.
     Fate fate = Fate::kOpen;
   };
@@ -74,7 +75,7 @@ class Search final : public OwnedValue {
   const MatchLayout& Layout() const { return partition_.layout; }
   Attempt& AttemptAt(int64_t start) { return attempts_[start - front_]; }
   int64_t NextToOpen() const { return front_ + static_cast<int64_t>(attempts_.Size()); }
-  int64_t Deadline(int64_t start) const;
+  int64_t Deadline(int64_t start) const { return attempts_[start - front_].deadline; }
   int64_t BestEnd(const Cohort& cohort, int64_t start);
   bool MayOpen() const;
   bool MayStep(const Cohort& cohort) const;

@@ -13,9 +13,8 @@ Stepper::Stepper(const MatchLayout& layout, MatchOutput& output)
       next_(layout.threads) {
   for (size_t variable = 0; variable < layout.variables.size(); ++variable) {
     const MatchExpr& written = layout.node.conditions[variable];
-    Condition& condition = conditions_.emplace_back(Condition{.all = MakeRowEvaluator(*written.expr, written)});
-    if (const ExprPtr& rest = layout.variables[variable].rest) condition.rest.emplace(MakeRowEvaluator(*rest, written));
-    for (const MatchValue& value : written.values) condition.registers.push_back(layout.threads.RegisterOf(value));
+    const ExprPtr& rest = layout.variables[variable].rest;
+    conditions_.push_back({MakeTest(rest ? *rest : *written.expr, written), MakeTest(*written.expr, written)});
   }
   for (const ThreadLayout::Register& one : layout.threads.registers) {
     tallies_.emplace_back();
@@ -28,6 +27,24 @@ Stepper::Stepper(const MatchLayout& layout, MatchOutput& output)
       if (state != Automaton::kAccept) (starts_partition ? first_in_partition_ : first_).Add(blank.data(), state);
     }
   }
+}
+
+Stepper::Test Stepper::MakeTest(const Expr& expr, const MatchExpr& written) const {
+  Test test{MakeRowEvaluator(expr, written)};
+  std::vector<bool> used(written.values.size());
+  MarkColumns(expr, used);
+  for (size_t i = 0; i < used.size(); ++i) {
+    if (!used[i]) continue;
+    const MatchValue& value = written.values[i];
+    Operand operand{&value, test.evaluator.Input(i), layout_.threads.RegisterOf(value)};
+    if (operand.in_register) {
+      const ThreadLayout::Register& one = layout_.threads.registers[*operand.in_register];
+      operand.word = one.word + one.words - 1;
+    }
+    const bool is_cell = value.kind == MatchValue::Kind::kColumn && value.row.shift == 0;
+    (is_cell ? test.cells : test.others).push_back(operand);
+  }
+  return test;
 }
 
 Stepper::Outcome Stepper::Step(const ThreadList& threads, PartitionRows& partition, int64_t position) {
@@ -54,7 +71,7 @@ Stepper::Outcome Stepper::Step(const ThreadList& threads, PartitionRows& partiti
   return Outcome::kGoesOn;
 }
 
-void Stepper::AddNext(const int64_t* thread, Automaton::StateId state, size_t origin) {
+inline void Stepper::AddNext(const int64_t* thread, Automaton::StateId state, size_t origin) {
   const size_t index = next_.Size();
   const int64_t* added = next_.Add(thread, state);
   const auto equals = [&](size_t earlier) { return next_.IsSame(earlier, added); };
@@ -62,7 +79,7 @@ void Stepper::AddNext(const int64_t* thread, Automaton::StateId state, size_t or
   origins_.push_back(static_cast<uint32_t>(origin));
 }
 
-Stepper::Answer Stepper::Take(const int64_t*& thread, PartitionRows& partition, int64_t position) {
+inline Stepper::Answer Stepper::Take(const int64_t*& thread, PartitionRows& partition, int64_t position) {
   const size_t variable = layout_.automaton.states[thread[0]].variable;
   const MatchLayout::Variable& facts = layout_.variables[variable];
   uint8_t& flag = partition.rows.Flags(position)[variable];
@@ -72,8 +89,8 @@ Stepper::Answer Stepper::Take(const int64_t*& thread, PartitionRows& partition, 
     if (facts.sees_own) thread = WithRow(thread, variable, partition, position);
     if (verdict != Verdict::kTrue) {
       Condition& condition = conditions_[variable];
-      RowEvaluator& evaluator = verdict == Verdict::kAllDecides ? condition.all : *condition.rest;
-      const Answer answer = Test(thread, variable, evaluator, partition, position);
+      Test& test = verdict == Verdict::kAllDecides ? condition.all : condition.rest;
+      const Answer answer = Run(test, thread, partition, position);
       if (answer == Answer::kNotYet) return answer;
       if (facts.is_fixed) flag = static_cast<uint8_t>(answer == Answer::kYes ? Verdict::kTrue : Verdict::kFalse);
       if (answer == Answer::kNo) return answer;
@@ -89,13 +106,14 @@ Stepper::Answer Stepper::Take(const int64_t*& thread, PartitionRows& partition, 
 }
 
 // A register holds a position or a variable plus one, so that it starts as none.
-const int64_t* Stepper::WithRow(const int64_t* thread, size_t variable, const PartitionRows& partition,
-                                int64_t position) {
+inline const int64_t* Stepper::WithRow(const int64_t* thread, size_t variable, const PartitionRows& partition,
+                                       int64_t position) {
   candidate_.Clear();
   int64_t* candidate = candidate_.Add(thread, static_cast<Automaton::StateId>(thread[0]));
+  const int64_t* live = layout_.threads.LiveWords(thread[0]);
   for (const size_t index : layout_.variables[variable].registers) {
-    if (!layout_.threads.IsLive(thread[0], index)) continue;
     const ThreadLayout::Register& one = layout_.threads.registers[index];
+    if (live[one.word] == 0) continue;
     int64_t* words = candidate + one.word;
     const int64_t label = one.reads_labels ? static_cast<int64_t>(variable) + 1 : 0;
     if (one.accumulator) {
@@ -114,40 +132,40 @@ const int64_t* Stepper::WithRow(const int64_t* thread, size_t variable, const Pa
   return candidate;
 }
 
-Stepper::Answer Stepper::Test(const int64_t* thread, size_t variable, RowEvaluator& evaluator,
-                              const PartitionRows& partition, int64_t position) {
-  const std::vector<MatchValue>& values = layout_.node.conditions[variable].values;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const MatchValue& value = values[i];
-    const ValueSlot& slot = evaluator.Input(i);
-    int64_t row = position;
-    size_t label = variable;
-    if (const std::optional<size_t> index = conditions_[variable].registers[i]) {
-      const ThreadLayout::Register& one = layout_.threads.registers[*index];
-      if (one.accumulator) {
-        Column& total = totals_[*index];
-        total.MutableNulls()[0] = false;
-        if (total.GetType().GetStorage() == Storage::kText) total.Arena() = {};
-        one.accumulator->Finish(thread, total, 0);
-        slot.Assign(ValueSlot::Of(total));
-        continue;
-      }
-      const int64_t held = thread[one.word + one.words - 1] - 1;
-      if (held == kNoRow) {
-        slot.SetNull();
-        continue;
-      }
-      row = one.reads_labels ? position : held;
-      label = held;
-    } else if (value.kind == MatchValue::Kind::kMatchNumber) {
-      slot.Set(partition.matches + 1);
-      continue;
-    }
-    row += value.row.shift;
-    if (row >= partition.rows.End() && !partition.ended) return Answer::kNotYet;
-    partition.Read(value, row, label, slot);
+inline Stepper::Answer Stepper::Run(Test& test, const int64_t* thread, const PartitionRows& partition,
+                                    int64_t position) {
+  for (const Operand& cell : test.cells) {
+    const int64_t row = cell.in_register ? thread[cell.word] - 1 : position;
+    partition.rows.Read(row == kNoRow ? position : row, cell.value->column, cell.slot);
+    *cell.slot.null |= row == kNoRow;
   }
-  return evaluator.Holds() ? Answer::kYes : Answer::kNo;
+  for (const Operand& operand : test.others) {
+    if (!Load(operand, thread, partition, position)) return Answer::kNotYet;
+  }
+  return test.evaluator.Holds() ? Answer::kYes : Answer::kNo;
+}
+
+bool Stepper::Load(const Operand& operand, const int64_t* thread, const PartitionRows& partition, int64_t position) {
+  const MatchValue& value = *operand.value;
+  if (value.kind == MatchValue::Kind::kMatchNumber) {
+    operand.slot.Set(partition.matches + 1);
+  } else if (value.kind == MatchValue::Kind::kAggregate) {
+    Column& total = totals_[*operand.in_register];
+    total.MutableNulls()[0] = false;
+    if (total.GetType().GetStorage() == Storage::kText) total.Arena() = {};
+    layout_.threads.registers[*operand.in_register].accumulator->Finish(thread, total, 0);
+    operand.slot.Assign(ValueSlot::Of(total));
+  } else if (operand.in_register && thread[operand.word] == 0) {
+    operand.slot.SetNull();
+  } else if (value.kind == MatchValue::Kind::kClassifier) {
+    const size_t own = layout_.automaton.states[thread[0]].variable;
+    partition.Read(value, position, operand.in_register ? thread[operand.word] - 1 : own, operand.slot);
+  } else {
+    const int64_t row = (operand.in_register ? thread[operand.word] - 1 : position) + value.row.shift;
+    if (row >= partition.rows.End() && !partition.ended) return false;
+    partition.Read(value, row, kNoVariable, operand.slot);
+  }
+  return true;
 }
 
 }  // namespace tailrace

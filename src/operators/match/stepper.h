@@ -35,17 +35,31 @@ class Stepper {
  private:
   enum class Answer : uint8_t { kNo, kYes, kNotYet };
 
+  // A value that a condition reads.
+  struct Operand {
+    const MatchValue* value;
+    ValueSlot slot;
+    std::optional<size_t> in_register;
+    size_t word = 0;  // Of that, with the row or the variable.
+  };
+  struct Test {
+    RowEvaluator evaluator;
+    std::vector<Operand> cells;  // Columns of rows of the match, which is what most operands are.
+    std::vector<Operand> others;
+  };
+  // By Verdict.
   struct Condition {
-    std::optional<RowEvaluator> rest;
-    RowEvaluator all;
-    std::vector<std::optional<size_t>> registers;  // By value.
+    Test rest;
+    Test all;
   };
 
+  Test MakeTest(const Expr& expr, const MatchExpr& written) const;
   // If the row fits, `thread` is then what the thread has become.
   Answer Take(const int64_t*& thread, PartitionRows& partition, int64_t position);
   const int64_t* WithRow(const int64_t* thread, size_t variable, const PartitionRows& partition, int64_t position);
-  Answer Test(const int64_t* thread, size_t variable, RowEvaluator& evaluator, const PartitionRows& partition,
-              int64_t position);
+  Answer Run(Test& test, const int64_t* thread, const PartitionRows& partition, int64_t position);
+  // False if its row has not come yet.
+  bool Load(const Operand& operand, const int64_t* thread, const PartitionRows& partition, int64_t position);
   void AddNext(const int64_t* thread, Automaton::StateId state, size_t origin);
 
   const MatchLayout& layout_;

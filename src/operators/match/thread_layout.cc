@@ -1,6 +1,7 @@
 #include "operators/match/thread_layout.h"
 
 #include <algorithm>
+#include <map>
 
 #include "operators/match/tally.h"
 
@@ -28,7 +29,15 @@ ThreadLayout::ThreadLayout(const MatchNode& node) {
     }
   }
   PlaceRegisters();
-  FindLiveRegisters(node);
+  std::map<std::vector<bool>, size_t> known;
+  for (const std::vector<bool>& live : FindLiveRegisters(node)) {
+    const auto [mask, is_new] = known.try_emplace(live, masks_.size());
+    mask_of_state_.push_back(mask->second);
+    if (!is_new) continue;
+    masks_.push_back(-1);
+    for (size_t index = 0; index < live.size(); ++index)
+      masks_.insert(masks_.end(), registers[index].words, live[index] ? -1 : 0);
+  }
 }
 
 std::optional<size_t> ThreadLayout::RegisterOf(const MatchValue& value) const {
@@ -62,40 +71,36 @@ void ThreadLayout::PlaceRegisters() {
   width = owned.End();
 }
 
-void ThreadLayout::FindLiveRegisters(const MatchNode& node) {
+// By state, and then by register.
+std::vector<std::vector<bool>> ThreadLayout::FindLiveRegisters(const MatchNode& node) const {
   const std::vector<Automaton::State>& states = node.automaton->states;
-  const size_t count = registers.size();
-  std::vector<std::vector<size_t>> read_by(node.conditions.size());
+  std::vector<std::vector<bool>> read_by(node.conditions.size(), std::vector<bool>(registers.size()));
   for (size_t variable = 0; variable < read_by.size(); ++variable) {
     for (const MatchValue& value : node.conditions[variable].values) {
-      if (const std::optional<size_t> index = RegisterOf(value)) read_by[variable].push_back(*index);
+      if (const std::optional<size_t> index = RegisterOf(value)) read_by[variable][*index] = true;
     }
   }
-  live.resize(states.size() * count);
+  std::vector<std::vector<bool>> live(states.size(), std::vector<bool>(registers.size()));
   // Apart from loops, a state comes after those that can follow it, so a few passes do.
-  for (bool changed = count > 0; std::exchange(changed, false);) {
+  for (bool changed = true; std::exchange(changed, false);) {
     for (size_t state = Automaton::kFirstRowState; state < states.size(); ++state) {
-      const auto mark = [&](size_t index) { changed = std::exchange(live[state * count + index], 1) == 0 || changed; };
-      std::ranges::for_each(read_by[states[state].variable], mark);
-      for (const Automaton::StateId next : states[state].next) {
-        for (size_t index = 0; index < count; ++index) {
-          if (IsLive(next, index)) mark(index);
-        }
+      for (size_t index = 0; index < registers.size(); ++index) {
+        const auto is_live_in = [&](Automaton::StateId next) -> bool { return live[next][index]; };
+        if (live[state][index]) continue;
+        live[state][index] =
+            read_by[states[state].variable][index] || std::ranges::any_of(states[state].next, is_live_in);
+        changed = changed || live[state][index];
       }
     }
   }
+  return live;
 }
 
-void ThreadLayout::Copy(const int64_t* from, size_t state, int64_t* to) const {
-  to[0] = static_cast<int64_t>(state);
-  for (size_t word = identity; word < width; ++word) to[word] = 0;
-  for (size_t index = 0; index < registers.size(); ++index) {
-    const Register& one = registers[index];
-    const int64_t mask = IsLive(state, index) ? -1 : 0;
-    for (size_t word = one.word; word < one.word + one.words; ++word) to[word] = from[word] & mask;
-    if (!one.owns_values || mask == 0) continue;
-    const Entry source = const_cast<Entry>(from);  // It is only read.
-    one.accumulator->Merge({&to, 1}, {&source, 1}, 1);
+void ThreadLayout::CopyOwned(const int64_t* from, const int64_t* live, int64_t* to) const {
+  std::fill(to + identity, to + width, 0);
+  auto* const source = const_cast<Entry>(from);  // It is only read.
+  for (const Register& one : registers) {
+    if (one.owns_values && live[one.word] != 0) one.accumulator->Merge({&to, 1}, {&source, 1}, 1);
   }
 }
 

@@ -30,11 +30,16 @@ struct ThreadLayout {
 
   // Nothing if the value is not one of earlier rows.
   std::optional<size_t> RegisterOf(const MatchValue& value) const;
-  // Whether a condition can still read it, from that state on.
-  bool IsLive(size_t state, size_t index) const { return live[state * registers.size() + index] != 0; }
+  // For each word of the identity: all ones if a condition can still read it from that state on, or else zero.
+  const int64_t* LiveWords(size_t state) const { return &masks_[mask_of_state_[state]]; }
 
   // Into words that own nothing. Registers that are not live in `state` are left empty.
-  void Copy(const int64_t* from, size_t state, int64_t* to) const;
+  void Copy(const int64_t* from, size_t state, int64_t* __restrict to) const {
+    const int64_t* live = LiveWords(state);
+    to[0] = static_cast<int64_t>(state);
+    for (size_t word = 1, end = identity; word < end; ++word) to[word] = from[word] & live[word];
+    if (width > identity) CopyOwned(from, live, to);
+  }
   void FreeOwned(int64_t* thread) const;
 
   std::vector<Register> registers;
@@ -44,9 +49,11 @@ struct ThreadLayout {
 
  private:
   void PlaceRegisters();
-  void FindLiveRegisters(const MatchNode& node);
+  std::vector<std::vector<bool>> FindLiveRegisters(const MatchNode& node) const;
+  void CopyOwned(const int64_t* from, const int64_t* live, int64_t* to) const;
 
-  std::vector<uint8_t> live;
+  std::vector<int64_t> masks_;  // Each different one once.
+  std::vector<size_t> mask_of_state_;
 };
 
 }  // namespace tailrace

@@ -32,7 +32,10 @@ class ThreadList {
     layout_->Copy(from, state, thread);
     return thread;
   }
-  void RemoveLast() { layout_->FreeOwned((*this)[--size_]); }
+  void RemoveLast() {
+    --size_;
+    if (layout_->width > layout_->identity) layout_->FreeOwned((*this)[size_]);
+  }
   void Clear() {
     while (size_ > 0 && layout_->width > layout_->identity) RemoveLast();
     size_ = 0;

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/calendar.h"
-#include "data/interval.h"
+#include "plan/bind_length.h"
 #include "plan/match/match_scope.h"
+#include "plan/optimize.h"
 #include "plan/subqueries.h"
 
 namespace tailrace {
@@ -17,28 +18,13 @@ bool IsOrderedByTime(const MatchNode& node, const Plan& rows) {
 }
 
 int64_t BindWithin(const ast::Expr& written, const PlanColumn& time, BindContext& context) {
-  const bool is_count = time.type.IsInteger();
-  const Type type = ExprBinder(Scope(), context.Zone(), "WITHIN").Bind(written)->type;
-  if (type.id != TypeId::kUnknown && (is_count ? !type.IsInteger() : type.id != TypeId::kInterval)) {
-    throw Error(sqlstate::kTypeMismatch, "WITHIN must be {}, since \"{}\" is {}",
-                is_count ? "a whole number" : "an interval", time.name, time.type.Name())
-        .WithHint(is_count ? "Write WITHIN 100." : "Write WITHIN INTERVAL '5' MINUTE.");
-  }
-  const Column value =
-      BindConstant(written, is_count ? TypeId::kBigInt : TypeId::kInterval, "WITHIN", context.Zone(), context.Now());
-  const Interval interval = is_count ? Interval{} : Interval::Unpack(value.Get<Int128>(0));
-  if (interval.months != 0) {
-    throw Error(sqlstate::kBadParameter, "WITHIN cannot be in months or years, whose length varies")
-        .WithHint("Write it in days.");
-  }
-  const Int128 length = is_count ? Int128{value.Get<int64_t>(0)} : interval.Span();
-  if (length <= 0) throw Error(sqlstate::kBadParameter, "WITHIN must be positive");
-  if (!is_count && length > 10'000 * 360 * kDay)
-    throw Error(sqlstate::kBadParameter, "WITHIN must be at most 10,000 years");
+  const std::string hint = time.type.IsInteger() ? fmt::format("\"{}\" is an integer, so write WITHIN 100.", time.name)
+                                                 : "Write WITHIN INTERVAL '5' MINUTE.";
+  const int64_t length = BindPositiveLength(written, time.type.IsInteger(), "WITHIN", hint, context);
   if (time.type.id == TypeId::kDate && length % kDay != 0) {
     throw Error(sqlstate::kBadParameter, "WITHIN must be whole days for a DATE column");
   }
-  return static_cast<int64_t>(length);
+  return length;
 }
 
 class MatchBinder {
@@ -197,7 +183,12 @@ class MatchBinder {
 }  // namespace
 
 BoundTable BindMatch(const ast::MatchTable& match, BoundTable input, QueryBinder& query) {
-  return MatchBinder(match, std::move(input), query).Bind();
+  const bool may_retract = !input.plan->append_only;
+  BoundTable result = MatchBinder(match, std::move(input), query).Bind();
+  // Planning refuses rows that can be taken back. A view of an endless stream is not to wait for its first use for
+  // that.
+  if (query.Outer() == nullptr && may_retract) Optimize(AsSnapshot(result.plan), Emit::kFinalRows);
+  return result;
 }
 
 }  // namespace tailrace

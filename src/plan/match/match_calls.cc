@@ -27,6 +27,10 @@ void CheckArguments(const ast::Expr& call, size_t fewest, size_t most, std::stri
 ExprPtr MatchScope::BindSpecialCall(const ast::Expr& call) {
   if (call.text == "classifier") return BindClassifier(call);
   if (call.text == "match_number" || IsCallOf(call, "match_rowtime", "timed_out")) return BindMatchFunction(call);
+  if (call.text == "match_proctime") {
+    throw Error(sqlstate::kNotSupported, "MATCH_PROCTIME() is not supported")
+        .WithHint("Use MATCH_ROWTIME(). With ORDER BY a PROCTIME() column, that is a time of arrival.");
+  }
   const bool navigates = IsLogical(call) || IsPhysical(call);
   if (!navigates && !IsSemantics(call) && (!IsAggregate(call.text) || call.over)) return nullptr;
   if (!inside_.empty()) {
@@ -45,11 +49,15 @@ ExprPtr MatchScope::BindWithSemantics(const ast::Expr& call) {
   if (!IsLogical(inner) && !IsAggregate(inner.text)) {
     throw Error(sqlstate::kSyntax, "{} goes before FIRST, LAST or an aggregate", ToUpper(call.text));
   }
-  final_ = call.text == "final";
-  if (final_ && defined_) {
+  final_ = IsFinal(call);
+  return Binder().Bind(inner);
+}
+
+bool MatchScope::IsFinal(const ast::Expr& semantics) const {
+  if (semantics.text == "final" && defined_) {
     throw Error(sqlstate::kBadDefinition, "FINAL cannot be used in DEFINE, where the match is not complete yet");
   }
-  return Binder().Bind(inner);
+  return semantics.text == "final";
 }
 
 int64_t MatchScope::BindOffset(const ast::Expr& call, int64_t otherwise) {
@@ -70,8 +78,8 @@ ExprPtr MatchScope::BindNavigation(const ast::Expr& call) {
     inside_ = inner->text;
     row.shift = BindOffset(*inner, 1) * (inner->text == "prev" ? -1 : 1);
     inner = &inner->args[0];
-    if (IsSemantics(*inner) && IsLogical(inner->args[0]) && !(defined_ && inner->text == "final")) {
-      row.final = inner->text == "final";
+    if (IsSemantics(*inner) && IsLogical(inner->args[0])) {
+      row.final = IsFinal(*inner);
       inner = &inner->args[0];
     }
   }

@@ -23,6 +23,7 @@ MatchScope::MatchScope(const ast::MatchTable& match, const Scope& input, PlanPtr
       sets_{{"", Variables(match.variables.size(), true)}},
       scope_(input),
       special_calls_([this](const ast::Expr& call) { return BindSpecialCall(call); }) {
+  scope_.of_pattern = true;
   scope_.items.push_back({.name = "classifier", .type = TypeId::kText, .hidden = true});
   scope_.items.push_back({.name = "position", .type = TypeId::kBigInt, .hidden = true});
   for (size_t i = 0; i < match.variables.size(); ++i) {
@@ -57,7 +58,7 @@ size_t MatchScope::SetNamed(const ast::Name& name) const {
   for (size_t i = 1; i < sets_.size(); ++i) {
     if (name.Matches(names.emplace_back(sets_[i].name))) return i;
   }
-  throw Error(sqlstate::kUndefinedObject, "the pattern has no variable \"{}\"", name.text)
+  throw Error(sqlstate::kUndefinedTable, "the pattern has no variable \"{}\"", name.text)
       .WithHint(DidYouMean(name.text, names))
       .At(name.offset);
 }

@@ -43,6 +43,7 @@ class MatchScope {
 
   ExprPtr BindSpecialCall(const ast::Expr& call);
   ExprPtr BindWithSemantics(const ast::Expr& call);
+  bool IsFinal(const ast::Expr& semantics) const;
   ExprPtr BindNavigation(const ast::Expr& call);
   int64_t BindOffset(const ast::Expr& call, int64_t otherwise);
   ExprPtr BindAggregate(const ast::Expr& call);

@@ -1,0 +1,18 @@
+"""The manual's worked examples print what it says."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+EXAMPLE = re.compile(r"```sql\n([^`]*)```\n\n```csv\n([^`]*)```")
+
+
+@pytest.mark.parametrize("page", ["alerts.md"])
+def test_examples(tailrace, page):
+    text = (DOCS / page).read_text()
+    examples = EXAMPLE.findall(text)
+    assert len(examples) == text.count("```csv") > 0
+    for script, output in examples:
+        assert tailrace.run(script) == output, script
