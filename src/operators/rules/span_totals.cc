@@ -34,7 +34,10 @@ SpanTotals::SpanTotals(const RuleEvent& event, StateStore& state)
     : event_(event), argument_type_(event.call.argument ? event.source.columns[1 + event.key.size()].type : Type()) {
   once_.accumulator = MakeAccumulator(event.call, argument_type_, GroupChanges::kInserts, once_.layout);
   if (!CanSlide(event)) return;
-  sliding_.accumulator = MakeAccumulator(event.call, argument_type_, GroupChanges::kRetractions, sliding_.layout);
+  // Terminators come in order, so a span that starts from them only moves forward.
+  const GroupChanges changes =
+      event.span.from == 0 && !event.span.other ? GroupChanges::kQueue : GroupChanges::kRetractions;
+  sliding_.accumulator = MakeAccumulator(event.call, argument_type_, changes, sliding_.layout);
   totals_ = &state.Create<KeyedValues>(
       [layout = std::make_shared<const PayloadLayout>(sliding_.layout)] { return std::make_unique<Total>(layout); });
 }
@@ -46,14 +49,17 @@ void SpanTotals::Add(const Method& method, Entry words, const Column& argument, 
 }
 
 void SpanTotals::Compute(const KeyEvents& events, TimeSpan span, absl::FunctionRef<bool(const Record&)> admit,
-                         const Column& argument, Column& result) {
+                         Column& argument, Column& result) {
   *result.MutableNulls() = false;
   if (result.GetType().GetStorage() == Storage::kText) result.Arena() = {};
   const RecordList::Iterator first = events.From(std::min(span.from, span.to));
   const RecordList::Iterator end = events.From(span.to);
   size_t count = 0;
   for (RecordList::Iterator at = first; totals_ != nullptr && at != end && count <= kFewEvents; ++at) ++count;
-  if (count > kFewEvents) return sliding_.accumulator->Finish(Slide(events, span).payload.Words(), result, 0);
+  if (count > kFewEvents) {
+    const Total& total = Slide(events, {span.from, first}, {span.to, end}, argument);
+    return sliding_.accumulator->Finish(total.payload.Words(), result, 0);
+  }
   Payload payload(once_.layout);
   for (RecordList::Iterator at = first; at != end; ++at) {
     if (admit(**at)) Add(once_, payload.Words(), argument, 1);
@@ -62,30 +68,31 @@ void SpanTotals::Compute(const KeyEvents& events, TimeSpan span, absl::FunctionR
 }
 
 // Without tests, the argument is an event's only value.
-void SpanTotals::AddSpan(Total& total, const KeyEvents& events, TimeSpan span, int64_t weight) const {
-  if (span.from > span.to) return AddSpan(total, events, {span.to, span.from}, -weight);
-  Column argument;
-  for (auto at = events.From(span.from); at != events.rows.end() && events.TimeOf(**at) < span.to; ++at) {
-    if (event_.call.argument) {
-      if (!argument.Exists()) argument = Column(argument_type_, 1);
-      events.format.BorrowRest(**at, {&argument, 1});
-    }
-    Add(sliding_, total.payload.Words(), argument, weight);
-  }
+void SpanTotals::Move(Total& total, const KeyEvents& events, End which, Position to, Column& argument) const {
+  int64_t& end = total.span.*which;
+  const int64_t weight = which == &TimeSpan::to ? 1 : -1;
+  const auto add = [&](const Record& event, int64_t sign) {
+    events.format.BorrowRest(event, {&argument, event_.CountValues()});
+    Add(sliding_, total.payload.Words(), argument, sign * weight);
+  };
+  RecordList::Iterator at = to.first_event;
+  for (auto before = at; before != events.rows.begin() && events.TimeOf(**--before) >= end;) at = before;
+  for (; at != to.first_event; ++at) add(**at, 1);
+  for (; at != events.rows.end() && events.TimeOf(**at) < end; ++at) add(**at, -1);
+  end = to.time;
 }
 
-const SpanTotals::Total& SpanTotals::Slide(const KeyEvents& events, TimeSpan span) {
+const SpanTotals::Total& SpanTotals::Slide(const KeyEvents& events, Position from, Position to, Column& argument) {
   KeyedValues::Item* item = totals_->Find(events.key);
-  if (item != nullptr && (item->As<Total>().span.to <= span.from || span.to <= item->As<Total>().span.from))
+  if (item != nullptr && (item->As<Total>().span.to <= from.time || to.time <= item->As<Total>().span.from))
     totals_->Erase(*std::exchange(item, nullptr));
   if (item == nullptr) {
     item = &totals_->Insert(events.key);
-    item->As<Total>().span = {span.from, span.from};
+    item->As<Total>().span = {from.time, from.time};
   }
   auto& total = item->As<Total>();
-  AddSpan(total, events, {total.span.to, span.to}, 1);
-  AddSpan(total, events, {span.from, total.span.from}, 1);
-  total.span = span;
+  Move(total, events, &TimeSpan::to, to, argument);
+  Move(total, events, &TimeSpan::from, from, argument);
   return total;
 }
 
@@ -94,7 +101,9 @@ void SpanTotals::Forget(const KeyEvents& events, int64_t horizon) {
   if (item == nullptr) return;
   auto& total = item->As<Total>();
   if (total.span.to <= horizon || events.TimeOf(*events.rows.Back()) < horizon) return totals_->Erase(*item);
-  if (total.span.from < horizon) AddSpan(total, events, {std::exchange(total.span.from, horizon), horizon}, -1);
+  if (total.span.from >= horizon) return;
+  Column argument(argument_type_, 1);
+  Move(total, events, &TimeSpan::from, {horizon, events.From(horizon)}, argument);
 }
 
 }  // namespace tailrace

@@ -23,21 +23,27 @@ class SpanTotals {
 
   // `admit` puts an event's argument into `argument`, and says whether the event counts. Throws if the result is out of
   // range.
-  void Compute(const KeyEvents& events, TimeSpan span, absl::FunctionRef<bool(const Record&)> admit,
-               const Column& argument, Column& result);
+  void Compute(const KeyEvents& events, TimeSpan span, absl::FunctionRef<bool(const Record&)> admit, Column& argument,
+               Column& result);
   // The events before `horizon` are about to go.
   void Forget(const KeyEvents& events, int64_t horizon);
 
  private:
   struct Total;
+  using End = int64_t TimeSpan::*;
+  struct Position {
+    int64_t time;
+    RecordList::Iterator first_event;  // From that time on.
+  };
   struct Method {
     PayloadLayout layout{0};
     std::unique_ptr<Accumulator> accumulator;
   };
 
   void Add(const Method& method, Entry words, const Column& argument, int64_t weight) const;
-  void AddSpan(Total& total, const KeyEvents& events, TimeSpan span, int64_t weight) const;
-  const Total& Slide(const KeyEvents& events, TimeSpan span);
+  // Moves one end of a total's span, in either direction.
+  void Move(Total& total, const KeyEvents& events, End which, Position to, Column& argument) const;
+  const Total& Slide(const KeyEvents& events, Position from, Position to, Column& argument);
 
   const RuleEvent& event_;
   Type argument_type_;
