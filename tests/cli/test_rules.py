@@ -79,3 +79,17 @@ def test_check_reads_no_input(tailrace):
     assert done.returncode == 1 and 'column "w" does not exist' in done.stderr
     script = tailrace.write("job.sql", STREAM + "DEFINE r(v: int) FROM e AS x WHERE v = x.v; TABLE r")
     assert tailrace.call("check", script).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "DEFINE r FROM e AND 0 < " + "Count(e(v > " * 2000 + "0" + ") WITHIN 2 FROM e)" * 2000,
+        "DEFINE r FROM e(v = $p0" + "".join(f", $p{i}{' + 1' * 900} = $p{i + 1}" for i in range(9)) + ")",
+        "DEFINE r FROM e;" * 101,
+    ],
+    ids=["events", "parameters", "definitions"],
+)
+def test_too_much_is_refused(tailrace, rule):
+    write_events(tailrace, [])
+    assert "54001" in tailrace.fail(STREAM + rule)

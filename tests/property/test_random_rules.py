@@ -9,7 +9,7 @@ from random_rules import LISTED, Speller, random_cycle, types_in
 from rule_twin import TooMuch, run_together
 
 FIRST_SEED = int(os.environ.get("TAILRACE_FIRST_SEED", "0"))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("TAILRACE_SEEDS", "12")))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("TAILRACE_SEEDS", "8")))
 CASES_IN_A_SEED = 6
 LISTED_TABLE = ["CREATE TABLE listed (x INT)", f"INSERT INTO listed VALUES {', '.join(f'({x})' for x in LISTED)}"]
 

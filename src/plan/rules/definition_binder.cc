@@ -19,7 +19,7 @@ bool IsRuleParameter(const ast::Expr& expr) {
 
 void CheckRuleExpr(const Expr& expr) {
   // Each parameter can stand for a deep expression.
-  if (expr.depth > size_t{3} * kMaxNesting) throw Error(sqlstate::kTooComplex, "parameters are nested too deeply");
+  if (expr.depth > size_t{2} * kMaxNesting) throw Error(sqlstate::kTooComplex, "parameters are nested too deeply");
   if (!expr.is_volatile && !Contains(expr, Expr::Kind::kNow)) return;
   throw Error(sqlstate::kNotSupported, "a rule cannot use now() or a volatile function")
       .WithHint("Its result depends only on its events. For the present, use the time of the terminator.");
