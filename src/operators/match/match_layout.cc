@@ -36,6 +36,7 @@ MatchLayout::MatchLayout(const Plan& match)
       rows_after(RowsReadAfter(node)),
       remembers_partitions(RemembersPartitions(node)),
       tests_match_number(TestsMatchNumber(node)),
+      front_covers(node.skip == AfterMatch::kPastLastRow && !node.within && threads.identity > 1),
       in_order(node.skip != AfterMatch::kToNextRow || CountsMatches(node) || rows_after > 0 ||
                node.rows == RowsPerMatch::kAllWithUnmatched) {
   for (size_t variable = 0; variable < node.conditions.size(); ++variable) variables.push_back(Split(variable));

@@ -55,7 +55,8 @@ struct MatchLayout {
   int64_t rows_after;
   bool remembers_partitions;
   bool tests_match_number;
-  bool in_order;  // A match waits until all earlier starts are settled.
+  bool front_covers;  // A match of the first open attempt would skip all later ones, and it has as much time as they.
+  bool in_order;      // A match waits until all earlier starts are settled.
 
  private:
   Variable Split(size_t variable) const;

@@ -99,6 +99,7 @@ void Search::Advance(MatchWorker& worker) {
       Open(worker);
       Settle(worker);
     }
+    if (Layout().front_covers) DropCoveredThreads(worker);
     Regroup(worker);
     if (position + 1 < partition_.rows.End()) ThrowIfInterrupted();
   }
@@ -165,6 +166,29 @@ void Search::Decide(Cohort& cohort, bool timed_out, MatchWorker& worker) {
   if (!Layout().in_order) return worker.decided.push_back(start);
   waiting_end_ = last_waiting_ < front_ ? attempt.end : std::min(waiting_end_, attempt.end);
   last_waiting_ = std::max(last_waiting_, start);
+}
+
+// If a thread of the first attempt accepts, that match skips all the others, so those need not have the same thread.
+void Search::DropCoveredThreads(MatchWorker& worker) {
+  constexpr size_t kFewThreads = 4;
+  const auto front = std::ranges::find(cohorts_, front_, &Cohort::first);
+  if (front == cohorts_.end() || front->threads.Size() <= kFewThreads) return;
+  const ThreadList& covering = front->threads;
+  absl::flat_hash_map<uint64_t, size_t> by_hash;
+  for (Cohort& cohort : cohorts_) {
+    if (&cohort == &*front || cohort.first == kNoRow || cohort.position != front->position) continue;
+    for (size_t i = by_hash.empty() ? 0 : covering.Size(); i < covering.Size(); ++i)
+      by_hash.emplace(covering.Hash(i), i);
+    ThreadList& left = worker.stepper.Next();
+    left.Clear();
+    for (size_t i = 0; i < cohort.threads.Size(); ++i) {
+      const auto known = by_hash.find(cohort.threads.Hash(i));
+      if (known == by_hash.end() || !covering.IsSame(known->second, cohort.threads[i]))
+        left.Add(cohort.threads[i], cohort.threads.State(i));
+    }
+    cohort.threads.Swap(left);
+    while (cohort.threads.Size() == 0 && cohort.first != kNoRow) Decide(cohort, /*timed_out=*/false, worker);
+  }
 }
 
 // Drops the cohorts without members, and makes one of those that are the same.

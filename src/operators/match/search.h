@@ -87,6 +87,7 @@ class Search final : public OwnedValue {
   void Step(Cohort& cohort, const ThreadList& threads, MatchWorker& worker);
   void Expire(Cohort& cohort, int64_t time, MatchWorker& worker);
   void Decide(Cohort& cohort, bool timed_out, MatchWorker& worker);
+  void DropCoveredThreads(MatchWorker& worker);
   void Regroup(MatchWorker& worker);
   void Merge(Cohort& into, Cohort& from);
 

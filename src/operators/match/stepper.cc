@@ -3,6 +3,24 @@
 #include "operators/match/match_output.h"
 
 namespace tailrace {
+namespace {
+
+void UpdateFingerprint(const ThreadLayout::Register& aggregate, const Column& added, int64_t* thread) {
+  const bool is_of_values = KeepsValues(aggregate.value->call);
+  ByteWriter out;
+  if (is_of_values) {
+    WithStorage(added.GetType(), [&]<typename T>(std::type_identity<T>) { out.Put(added.Get<T>(0)); });
+  } else {
+    SavePayload(*aggregate.owned, aggregate.first_owned, thread, out);
+  }
+  for (size_t word = aggregate.word; word < aggregate.word + aggregate.words; ++word) {
+    out.Put(word);
+    const uint64_t before = is_of_values ? thread[word] : 0;
+    thread[word] = static_cast<int64_t>(before + HashBytes(out.Bytes()));
+  }
+}
+
+}  // namespace
 
 Stepper::Stepper(const MatchLayout& layout, MatchOutput& output)
     : layout_(layout),
@@ -10,7 +28,8 @@ Stepper::Stepper(const MatchLayout& layout, MatchOutput& output)
       first_(layout.threads),
       first_in_partition_(layout.threads),
       candidate_(layout.threads),
-      next_(layout.threads) {
+      next_(layout.threads),
+      last_steps_(layout.automaton.states.size()) {
   for (size_t variable = 0; variable < layout.variables.size(); ++variable) {
     const MatchExpr& written = layout.node.conditions[variable];
     const ExprPtr& rest = layout.variables[variable].rest;
@@ -51,6 +70,7 @@ Stepper::Outcome Stepper::Step(const ThreadList& threads, PartitionRows& partiti
   next_.Clear();
   origins_.clear();
   distinct_.Clear();
+  ++steps_;
   for (size_t index = 0; index < threads.Size(); ++index) {
     const Automaton::StateId state = threads.State(index);
     if (state == Automaton::kAcceptAtEnd) continue;
@@ -73,6 +93,12 @@ Stepper::Outcome Stepper::Step(const ThreadList& threads, PartitionRows& partiti
 
 inline void Stepper::AddNext(const int64_t* thread, Automaton::StateId state, size_t origin) {
   const size_t index = next_.Size();
+  // Without registers, the state says it all.
+  if (layout_.threads.identity == 1) {
+    if (std::exchange(last_steps_[state], steps_) == steps_) return;
+    next_.Add(thread, state);
+    return origins_.push_back(static_cast<uint32_t>(origin));
+  }
   const int64_t* added = next_.Add(thread, state);
   const auto equals = [&](size_t earlier) { return next_.IsSame(earlier, added); };
   if (distinct_.Find(index, equals, [&] { return next_.Hash(index); }) != index) return next_.RemoveLast();
@@ -115,18 +141,15 @@ inline const int64_t* Stepper::WithRow(const int64_t* thread, size_t variable, c
     const ThreadLayout::Register& one = layout_.threads.registers[index];
     if (live[one.word] == 0) continue;
     int64_t* words = candidate + one.word;
-    const int64_t label = one.reads_labels ? static_cast<int64_t>(variable) + 1 : 0;
+    const int64_t held = (one.of_labels ? static_cast<int64_t>(variable) : position) + 1;
     if (one.accumulator) {
-      tallies_[index]->Add(candidate, partition, position, variable);
-      for (size_t half = 0; half < 2 && one.owns_values; ++half) {
-        const uint64_t row = HashCombine(HashCombine(kHashSeed + half, position), label);
-        words[half] = static_cast<int64_t>(HashCombine(row, words[half]));
-      }
+      const Column* added = tallies_[index]->Add(candidate, partition, position, variable);
+      if (added != nullptr && one.owned) UpdateFingerprint(one, *added, candidate);
     } else if (one.value->row.from == MatchRow::From::kLast) {
       for (size_t word = one.words - 1; word > 0; --word) words[word] = words[word - 1];
-      words[0] = one.reads_labels ? label : position + 1;
+      words[0] = held;
     } else if (words[1] == 0 && words[0]++ == one.value->row.skip) {
-      words[1] = one.reads_labels ? label : position + 1;
+      words[1] = held;
     }
   }
   return candidate;

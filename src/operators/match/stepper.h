@@ -73,6 +73,8 @@ class Stepper {
   ThreadList next_;
   std::vector<uint32_t> origins_;
   FirstOfKind distinct_;
+  std::vector<uint64_t> last_steps_;  // By state: the step that last made a thread in it.
+  uint64_t steps_ = 0;
 };
 
 }  // namespace tailrace

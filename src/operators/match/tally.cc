@@ -35,15 +35,17 @@ const Column& Tally::Evaluate(size_t argument, const PartitionRows& partition, i
   return evaluator.Evaluate();
 }
 
-void Tally::Add(Entry entry, const PartitionRows& partition, int64_t position, size_t variable) {
+const Column* Tally::Add(Entry entry, const PartitionRows& partition, int64_t position, size_t variable) {
   static constexpr uint32_t kOnlyRow[] = {0};
   const AggregateCall& call = aggregate_.call;
   if (call.filter) {
     const Column& admits = Evaluate(*call.filter, partition, position, variable);
-    if (admits.IsNull(0) || !admits.Get<bool>(0)) return;
+    if (admits.IsNull(0) || !admits.Get<bool>(0)) return nullptr;
   }
   const Column& value = call.argument ? Evaluate(*call.argument, partition, position, variable) : no_argument_;
-  if (!value.IsNull(0)) accumulator_.Add({{&entry, 1}, kOnlyRow, value, nullptr});
+  if (value.IsNull(0)) return nullptr;
+  accumulator_.Add({{&entry, 1}, kOnlyRow, value, nullptr});
+  return &value;
 }
 
 }  // namespace tailrace

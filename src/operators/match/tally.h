@@ -19,8 +19,8 @@ class Tally {
  public:
   Tally(const MatchValue& aggregate, const Accumulator& accumulator);
 
-  // Throws if an argument fails.
-  void Add(Entry entry, const PartitionRows& partition, int64_t position, size_t variable);
+  // Gives the argument, or null if the aggregate leaves the row out. Throws if an argument fails.
+  const Column* Add(Entry entry, const PartitionRows& partition, int64_t position, size_t variable);
 
  private:
   const Column& Evaluate(size_t argument, const PartitionRows& partition, int64_t position, size_t variable);

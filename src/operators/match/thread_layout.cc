@@ -12,12 +12,7 @@ bool NeedsRegister(const MatchValue& value) {
   return value.kind == MatchValue::Kind::kAggregate || (value.IsOfRow() && value.row.from != MatchRow::From::kCurrent);
 }
 
-bool ReadsLabels(const MatchValue& value) {
-  return value.kind == MatchValue::Kind::kClassifier ||
-         std::ranges::any_of(value.arguments, [](const MatchExpr& argument) {
-           return std::ranges::any_of(argument.values, ReadsLabels);
-         });
-}
+bool IsLabel(const MatchValue& value) { return value.kind == MatchValue::Kind::kClassifier; }
 
 }  // namespace
 
@@ -25,7 +20,7 @@ ThreadLayout::ThreadLayout(const MatchNode& node) {
   for (const MatchExpr& condition : node.conditions) {
     for (const MatchValue& value : condition.values) {
       if (NeedsRegister(value) && !RegisterOf(value))
-        registers.push_back({.value = &value, .reads_labels = ReadsLabels(value)});
+        registers.push_back({.value = &value, .of_labels = IsLabel(value)});
     }
   }
   PlaceRegisters();
@@ -45,7 +40,7 @@ std::optional<size_t> ThreadLayout::RegisterOf(const MatchValue& value) const {
     const MatchValue& other = *registers[i].value;
     const bool is_same_row = value.IsOfRow() && other.IsOfRow() && value.row.from == other.row.from &&
                              value.row.skip == other.row.skip && value.row.among == other.row.among &&
-                             ReadsLabels(value) == registers[i].reads_labels;
+                             IsLabel(value) == registers[i].of_labels;
     if (&value == &other || is_same_row) return i;
   }
   return std::nullopt;
@@ -59,16 +54,18 @@ void ThreadLayout::PlaceRegisters() {
     if (one.value->kind == MatchValue::Kind::kAggregate) {
       PayloadLayout plain(identity);
       one.accumulator = MakeAccumulator(*one.value, plain);
-      one.owns_values = !plain.OwnedWords().empty();
-      one.words = one.owns_values ? 2 : plain.End() - identity;
+      if (!plain.OwnedWords().empty()) one.owned = plain;
+      one.words = one.owned ? 2 : plain.End() - identity;
     }
     identity += one.words;
   }
-  owned = PayloadLayout(identity);
+  width = identity;
   for (Register& one : registers) {
-    if (one.owns_values) one.accumulator = MakeAccumulator(*one.value, owned);
+    if (!one.owned) continue;
+    one.first_owned = width;
+    one.accumulator = MakeAccumulator(*one.value, one.owned.emplace(width));
+    width = one.owned->End();
   }
-  width = owned.End();
 }
 
 // By state, and then by register.
@@ -100,14 +97,15 @@ void ThreadLayout::CopyOwned(const int64_t* from, const int64_t* live, int64_t* 
   std::fill(to + identity, to + width, 0);
   auto* const source = const_cast<Entry>(from);  // It is only read.
   for (const Register& one : registers) {
-    if (one.owns_values && live[one.word] != 0) one.accumulator->Merge({&to, 1}, {&source, 1}, 1);
+    if (one.owned && live[one.word] != 0) one.accumulator->Merge({&to, 1}, {&source, 1}, 1);
   }
 }
 
 void ThreadLayout::FreeOwned(int64_t* thread) const {
-  for (const PayloadLayout::Owned& slot : owned.OwnedWords()) {
-    delete LoadUnaligned<OwnedValue*>(thread + slot.word);
-    thread[slot.word] = 0;
+  for (const Register& one : registers) {
+    if (!one.owned) continue;
+    for (const PayloadLayout::Owned& slot : one.owned->OwnedWords())
+      delete LoadUnaligned<OwnedValue*>(thread + slot.word);
   }
 }
 

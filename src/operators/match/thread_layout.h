@@ -14,15 +14,17 @@ namespace tailrace {
 //   state | registers | accumulators that own values
 //   `- the identity -'
 //
-// An accumulator that is plain words is a register. One that owns values has a fingerprint of its rows there instead.
+// An accumulator that is plain words is a register. One that owns values has a fingerprint of 128 bits there
+// instead: of its state, or if that grows, of the values that it was given.
 struct ThreadLayout {
   struct Register {
     const MatchValue* value;  // One of those that read it.
     size_t word = 0;
     size_t words = 0;
     std::unique_ptr<Accumulator> accumulator;
-    bool owns_values = false;
-    bool reads_labels = false;
+    std::optional<PayloadLayout> owned;  // Set if that owns values.
+    size_t first_owned = 0;
+    bool of_labels = false;  // It holds variables and not positions.
   };
 
   // The node has to outlive it.
@@ -45,7 +47,6 @@ struct ThreadLayout {
   std::vector<Register> registers;
   size_t identity = 1;
   size_t width = 1;
-  PayloadLayout owned{0};
 
  private:
   void PlaceRegisters();
