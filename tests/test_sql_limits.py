@@ -50,6 +50,11 @@ SHAPES = {
     "frames": (1, lambda n: "SELECT " + "rank() OVER (ROWS " * n + "1" + " PRECEDING)" * n),
     "ordered_aggregates": (1, lambda n: "SELECT " + "sum(1 ORDER BY " * n + "1" + ")" * n),
     "within_group": (1, lambda n: "SELECT " + "mode() WITHIN GROUP (ORDER BY " * n + "1" + ")" * n),
+    "pattern_groups": (
+        1,
+        lambda n: "SELECT * FROM t MATCH_RECOGNIZE (PATTERN " + "(" * (n - 1) + "A" + ")*" * (n - 2) + "))",
+    ),
+    "patterns": (1, lambda n: "SELECT * FROM t" + " MATCH_RECOGNIZE (PATTERN (A))" * n),
     "grouping_sets": (1, lambda n: "SELECT 1 GROUP BY " + "GROUPING SETS (" * n + "()" + ")" * n),
 }
 

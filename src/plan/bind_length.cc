@@ -1,13 +1,11 @@
 #include "plan/bind_length.h"
 
-#include "base/calendar.h"
 #include "data/interval.h"
 
 namespace tailrace {
 
 int64_t BindPositiveLength(const ast::Expr& written, bool is_count, const std::string& what, const std::string& hint,
-                           BindContext& context) {
-  constexpr int64_t kLongest = 10'000 * 360 * kDay;
+                           BindContext& context, int64_t greatest_count) {
   const auto refuse = [&](std::string_view why, const std::string& advice) {
     return Error(sqlstate::kBadParameter, "{} {}", what, why).WithHint(advice).At(written.offset);
   };
@@ -24,8 +22,8 @@ int64_t BindPositiveLength(const ast::Expr& written, bool is_count, const std::s
     const std::string text = is_count ? std::to_string(value.Get<int64_t>(0)) : IntervalText(interval);
     throw refuse("must be positive, but it is " + text, hint);
   }
-  if (length > kLongest)
-    throw refuse(is_count ? fmt::format("must be at most {}", kLongest) : "must be at most 10,000 years", hint);
+  if (length > (is_count ? greatest_count : kLongestLength))
+    throw refuse(is_count ? fmt::format("must be at most {}", greatest_count) : "must be at most 10,000 years", hint);
   return static_cast<int64_t>(length);
 }
 

@@ -131,10 +131,10 @@ class StateDescriber {
       notes.push_back({"the rows of partial matches; freed by the next few rows"});
     }
     if (has_keys && RemembersPartitions(match)) {
-      notes.push_back(Held("for each partition, what PREV, ^ or MATCH_NUMBER need of its past", std::nullopt));
+      notes.push_back(Held("what PREV, ^ or MATCH_NUMBER need of each key's past", std::nullopt));
     }
     if (has_keys && WaitsForNextRow(match)) {
-      notes.push_back(Held("for each partition, the rows that wait for NEXT or $", std::nullopt));
+      notes.push_back(Held("the rows of each key that wait for NEXT or $", std::nullopt));
     }
     return notes;
   }

@@ -4,6 +4,7 @@
 
 #include "data/number_text.h"
 #include "sql/expression_parser.h"
+#include "sql/length_parser.h"
 #include "sql/rule.h"
 #include "sql/type_parser.h"
 
@@ -108,20 +109,8 @@ class RuleParser {
     tokens_.ExpectListEnd();
   }
 
-  // `1 hour 30 min.` becomes the text of an interval.
   void ParseLength(ast::Expr& out) {
-    const auto at_quantity = [&] {
-      return (tokens_.At(Token::Kind::kNumber) || tokens_.At(Token::Kind::kString)) &&
-             tokens_.At(Token::Kind::kWord, 1) && !tokens_.AtAny({"from", "and"}, 1);
-    };
-    if (!at_quantity()) return ExpressionParser(tokens_).ParseConjunct(out);
-    out = {.kind = ast::Expr::Kind::kString, .offset = tokens_.Offset()};
-    while (at_quantity()) {
-      if (!out.text.empty()) out.text += ' ';
-      out.text += tokens_.Take().text;
-      out.text += ' ' + tokens_.Take().text;
-      tokens_.Accept(".");
-    }
+    if (!AcceptLengthWithUnits(tokens_, {"from", "and"}, out)) ExpressionParser(tokens_).ParseConjunct(out);
   }
 
   void ParseSpan(ast::RuleEvent& event) {

@@ -50,6 +50,8 @@ class RowQueue {
   // It copies the text of a packed row.
   void Append(const int64_t* row);
   void DropBefore(int64_t position);
+  // Gives back the room for rows to come.
+  void Shrink() { words_.shrink_to_fit(); }
 
   // Text is valid until the queue changes.
   void Read(int64_t position, size_t column, const ValueSlot& into) const {

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
-EXAMPLE = re.compile(r"```sql\n([^`]*)```\n\n```csv\n([^`]*)```")
+EXAMPLE = re.compile(r"```sql\n([^`]*)```\n+```csv\n([^`]*)```")
 
 
-@pytest.mark.parametrize("page", ["alerts.md"])
+@pytest.mark.parametrize("page", ["alerts.md", "rules.md"])
 def test_examples(tailrace, page):
     text = (DOCS / page).read_text()
     examples = EXAMPLE.findall(text)
-    assert len(examples) == text.count("```csv") > 0
+    assert len(examples) == text.count("```sql") > 0
     for script, output in examples:
         assert tailrace.run(script) == output, script

@@ -1,23 +1,8 @@
-"""Rules from the command line: the manual's examples, and what needs many rows or a whole run."""
-
-import re
-from pathlib import Path
+"""What rules do with many rows, or in a whole run."""
 
 import pytest
 
-PAGE = (Path(__file__).parents[2] / "docs/rules.md").read_text()
-EXAMPLES = re.findall(r"```sql\n(.*?)```\n```csv\n(.*?)```", PAGE, re.DOTALL)
 STREAM = "CREATE STREAM e (t BIGINT, k INT, v INT, WATERMARK FOR t AS t) WITH (path = 'e.csv', header = false);"
-
-
-def test_every_example_has_a_result():
-    assert len(EXAMPLES) == PAGE.count("```sql") > 0
-
-
-@pytest.mark.parametrize("number", range(len(EXAMPLES)))
-def test_example(tailrace, number):
-    script, result = EXAMPLES[number]
-    assert tailrace.run(script) == result
 
 
 def write_events(tailrace, rows):

@@ -139,12 +139,13 @@ class Match final : public Operator {
   }
 
   void Pause(KeyedValues::Item& item, const Horizon& horizon) {
-    const auto& search = item.As<Search>();
+    auto& search = item.As<Search>();
     if (horizon.ended || (search.IsIdle() && !layout_->remembers_partitions && context_.FreesState())) {
       return searches_.Erase(item);
     }
     if (!lags_.empty()) searches_.Hold(item, search.EarliestOutputTime());
-    if (!search.IsIdle()) searches_.WakeBy(item, search.NextDeadline() - 1);
+    if (search.IsIdle()) return search.Shrink();
+    searches_.WakeBy(item, search.NextDeadline() - 1);
   }
 
   void ReportProblems() {

@@ -100,7 +100,7 @@ void Search::Advance(MatchWorker& worker) {
       Settle(worker);
     }
     if (Layout().front_covers) DropCoveredThreads(worker);
-    Regroup(worker);
+    if (MayRegroup(position + 1)) Regroup(worker);
     if (position + 1 < partition_.rows.End()) ThrowIfInterrupted();
   }
   partition_.rows.DropBefore(front_ - Layout().rows_before);
@@ -108,7 +108,10 @@ void Search::Advance(MatchWorker& worker) {
 
 void Search::Open(MatchWorker& worker) {
   const int64_t start = NextToOpen();
-  if (partition_.rows.Flags(start)[Layout().EmittedFlag()] != 0) return attempts_.Push({.fate = Fate::kOver});
+  const bool is_skipped = Layout().node.skip == AfterMatch::kPastLastRow && !cohorts_.empty() &&
+                          cohorts_[0].first == front_ && BestEnd(cohorts_[0], front_) > start;
+  if (is_skipped || partition_.rows.Flags(start)[Layout().EmittedFlag()] != 0)
+    return attempts_.Push({.fate = Fate::kOver});
   const Automaton::States& first = Layout().automaton.First(start == 0);
   const bool may_be_empty = !first.empty() && first.back() == Automaton::kAccept;
   const std::optional<int64_t>& within = Layout().node.within;
@@ -191,6 +194,14 @@ void Search::DropCoveredThreads(MatchWorker& worker) {
   }
 }
 
+bool Search::MayRegroup(int64_t position) const {
+  size_t there = 0;
+  for (const Cohort& cohort : cohorts_) {
+    if (cohort.first == kNoRow || (cohort.position == position && ++there > 1)) return true;
+  }
+  return false;
+}
+
 // Drops the cohorts without members, and makes one of those that are the same.
 void Search::Regroup(MatchWorker& worker) {
   constexpr size_t kMaxSpareLists = 64;
@@ -241,6 +252,12 @@ int64_t Search::EarliestOutputTime() const {
     row = std::min(row, std::max(std::min(cohort.earliest_end, next_end) - 1, cohort.first));
   }
   return row < end ? partition_.Time(row) : kNever;
+}
+
+void Search::Shrink() {
+  partition_.rows.Shrink();
+  attempts_ = {};
+  cohorts_ = std::vector<Cohort>();
 }
 
 void Search::Save(ByteWriter& out) const {

@@ -43,6 +43,8 @@ class Search final : public OwnedValue {
 
   // Whether all starts are settled.
   bool IsIdle() const { return front_ == partition_.rows.End(); }
+  // For one that is, and may stay so for long.
+  void Shrink();
   // The next watermark that ends an attempt, or kNever.
   int64_t NextDeadline() const;
   // No match that is yet to be output has an earlier time: see LagOfOutput. kNever if only new rows can make one.
@@ -88,6 +90,7 @@ class Search final : public OwnedValue {
   void Expire(Cohort& cohort, int64_t time, MatchWorker& worker);
   void Decide(Cohort& cohort, bool timed_out, MatchWorker& worker);
   void DropCoveredThreads(MatchWorker& worker);
+  bool MayRegroup(int64_t position) const;
   void Regroup(MatchWorker& worker);
   void Merge(Cohort& into, Cohort& from);
 

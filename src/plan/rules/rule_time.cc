@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/calendar.h"
-#include "data/interval.h"
 #include "functions/evaluator.h"
+#include "plan/bind_length.h"
 
 namespace tailrace {
 namespace {
@@ -52,24 +52,10 @@ std::vector<int64_t> TicksThatPass(const ExprPtr& condition, int64_t period, int
 }  // namespace
 
 int64_t BindRuleLength(const ast::Expr& written, std::string_view clause, Type time, BindContext& context) {
-  const auto refuse = [&](std::string_view why, std::string_view hint) {
-    return Error(sqlstate::kBadParameter, "the length after {} {}", clause, why)
-        .WithHint(std::string(hint))
-        .At(written.offset);
-  };
-  const Type type = ExprBinder(Scope(), context.Zone(), clause).Bind(written)->type;
-  if (time.IsInteger() && !type.IsInteger())
-    throw refuse("must be a whole number", fmt::format("The event time is an integer, so write {} 100.", clause));
-  if (!time.IsInteger() && type.id != TypeId::kInterval && type.id != TypeId::kUnknown)
-    throw refuse("needs a unit of time", fmt::format("Write {0} 5 min, or {0} 300 ms.", clause));
-  const Column value = BindConstant(written, time.IsInteger() ? TypeId::kBigInt : TypeId::kInterval, clause,
-                                    context.Zone(), context.Now());
-  const Interval interval = time.IsInteger() ? Interval{} : Interval::Unpack(value.Get<Int128>(0));
-  if (interval.months != 0) throw refuse("cannot be in months or years, whose length varies", "Write it in days.");
-  const Int128 length = time.IsInteger() ? Int128{value.Get<int64_t>(0)} : interval.Span();
-  if (length <= 0) throw refuse("must be positive", "");
-  if (length > INT64_MAX) throw refuse("is out of range", "");
-  return static_cast<int64_t>(length);
+  const std::string hint = time.IsInteger() ? fmt::format("The event time is an integer, so write {} 100.", clause)
+                                            : fmt::format("Write {0} 5 min, or {0} 300 ms.", clause);
+  return BindPositiveLength(written, time.IsInteger(), fmt::format("the length after {}", clause), hint, context,
+                            INT64_MAX);
 }
 
 bool IsTimer(const ast::Name& type) { return !type.quoted && type.Matches("timer"); }
