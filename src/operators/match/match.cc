@@ -59,6 +59,8 @@ class Match final : public Operator {
   }
 
  private:
+  using Items = std::vector<KeyedValues::Item*>;
+
   struct Horizon {
     int64_t watermark = kDawn;
     bool ended = false;
@@ -96,21 +98,29 @@ class Match final : public Operator {
       const Batch part = rows.Slice(i * kBatchRows, std::min(kBatchRows, rows.rows - i * kBatchRows));
       slices[i] = {layout_->keys.PackKeys(part), layout_->Pack(part)};
     });
+    std::vector<Items> visited(threads.Threads());
     ForEachKeyRange(threads, rows.rows, [&](const KeyRange& range) {
       std::unique_ptr<MatchWorker>& worker = workers_[range.task];
-      if (!worker) worker = std::make_unique<MatchWorker>(*layout_, context_.Limits().pattern_states);
-      SearchRange(rows, slices, range, horizon, *worker);
+      if (!worker) worker = MakeWorker(node_.GivesAllRows());
+      visited[range.task] = SearchRange(rows, slices, range, horizon, *worker);
     });
-    ReportProblems();
+    ReportProblems(workers_);
     EmitInOrder();
+    ForEachKeyRange(threads, rows.rows, [&](const KeyRange& range) {
+      for (KeyedValues::Item* item : visited[range.task]) Pause(*item, horizon);
+    });
+  }
+
+  std::unique_ptr<MatchWorker> MakeWorker(bool only_lists) const {
+    return std::make_unique<MatchWorker>(*layout_, context_.Limits().pattern_states, only_lists);
   }
 
   // Without a time or an order of arrival, all stamps are the same, and so the output is by partition.
-  void SearchRange(const Batch& rows, std::span<Slice> slices, const KeyRange& range, const Horizon& horizon,
-                   MatchWorker& worker) {
+  Items SearchRange(const Batch& rows, std::span<Slice> slices, const KeyRange& range, const Horizon& horizon,
+                    MatchWorker& worker) {
     const bool has_time = rows.rows > 0 && (time_ || node_.within);
     const int64_t* times = has_time ? rows.columns[order_[0].column].Values<int64_t>() : nullptr;
-    std::vector<KeyedValues::Item*> visited;
+    Items visited;
     const auto visit = [&](KeyedValues::Item& item) -> Search& {
       if (std::exchange(item.mark, 1) == 0) visited.push_back(&item);
       return item.As<Search>();
@@ -134,8 +144,8 @@ class Match final : public Operator {
       search.PassTime(horizon.watermark, worker, time_.has_value());
       worker.output.stamp = kNever;
       if (horizon.ended) search.Finish(worker);
-      Pause(*item, horizon);
     }
+    return visited;
   }
 
   void Pause(KeyedValues::Item& item, const Horizon& horizon) {
@@ -143,14 +153,15 @@ class Match final : public Operator {
     if (horizon.ended || (search.IsIdle() && !layout_->remembers_partitions && context_.FreesState())) {
       return searches_.Erase(item);
     }
+    search.Trim();
     if (!lags_.empty()) searches_.Hold(item, search.EarliestOutputTime());
     if (search.IsIdle()) return search.Shrink();
     searches_.WakeBy(item, search.NextDeadline() - 1);
   }
 
-  void ReportProblems() {
+  void ReportProblems(std::span<const std::unique_ptr<MatchWorker>> workers) {
     std::vector<MatchOutput::Problem> problems;
-    for (const std::unique_ptr<MatchWorker>& worker : workers_) {
+    for (const std::unique_ptr<MatchWorker>& worker : workers) {
       if (worker) std::ranges::move(worker->output.TakeProblems(), std::back_inserter(problems));
     }
     std::stable_sort(problems.begin(), problems.end(), [](const auto& a, const auto& b) {
@@ -161,16 +172,36 @@ class Match final : public Operator {
 
   void EmitInOrder() {
     Wave parts;
+    std::vector<Finding> findings;
     for (const std::unique_ptr<MatchWorker>& worker : workers_) {
-      if (worker) std::ranges::move(worker->output.TakeRows(), std::back_inserter(parts));
+      if (!worker) continue;
+      std::ranges::move(worker->output.TakeRows(), std::back_inserter(parts));
+      std::ranges::move(std::exchange(worker->findings, {}), std::back_inserter(findings));
     }
     if (parts.empty()) return;
-    std::vector<SortKey> keys = LeadingColumns(node_.ordering.partition.size());
-    keys.insert(keys.begin(), {plan_.columns.size()});
     Batch all = Batch::Concat(std::exchange(parts, {}));
+    std::vector<SortKey> keys = LeadingColumns(node_.ordering.partition.size());
+    keys.insert(keys.begin(), {all.columns.size() - 1});
     const RowList order = SortedRows(all, keys);
+    if (node_.GivesAllRows()) return EmitRowsOf(findings, order);
     all.columns.pop_back();
     Emit(all.Take(order));
+  }
+
+  void EmitRowsOf(std::span<const Finding> findings, Selection order) {
+    if (!writer_) writer_ = MakeWorker(/*only_lists=*/false);
+    for (size_t i = 0; i < order.size() && !Satisfied(); ++i) {
+      const Finding& finding = findings[order[i]];
+      const int64_t matches = std::exchange(finding.partition->matches, finding.earlier_matches);
+      writer_->output.stamp = static_cast<int64_t>(i);
+      writer_->output.Add(writer_->Trace(finding), *finding.partition);
+      finding.partition->matches = matches;
+      if (writer_->output.Rows() < kWaveRows && i + 1 < order.size()) continue;
+      ReportProblems({&writer_, 1});
+      Wave rows = writer_->output.TakeRows();
+      for (Batch& batch : rows) batch.columns.pop_back();
+      EmitPieces(rows);
+    }
   }
 
   const Plan& plan_;
@@ -185,6 +216,7 @@ class Match final : public Operator {
   Sequencer* early_rows_ = nullptr;
   RowBuffer* all_rows_ = nullptr;
   std::vector<std::unique_ptr<MatchWorker>> workers_;
+  std::unique_ptr<MatchWorker> writer_;
 };
 
 }  // namespace

@@ -7,9 +7,10 @@
 
 namespace tailrace {
 
-MatchOutput::MatchOutput(const MatchLayout& layout, int64_t most_threads)
-    : layout_(layout), most_threads_(most_threads) {
-  for (const MatchValue& output : layout.outputs) {
+MatchOutput::MatchOutput(const MatchLayout& layout, int64_t most_threads, bool keys_only)
+    : layout_(layout), most_threads_(most_threads), outputs_(layout.outputs) {
+  if (keys_only) outputs_ = outputs_.first(layout.node.ordering.partition.size());
+  for (const MatchValue& output : outputs_) {
     members_of_.push_back(std::ranges::find(members_, output.row.among, &Members::variables) - members_.begin());
     if (members_of_.back() == members_.size() && !output.row.among.empty()) members_.push_back({output.row.among});
     aggregates_.emplace_back();
@@ -55,11 +56,11 @@ size_t MatchOutput::VariableAt(const Match& match, int64_t position) const {
 
 void MatchOutput::AddRow(const Match& match, const PartitionRows& partition, int64_t current) {
   if (batch_.columns.empty()) {
-    for (const MatchValue& output : layout_.outputs) batch_.columns.emplace_back(output.field.type, kBatchRows);
+    for (const MatchValue& output : outputs_) batch_.columns.emplace_back(output.field.type, kBatchRows);
     batch_.columns.emplace_back(TypeId::kBigInt, kBatchRows);
   }
   try {
-    for (size_t i = 0; i < layout_.outputs.size(); ++i) {
+    for (size_t i = 0; i < outputs_.size(); ++i) {
       Column& column = batch_.columns[i];
       if (aggregates_[i]) {
         Accumulate(i, match, partition);
@@ -86,7 +87,7 @@ void MatchOutput::AddRow(const Match& match, const PartitionRows& partition, int
 void MatchOutput::Accumulate(size_t output, const Match& match, const PartitionRows& partition) {
   Aggregate& aggregate = *aggregates_[output];
   const Members& members = members_[members_of_[output]];
-  const size_t count = layout_.outputs[output].row.final ? members.positions.size() : members.so_far;
+  const size_t count = outputs_[output].row.final ? members.positions.size() : members.so_far;
   for (; aggregate.added < count; ++aggregate.added) {
     const int64_t position = members.positions[aggregate.added];
     aggregate.tally.Add(totals_->Words(), partition, position, VariableAt(match, position));
@@ -94,7 +95,7 @@ void MatchOutput::Accumulate(size_t output, const Match& match, const PartitionR
 }
 
 int64_t MatchOutput::Locate(size_t output, int64_t current) const {
-  const MatchRow& row = layout_.outputs[output].row;
+  const MatchRow& row = outputs_[output].row;
   if (row.from == MatchRow::From::kCurrent) return current;
   const Members& members = members_[members_of_[output]];
   const auto count = static_cast<int64_t>(row.final ? members.positions.size() : members.so_far);
@@ -103,7 +104,7 @@ int64_t MatchOutput::Locate(size_t output, int64_t current) const {
 }
 
 void MatchOutput::Read(size_t output, const Match& match, const PartitionRows& partition, int64_t current) const {
-  const MatchValue& value = layout_.outputs[output];
+  const MatchValue& value = outputs_[output];
   switch (value.kind) {
     case MatchValue::Kind::kMatchNumber:
       return match.timed_out ? value_.SetNull() : value_.Set(partition.matches + 1);

@@ -28,15 +28,18 @@ class MatchOutput {
     Rejection rejection;
   };
 
-  MatchOutput(const MatchLayout& layout, int64_t most_threads);
+  // With `keys_only`, each match gives one row that has just those.
+  MatchOutput(const MatchLayout& layout, int64_t most_threads, bool keys_only);
 
   void Add(const Match& match, const PartitionRows& partition);
+  void AddKeys(const PartitionRows& partition, int64_t start) { AddRow({start}, partition, start); }
   void Reject(const Error& error, const PartitionRows& partition, int64_t position);
   // `position` is any row of the partition.
   void CheckBudget(size_t threads, const PartitionRows& partition, int64_t position) const {
     if (std::cmp_greater(threads, most_threads_)) ExceedBudget(partition, position);
   }
 
+  size_t Rows() const { return full_.size() * kBatchRows + batch_.rows; }
   // The rows have their stamp as one more column.
   Wave TakeRows();
   std::vector<Problem> TakeProblems() { return std::exchange(problems_, {}); }
@@ -67,6 +70,7 @@ class MatchOutput {
 
   const MatchLayout& layout_;
   int64_t most_threads_;
+  std::span<const MatchValue> outputs_;
   std::vector<Members> members_;
   std::vector<size_t> members_of_;                    // By output, if it has any.
   std::vector<std::optional<Aggregate>> aggregates_;  // Likewise.

@@ -103,7 +103,7 @@ void Search::Advance(MatchWorker& worker) {
     if (MayRegroup(position + 1)) Regroup(worker);
     if (position + 1 < partition_.rows.End()) ThrowIfInterrupted();
   }
-  partition_.rows.DropBefore(front_ - Layout().rows_before);
+  if (!worker.only_lists) Trim();
 }
 
 void Search::Open(MatchWorker& worker) {

@@ -3,23 +3,9 @@
 #include <vector>
 
 #include "base/fifo.h"
-#include "operators/match/match_output.h"
-#include "operators/match/tracer.h"
+#include "operators/match/match_worker.h"
 
 namespace tailrace {
-
-// All that one worker needs to search any partition.
-struct MatchWorker {
-  MatchWorker(const MatchLayout& layout, int64_t most_threads)
-      : output(layout, most_threads), stepper(layout, output), tracer(layout, stepper) {}
-
-  MatchOutput output;
-  Stepper stepper;
-  Tracer tracer;
-  FirstOfKind distinct_cohorts;
-  std::vector<int64_t> decided;  // Starts that need not wait for earlier ones.
-  std::vector<ThreadList> spare_lists;
-};
 
 // The search for matches in one partition, which only ever goes forward.
 //
@@ -40,6 +26,9 @@ class Search final : public OwnedValue {
   // No row before the watermark will come. It sets the output's stamp, if `stamps`.
   void PassTime(int64_t watermark, MatchWorker& worker, bool stamps);
   void Finish(MatchWorker& worker);
+
+  // Lets go of the rows that only settled starts needed.
+  void Trim() { partition_.rows.DropBefore(front_ - Layout().rows_before); }
 
   // Whether all starts are settled.
   bool IsIdle() const { return front_ == partition_.rows.End(); }
@@ -98,7 +87,7 @@ class Search final : public OwnedValue {
   void Settle(MatchWorker& worker);
   // Gives the next start.
   int64_t Output(int64_t start, MatchWorker& worker);
-  int64_t NextStart(const MatchOutput::Match& match, MatchWorker& worker) const;
+  int64_t SkipTarget(const MatchOutput::Match& match, MatchWorker& worker) const;
   void SkipTo(int64_t start);
 
   PartitionRows partition_;

@@ -24,26 +24,33 @@ void Search::Settle(MatchWorker& worker) {
 }
 
 int64_t Search::Output(int64_t start, MatchWorker& worker) {
-  const Attempt attempt = AttemptAt(start);
+  const MatchNode& node = Layout().node;
+  const Attempt& attempt = AttemptAt(start);
+  Finding finding{&partition_, Finding::Kind::kMatch, start, attempt.end, partition_.matches};
+  if (attempt.fate == Fate::kTimedOut) finding.kind = Finding::Kind::kTimeout;
   if (attempt.fate == Fate::kOver) {
-    if (Layout().node.rows == RowsPerMatch::kAllWithUnmatched && start >= covered_) {
-      worker.output.Add({.start = start, .unmatched = true}, partition_);
-    }
-    return start + 1;
+    if (node.rows != RowsPerMatch::kAllWithUnmatched || start < covered_) return start + 1;
+    finding.kind = Finding::Kind::kUnmatched;
+    finding.end = start;
   }
-  const bool timed_out = attempt.fate == Fate::kTimedOut;
-  const MatchOutput::Match match{start, worker.tracer.Trace(partition_, start, attempt.end, timed_out), timed_out};
-  worker.output.Add(match, partition_);
-  if (timed_out) return start + 1;
+  const bool skips_to_variable = node.skip >= AfterMatch::kToFirst;
+  const MatchOutput::Match match =
+      worker.only_lists && !skips_to_variable ? MatchOutput::Match{start} : worker.Trace(finding);
+  if (worker.only_lists) {
+    worker.findings.push_back(finding);
+    worker.output.AddKeys(partition_, start);
+  } else {
+    worker.output.Add(match, partition_);
+  }
+  if (finding.kind != Finding::Kind::kMatch) return start + 1;
   ++partition_.matches;
-  covered_ = std::max(covered_, attempt.end);
-  return NextStart(match, worker);
+  covered_ = std::max(covered_, finding.end);
+  if (finding.end == start || node.skip == AfterMatch::kToNextRow) return start + 1;
+  return skips_to_variable ? SkipTarget(match, worker) : finding.end;
 }
 
-int64_t Search::NextStart(const MatchOutput::Match& match, MatchWorker& worker) const {
+int64_t Search::SkipTarget(const MatchOutput::Match& match, MatchWorker& worker) const {
   const MatchNode& node = Layout().node;
-  if (match.Size() == 0 || node.skip == AfterMatch::kToNextRow) return match.start + 1;
-  if (node.skip == AfterMatch::kPastLastRow) return match.start + match.Size();
   int64_t target = kNoRow;
   for (int64_t i = 0; i < match.Size() && (target == kNoRow || node.skip == AfterMatch::kToLast); ++i) {
     if (node.skip_to[Layout().automaton.states[match.states[i]].variable]) target = i;
