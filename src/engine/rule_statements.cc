@@ -97,6 +97,11 @@ void Execute(const ast::Define& define, const std::string& text, Session& sessio
     session.catalog.Add(std::move(entry));
   }
   written->is_new = false;
+  // A misspelled one would tie nothing together, and say nothing.
+  for (const ast::Name& parameter : define.rule->unused_parameters) {
+    session.client.Notice(
+        fmt::format("rule {} gives the parameter {} a value, and never uses it", name.text, parameter.text));
+  }
 }
 
 }  // namespace tailrace

@@ -29,6 +29,7 @@ std::string_view WhatWaits(const Plan& node) {
   if (node.As<JoinNode>() != nullptr || node.As<AsOfNode>() != nullptr) return "a join in time";
   if (node.As<SortNode>() != nullptr) return "ORDER BY";
   if (node.As<MatchNode>() != nullptr) return "a pattern";
+  if (node.As<RuleNode>() != nullptr) return "a rule";
   if (node.As<OverNode>() != nullptr || node.As<TopNode>() != nullptr) return "OVER";
   return "a window";
 }
@@ -121,8 +122,17 @@ int64_t ExplainWait(const std::string& name, const Plan& node, int64_t target, F
         stands_still ? fmt::format(", and no row has come for {} seconds", pause / kSecond) : ", and rows are coming";
     if (!fate.empty()) state += ", but its latest rows " + fate;
   }
+  if (node.As<MatchNode>() != nullptr && target < feed.Watermark()) {
+    runtime.world.notice(
+        fmt::format("{} is waiting: a match that has got to {} is not settled, and holds the pattern's time back. "
+                    "Without WITHIN, only "
+                    "another row of its key can settle it.",
+                    name, feed.Stream().TimeText(target)));
+    return kNever;
+  }
   // An operator in between can hold the watermark back, and a timer can be early.
   std::string goal = "get to " + feed.Stream().TimeText(target) + (KnowsOnlyEarliestTime(node) ? " at least" : "");
+  if (target == feed.Watermark()) goal = "pass " + feed.Stream().TimeText(target);
   if (target < feed.Watermark()) goal = "move on";
   runtime.world.notice(fmt::format("{} is waiting: {} needs the watermark of {} to {}. {}.{}", name, WhatWaits(node),
                                    TitleOf(feed), goal, state, Remedies(feed.Stream(), status, target, stands_still)));

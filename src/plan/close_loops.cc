@@ -35,6 +35,10 @@ PlanPtr Closed(const PlanPtr& plan) {
     const auto* leaf = node->As<LoopInputNode>();
     const auto is_inside = [&](const PlanPtr& input) { return reads_table.contains(input.get()); };
     if (leaf != nullptr ? leaf->relation != open->table : std::ranges::none_of(node->inputs, is_inside)) continue;
+    if (node->As<MatchNode>() != nullptr) {
+      throw Error(sqlstate::kNotSupported, "MATCH_RECOGNIZE cannot use the columns of recursive query \"{}\"",
+                  open->table->name);
+    }
     Plans moved(node->inputs.size());
     std::ranges::transform(node->inputs, moved.begin(), within_loop);
     inside[node] = MakePlan(node->node, std::move(moved));

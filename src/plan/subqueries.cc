@@ -10,8 +10,6 @@ namespace {
 
 using JoinKind = JoinNode::Kind;
 
-const Subquery& SubqueryOf(const Expr& placeholder) { return *static_cast<const Subquery*>(placeholder.detail.get()); }
-
 bool IsGlobalAggregate(const Plan& plan) {
   return plan.As<AggregateNode>() != nullptr && plan.As<AggregateNode>()->keys == 0;
 }
@@ -46,6 +44,7 @@ class Lowering {
       : rows_(rows), subquery_(SubqueryOf(placeholder)), operands_(placeholder.args) {
     operands_.resize(operands_.size() - subquery_.parameters.size());
     for (ExprPtr& operand : operands_) {
+      if (guard && !IsHarmless(*operand)) operand = MakeCase(guard, operand, MakeNull(operand->type));
       if (operand->is_volatile) operand = MakeColumnRef(Materialize(rows_, operand), operand->type);
     }
     for (const size_t number : subquery_.parameters)

@@ -15,6 +15,10 @@ struct Subquery {
   ExprPtr test;  // Of ANY: over the operands and then the plan's columns.
 };
 
+inline const Subquery& SubqueryOf(const Expr& placeholder) {
+  return *static_cast<const Subquery*>(placeholder.detail.get());
+}
+
 // The expression without subqueries. `rows` gets more columns.
 ExprPtr LowerSubqueries(PlanPtr& rows, const ExprPtr& expr);
 // The result may have more columns than `rows`. The condition may be null.

@@ -133,6 +133,13 @@ class Lexer {
     Emit(TokenKind::kPunctuation, std::string(Spelling()));
   }
 
+  // After these a unit may touch its number, as in WITHIN 5min.
+  bool FollowsWordOfLength() const {
+    if (tokens_.empty() || tokens_.back().kind != TokenKind::kWord) return false;
+    const std::string& word = tokens_.back().text;
+    return word == "within" || word == "range" || word == "slide" || word == "every";
+  }
+
   void ReadNumber() {
     SkipWhile(IsDigit);
     if (Accept(".")) SkipWhile(IsDigit);
@@ -141,7 +148,7 @@ class Lexer {
       position_ += 1 + sign;
       SkipWhile(IsDigit);
     }
-    if (StartsName(Peek())) {
+    if (StartsName(Peek()) && !FollowsWordOfLength()) {
       SkipWhile(ContinuesName);
       Fail("trailing junk after numeric literal");
     }

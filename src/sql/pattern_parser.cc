@@ -47,7 +47,7 @@ class PatternParser {
         .At(tokens_.PreviousEnd() - rest_.size());
   }
 
-  static RowPattern Unwrapped(RowPattern list) { return list.parts.size() == 1 ? std::move(list.parts[0]) : list; }
+  static RowPattern Unwrapped(RowPattern list) { return std::move(list.parts.size() == 1 ? list.parts[0] : list); }
 
   RowPattern ParseAlternation() {
     const TokenCursor::Nested nested(tokens_);

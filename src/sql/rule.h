@@ -53,6 +53,7 @@ struct Rule {
   std::vector<Assignment> assignments;
   std::vector<Name> consuming;
   std::vector<RuleAggregate> aggregates;
+  std::vector<Name> unused_parameters;  // Those that are written only once.
 };
 
 inline std::string AggregateColumn(size_t number) { return "aggregate #" + std::to_string(number + 1); }

@@ -11,7 +11,7 @@
 namespace tailrace {
 namespace {
 
-// Matching recurses through the events of a rule.
+// Negations and aggregates are evaluated by recursion, where one is in the conditions of another.
 constexpr size_t kMaxRuleEvents = 100;
 
 class RuleParser {
@@ -29,6 +29,10 @@ class RuleParser {
     rule_.name = tokens_.ExpectObjectName();
     if (tokens_.Accept("(") && !tokens_.Accept(")")) ParseAttributes();
     tokens_.Expect("from");
+    if (tokens_.At("not") || (tokens_.AtAny({"each", "last", "first"}) && tokens_.At("(", 2))) {
+      tokens_.Fail(
+          "the event or the Timer that sets the rule off. NOT, EACH, LAST and FIRST look back from it, after AND");
+    }
     ParseEvent(rule_.terminator);
     AcceptAlias(rule_.terminator);
     while (tokens_.Accept("and")) ParseItem(rule_.items.emplace_back());
@@ -220,7 +224,12 @@ class RuleParser {
         before.kind == Token::Kind::kOperator && before.text.find_first_not_of("<=>") == std::string::npos;
     out.name = {.text = tokens_.Take().text, .offset = out.offset};
     const bool is_new = parameters_.insert(ToLower(out.name.text)).second;
-    if (is_new && is_compared && AtAggregate(1) && tokens_.Accept("=")) ParseAggregate(out.name, out);
+    std::erase_if(rule_.unused_parameters, [&](const ast::Name& name) { return out.name.Matches(name.text); });
+    if (is_new && is_compared && AtAggregate(1) && tokens_.Accept("=")) {
+      ParseAggregate(out.name, out);
+    } else if (is_new) {
+      rule_.unused_parameters.push_back(out.name);
+    }
     return true;
   }
 

@@ -44,7 +44,6 @@ class RowQueue {
  public:
   explicit RowQueue(const CellFormat& format) : format_(format) {}
 
-  int64_t Begin() const { return begin_; }
   int64_t End() const { return end_; }
 
   // It copies the text of a packed row.

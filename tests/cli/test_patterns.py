@@ -54,3 +54,26 @@ def test_a_pattern_that_has_to_wait_for_the_end_says_why(tailrace):
     done = tailrace.call("run", "-c", query, stdin=b"t\n2\n1\n")
     assert done.stdout == "t\n2\n"
     assert "gives no rows until its input ends" in done.stderr and "ORDER BY starts with an event time" in done.stderr
+
+
+@pytest.mark.parametrize("flags", [["--batch-rows", 1], ["--threads", 1], ["--threads", 3]])
+@pytest.mark.parametrize(
+    ("condition", "problem"),
+    [("sum(1::bigint << (A.t - 3000)::int) < 0", "k = '0'"), ("1 / (t - 3001) > 9", "division")],
+)
+def test_the_matches_before_an_error_come_out(tailrace, flags, condition, problem):
+    tailrace.write(
+        "s.csv",
+        "".join(f"{t},{t % 2}\n" for t in range(3000)) + "".join(f"{t // 2},{t % 2}\n" for t in range(6000, 6080)),
+    )
+    query = match("Z.t", f"PATTERN (Z | Y (A|B)* C) DEFINE Z AS t < 3000, C AS {condition}").replace("'-'", "'s.csv'")
+    done = tailrace.call("run", "-c", "SET max_pattern_states = 300;" + query, *flags)
+    assert done.returncode == 1 and problem in done.stderr
+    assert done.stdout.splitlines()[1:] == [f"{t % 2},{t}" for t in range(3000)]
+
+
+def test_a_match_that_holds_time_back_is_named_as_the_cause(tailrace):
+    with tailrace.start(match("MATCH_ROWTIME()", "PATTERN (A+)")) as process:
+        process.stdin.write(b"1,quiet\n50,other\n")
+        assert b"without bound" in process.stderr.readline()
+        assert b"a match that has got to 1 is not settled" in process.stderr.readline()

@@ -78,3 +78,11 @@ def test_check_reads_no_input(tailrace):
 def test_too_much_is_refused(tailrace, rule):
     write_events(tailrace, [])
     assert "54001" in tailrace.fail(STREAM + rule)
+
+
+def test_a_parameter_that_is_written_once_gives_a_notice(tailrace):
+    write_events(tailrace, [])
+    done = tailrace.call(
+        "run", "-c", STREAM + "DEFINE r FROM e(k = $key, v = $v) AND LAST e(k = $kye, v = $v) AS x WITHIN 9 FROM e"
+    )
+    assert "$key" in done.stderr and "$kye" in done.stderr and "$v" not in done.stderr

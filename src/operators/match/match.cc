@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <tuple>
 
 #include "operators/match/search.h"
 #include "plan/match/match_reach.h"
@@ -70,6 +69,9 @@ class Match final : public Operator {
     std::vector<int64_t> cells;
   };
 
+  // The marks of an item.
+  static constexpr size_t kVisited = 1;
+  static constexpr size_t kFailed = 2;
   // The timer of a search that only the end of the input, or a row, can take further.
   static constexpr int64_t kAtEnd = kNever - 1;
 
@@ -85,6 +87,7 @@ class Match final : public Operator {
     if (rows.rows > 0 || ended || searches_.FirstTimer() < watermark) Release(rows, {watermark, ended});
 
     const int64_t due = std::min(early_rows_->FirstTime(), searches_.FirstTimer());
+    if (!node_.within && searches_.FirstHold() < watermark) NoteWait(searches_.FirstHold());
     if (due >= kAtEnd) return;
     NoteWait(due);
     if (plan_.Input()->columns[*time_].time.wall_clock) context_.WakeAt(due + 1);
@@ -92,6 +95,7 @@ class Match final : public Operator {
 
   // `rows` are in order, and are all that are left before the horizon.
   void Release(const Batch& rows, const Horizon& horizon) {
+    if (Satisfied()) return;
     Parallel& threads = context_.Workers();
     std::vector<Slice> slices((rows.rows + kBatchRows - 1) / kBatchRows);
     threads.For(slices.size(), rows.rows, [&](size_t i) {
@@ -104,8 +108,8 @@ class Match final : public Operator {
       if (!worker) worker = MakeWorker(node_.GivesAllRows());
       visited[range.task] = SearchRange(rows, slices, range, horizon, *worker);
     });
-    ReportProblems(workers_);
     EmitInOrder();
+    if (Satisfied()) return;
     ForEachKeyRange(threads, rows.rows, [&](const KeyRange& range) {
       for (KeyedValues::Item* item : visited[range.task]) Pause(*item, horizon);
     });
@@ -121,29 +125,48 @@ class Match final : public Operator {
     const bool has_time = rows.rows > 0 && (time_ || node_.within);
     const int64_t* times = has_time ? rows.columns[order_[0].column].Values<int64_t>() : nullptr;
     Items visited;
-    const auto visit = [&](KeyedValues::Item& item) -> Search& {
-      if (std::exchange(item.mark, 1) == 0) visited.push_back(&item);
-      return item.As<Search>();
+    // If a key exceeds its budget, the others get as far as it did, so that all before that comes out.
+    int64_t failed_at = kNever;
+    const auto visit = [&](KeyedValues::Item& item, int64_t time, const auto& then) {
+      if (item.mark == kFailed) return;
+      if (std::exchange(item.mark, kVisited) == 0) visited.push_back(&item);
+      try {
+        item.As<Search>().PassTime(time, worker, time_.has_value());
+        then(item.As<Search>());
+      } catch (const Error& error) {
+        if (error.state != WorkLimits::kExceeded) throw;
+        item.mark = kFailed;
+        worker.decided.clear();
+        worker.output.Fail(error);
+        failed_at = std::min({failed_at, worker.output.stamp, kAtEnd});
+      }
     };
     for (size_t row = 0; row < rows.rows; ++row) {
       Slice& slice = slices[row / kBatchRows];
       const KeyedRow& key = slice.keys.rows[row % kBatchRows];
       if (!range.Holds(key)) continue;
+      const int64_t stamp = time_ ? times[row] : by_arrival_ ? static_cast<int64_t>(row) : kNever;
+      if (stamp > failed_at) break;
       int64_t* cells = &slice.cells[row % kBatchRows * layout_->cells.Words()];
       KeyedValues::Item* item = searches_.Find(key);
       if (item == nullptr && layout_->IsIrrelevant(cells)) continue;
-      Search& search = visit(item != nullptr ? *item : searches_.Insert(key));
-      search.PassTime(has_time ? times[row] : kDawn, worker, time_.has_value());
-      worker.output.stamp = time_ ? times[row] : by_arrival_ ? static_cast<int64_t>(row) : kNever;
-      search.Add(cells, worker);
+      worker.output.stamp = stamp;
+      visit(item != nullptr ? *item : searches_.Insert(key), has_time ? times[row] : kDawn, [&](Search& search) {
+        worker.output.stamp = stamp;
+        search.Add(cells, worker);
+      });
     }
-    for (KeyedValues::Item* item : searches_.TakeDue(range, horizon.watermark)) visit(*item);
+    for (KeyedValues::Item* item : searches_.TakeDue(range, horizon.watermark)) {
+      if (item->mark == 0) visited.push_back(item);
+      item->mark = std::max(item->mark, kVisited);
+    }
     for (KeyedValues::Item* item : visited) {
+      if (failed_at != kNever && !time_) break;
+      visit(*item, std::min(horizon.watermark, failed_at), [&](Search& search) {
+        worker.output.stamp = kNever;
+        if (horizon.ended && failed_at == kNever) search.Finish(worker);
+      });
       item->mark = 0;
-      auto& search = item->As<Search>();
-      search.PassTime(horizon.watermark, worker, time_.has_value());
-      worker.output.stamp = kNever;
-      if (horizon.ended) search.Finish(worker);
     }
     return visited;
   }
@@ -156,36 +179,40 @@ class Match final : public Operator {
     search.Trim();
     if (!lags_.empty()) searches_.Hold(item, search.EarliestOutputTime());
     if (search.IsIdle()) return search.Shrink();
-    searches_.WakeBy(item, search.NextDeadline() - 1);
-  }
-
-  void ReportProblems(std::span<const std::unique_ptr<MatchWorker>> workers) {
-    std::vector<MatchOutput::Problem> problems;
-    for (const std::unique_ptr<MatchWorker>& worker : workers) {
-      if (worker) std::ranges::move(worker->output.TakeProblems(), std::back_inserter(problems));
-    }
-    std::stable_sort(problems.begin(), problems.end(), [](const auto& a, const auto& b) {
-      return std::tie(a.stamp, a.rejection.record) < std::tie(b.stamp, b.rejection.record);
-    });
-    for (const MatchOutput::Problem& problem : problems) context_.Reject(problem.rejection);
+    searches_.WakeBy(item, std::min(search.NextDeadline(), kAtEnd));
   }
 
   void EmitInOrder() {
     Wave parts;
     std::vector<Finding> findings;
+    std::vector<MatchOutput::Problem> problems;
     for (const std::unique_ptr<MatchWorker>& worker : workers_) {
       if (!worker) continue;
       std::ranges::move(worker->output.TakeRows(), std::back_inserter(parts));
       std::ranges::move(std::exchange(worker->findings, {}), std::back_inserter(findings));
+      std::ranges::move(worker->output.TakeProblems(), std::back_inserter(problems));
     }
-    if (parts.empty()) return;
-    Batch all = Batch::Concat(std::exchange(parts, {}));
+    std::stable_sort(problems.begin(), problems.end());
+    Batch all = parts.empty() ? Batch{.columns = {Column()}} : Batch::Concat(std::exchange(parts, {}));
     std::vector<SortKey> keys = LeadingColumns(node_.ordering.partition.size());
     keys.insert(keys.begin(), {all.columns.size() - 1});
-    const RowList order = SortedRows(all, keys);
-    if (node_.GivesAllRows()) return EmitRowsOf(findings, order);
+    const RowList order = all.rows > 0 ? SortedRows(all, keys) : RowList();
+    const Column stamps = std::move(all.columns.back());
     all.columns.pop_back();
-    Emit(all.Take(order));
+
+    // What was certain before a problem goes first, so that where a run stops does not depend on the size of a batch.
+    Selection rest = order;
+    const auto emit = [&](size_t count) {
+      if (count > 0) node_.GivesAllRows() ? EmitRowsOf(findings, rest.first(count)) : Emit(all.Take(rest.first(count)));
+      rest = rest.subspan(count);
+    };
+    for (const MatchOutput::Problem& problem : problems) {
+      const auto is_earlier = [&](uint32_t row) { return stamps.Get<int64_t>(row) < problem.stamp; };
+      emit(std::partition_point(rest.begin(), rest.end(), is_earlier) - rest.begin());
+      if (problem.is_fatal && !Satisfied()) throw Error(problem.rejection.error);
+      if (!Satisfied()) context_.Reject(problem.rejection);
+    }
+    emit(rest.size());
   }
 
   void EmitRowsOf(std::span<const Finding> findings, Selection order) {
@@ -193,14 +220,14 @@ class Match final : public Operator {
     for (size_t i = 0; i < order.size() && !Satisfied(); ++i) {
       const Finding& finding = findings[order[i]];
       const int64_t matches = std::exchange(finding.partition->matches, finding.earlier_matches);
-      writer_->output.stamp = static_cast<int64_t>(i);
       writer_->output.Add(writer_->Trace(finding), *finding.partition);
       finding.partition->matches = matches;
-      if (writer_->output.Rows() < kWaveRows && i + 1 < order.size()) continue;
-      ReportProblems({&writer_, 1});
+      const std::vector<MatchOutput::Problem> problems = writer_->output.TakeProblems();
+      if (writer_->output.Rows() < kWaveRows && i + 1 < order.size() && problems.empty()) continue;
       Wave rows = writer_->output.TakeRows();
       for (Batch& batch : rows) batch.columns.pop_back();
       EmitPieces(rows);
+      for (const MatchOutput::Problem& problem : problems) context_.Reject(problem.rejection);
     }
   }
 

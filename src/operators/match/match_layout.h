@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 #include <string>
 #include <vector>
@@ -57,6 +58,8 @@ struct MatchLayout {
   bool tests_match_number;
   bool front_covers;  // A match of the first open attempt would skip all later ones, and it has as much time as they.
   bool in_order;      // A match waits until all earlier starts are settled.
+  // The threads of all keys, less the few that any key may have.
+  mutable std::atomic<int64_t> crowding = 0;
 
  private:
   Variable Split(size_t variable) const;

@@ -109,7 +109,7 @@ void MatchOutput::Read(size_t output, const Match& match, const PartitionRows& p
     case MatchValue::Kind::kMatchNumber:
       return match.timed_out ? value_.SetNull() : value_.Set(partition.matches + 1);
     case MatchValue::Kind::kMatchTime:
-      if (match.timed_out) return value_.Set(ShiftWatermark(partition.Time(match.start), *layout_.node.within));
+      if (match.timed_out) return value_.Set(std::min(partition.Deadline(match.start), kNever - 1) + 1);
       return partition.rows.Read(match.start + std::max<int64_t>(match.Size() - 1, 0),
                                  layout_.node.ordering.order[0].column, value_);
     case MatchValue::Kind::kTimedOut:
@@ -136,14 +136,18 @@ Wave MatchOutput::TakeRows() {
 
 void MatchOutput::Reject(const Error& error, const PartitionRows& partition, int64_t position) {
   const std::string row = partition.rows.Describe(position, layout_.stored, layout_.names);
-  problems_.push_back({stamp, {Rejection::Reason::kExpression, "", error, row}});
+  problems_.push_back({stamp, false, {Rejection::Reason::kExpression, "", error, row}});
 }
 
-void MatchOutput::ExceedBudget(const PartitionRows& partition, int64_t position) const {
+void MatchOutput::ExceedBudget(int64_t threads, const PartitionRows& partition, int64_t position) const {
   const ColumnList& keys = layout_.node.ordering.partition;
   const std::string key = keys.empty() ? "" : " for the key " + partition.rows.Describe(position, keys, layout_.names);
-  throw Error(WorkLimits::kExceeded, "pattern {} has over {} different partial matches{} (max_pattern_states)",
-              Excerpt(layout_.automaton.text, 60), most_threads_, key)
+  const std::string excess =
+      threads > most_threads_
+          ? fmt::format("{} different partial matches{} (max_pattern_states)", most_threads_, key)
+          : fmt::format("{} different partial matches in all ({} times max_pattern_states), {} of them{}",
+                        kKeysInBudget * most_threads_, kKeysInBudget, threads, key);
+  throw Error(WorkLimits::kExceeded, "pattern {} has over {}", Excerpt(layout_.automaton.text, 60), excess)
       .WithHint(
           "Conditions on earlier rows keep them apart. Let fewer variables fit the same row, add WITHIN or a bound to "
           "the quantifiers, or SET max_pattern_states higher.");

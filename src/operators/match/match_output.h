@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "operators/match/partition_rows.h"
@@ -24,7 +25,13 @@ class MatchOutput {
     bool unmatched = false;  // It only stands for its start row.
   };
   struct Problem {
+    bool operator<(const Problem& other) const {
+      return std::tie(stamp, rejection.record, rejection.error.message) <
+             std::tie(other.stamp, other.rejection.record, other.rejection.error.message);
+    }
+
     int64_t stamp;
+    bool is_fatal;
     Rejection rejection;
   };
 
@@ -34,10 +41,12 @@ class MatchOutput {
   void Add(const Match& match, const PartitionRows& partition);
   void AddKeys(const PartitionRows& partition, int64_t start) { AddRow({start}, partition, start); }
   void Reject(const Error& error, const PartitionRows& partition, int64_t position);
-  // `position` is any row of the partition.
-  void CheckBudget(size_t threads, const PartitionRows& partition, int64_t position) const {
-    if (std::cmp_greater(threads, most_threads_)) ExceedBudget(partition, position);
+  // Throws if the partition has too many threads, or all of them together. `position` is any of its rows.
+  void CheckBudget(int64_t threads, int64_t crowding, const PartitionRows& partition, int64_t position) const {
+    if (threads > most_threads_ || crowding > kKeysInBudget * most_threads_) ExceedBudget(threads, partition, position);
   }
+  // An error that ends the query.
+  void Fail(const Error& error) { problems_.push_back({stamp, true, {Rejection::Reason::kExpression, "", error}}); }
 
   size_t Rows() const { return full_.size() * kBatchRows + batch_.rows; }
   // The rows have their stamp as one more column.
@@ -47,6 +56,8 @@ class MatchOutput {
   int64_t stamp = 0;  // When it becomes certain what is added now.
 
  private:
+  static constexpr int64_t kKeysInBudget = 50;
+
   // The rows of the match that belong to some variables.
   struct Members {
     Variables variables;
@@ -59,7 +70,7 @@ class MatchOutput {
     size_t added = 0;  // Of its members.
   };
 
-  [[noreturn]] void ExceedBudget(const PartitionRows& partition, int64_t position) const;
+  [[noreturn]] void ExceedBudget(int64_t threads, const PartitionRows& partition, int64_t position) const;
   void FindMembers(const Match& match);
   size_t VariableAt(const Match& match, int64_t position) const;
   void AddRow(const Match& match, const PartitionRows& partition, int64_t current);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/calendar.h"
 #include "operators/match/match_layout.h"
 
 namespace tailrace {
@@ -12,6 +13,12 @@ struct PartitionRows {
   explicit PartitionRows(const MatchLayout& of) : layout(of), rows(of.cells) {}
 
   int64_t Time(int64_t position) const { return rows.Integer(position, layout.node.ordering.order[0].column); }
+  // The last time that a match from this row can have.
+  int64_t Deadline(int64_t start) const {
+    int64_t last = 0;
+    const std::optional<int64_t>& within = layout.node.within;
+    return !within || __builtin_add_overflow(Time(start), *within - 1, &last) ? kNever : last;
+  }
 
   // A value that IsOfRow, given the row and its variable.
   void Read(const MatchValue& value, int64_t position, size_t variable, const ValueSlot& into) const {

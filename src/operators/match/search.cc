@@ -21,11 +21,11 @@ void Search::Add(const int64_t* row, MatchWorker& worker) {
 
 void Search::PassTime(int64_t watermark, MatchWorker& worker, bool stamps) {
   if (std::exchange(restored_, false)) Advance(worker);
-  if (IsIdle() || Deadline(front_) > watermark) return;
-  for (int64_t deadline = NextDeadline(); deadline <= watermark && deadline != kNever; deadline = NextDeadline()) {
-    if (stamps) worker.output.stamp = deadline - 1;
+  if (IsIdle() || Deadline(front_) >= watermark) return;
+  for (int64_t deadline = NextDeadline(); deadline < watermark; deadline = NextDeadline()) {
+    if (stamps) worker.output.stamp = deadline;
     for (Cohort& cohort : cohorts_) {
-      if (WaitsOnlyForTime(cohort)) Expire(cohort, deadline, worker);
+      if (WaitsOnlyForTime(cohort)) Expire(cohort, deadline + 1, worker);
     }
     Settle(worker);
     Regroup(worker);
@@ -70,7 +70,6 @@ bool Search::WaitsOnlyForTime(const Cohort& cohort) const {
 
 bool Search::MayOpen() const {
   if (NextToOpen() == partition_.rows.End()) return false;
-  if (Layout().tests_match_number) return attempts_.Empty();
   return !Layout().in_order || cohorts_.size() < kMaxCohortsAhead;
 }
 
@@ -103,6 +102,7 @@ void Search::Advance(MatchWorker& worker) {
     if (MayRegroup(position + 1)) Regroup(worker);
     if (position + 1 < partition_.rows.End()) ThrowIfInterrupted();
   }
+  CountThreads(worker);
   if (!worker.only_lists) Trim();
 }
 
@@ -114,9 +114,7 @@ void Search::Open(MatchWorker& worker) {
     return attempts_.Push({.fate = Fate::kOver});
   const Automaton::States& first = Layout().automaton.First(start == 0);
   const bool may_be_empty = !first.empty() && first.back() == Automaton::kAccept;
-  const std::optional<int64_t>& within = Layout().node.within;
-  attempts_.Push(
-      {may_be_empty ? start : kNoRow, start, within ? ShiftWatermark(partition_.Time(start), *within) : kNever});
+  attempts_.Push({may_be_empty ? start : kNoRow, start, partition_.Deadline(start)});
 
   if (worker.spare_lists.empty()) worker.spare_lists.emplace_back(Layout().threads);
   Cohort& cohort = cohorts_.emplace_back(Cohort{std::move(worker.spare_lists.back()), start, start, start});
@@ -143,7 +141,7 @@ void Search::Step(Cohort& cohort, const ThreadList& threads, MatchWorker& worker
 }
 
 void Search::Expire(Cohort& cohort, int64_t time, MatchWorker& worker) {
-  while (cohort.first != kNoRow && Deadline(cohort.first) <= time) {
+  while (cohort.first != kNoRow && Deadline(cohort.first) < time) {
     const bool wants_row = cohort.threads.Size() > 1 || !CanAcceptAtEnd(cohort);
     Decide(cohort, wants_row, worker);
   }
@@ -154,11 +152,15 @@ int64_t Search::BestEnd(const Cohort& cohort, int64_t start) {
   return cohort.end > attempt.since ? cohort.end : attempt.end;
 }
 
-// The first member leaves the cohort.
+int64_t Search::TakeFirstMember(Cohort& cohort) {
+  const int64_t start = std::exchange(cohort.first, AttemptAt(cohort.first).next);
+  if (cohort.first != kNoRow) AttemptAt(cohort.first).previous = kNoRow;
+  return start;
+}
+
 void Search::Decide(Cohort& cohort, bool timed_out, MatchWorker& worker) {
-  const int64_t start = cohort.first;
+  const int64_t start = TakeFirstMember(cohort);
   Attempt& attempt = AttemptAt(start);
-  cohort.first = attempt.next;
   attempt.end = BestEnd(cohort, start);
   attempt.fate = attempt.end != kNoRow ? Fate::kMatched : Fate::kOver;
   if (attempt.end == kNoRow && timed_out && Layout().node.rows == RowsPerMatch::kOneWithTimeouts) {
@@ -207,7 +209,6 @@ void Search::Regroup(MatchWorker& worker) {
   constexpr size_t kMaxSpareLists = 64;
   worker.distinct_cohorts.Clear();
   size_t kept = 0;
-  size_t threads = 0;
   for (Cohort& cohort : cohorts_) {
     if (cohort.first == kNoRow) continue;
     const auto equals = [&](size_t earlier) {
@@ -219,7 +220,6 @@ void Search::Regroup(MatchWorker& worker) {
       Merge(cohorts_[same], cohort);
       continue;
     }
-    threads += cohort.threads.Size();
     if (&cohorts_[kept] != &cohort) cohorts_[kept] = std::move(cohort);
     ++kept;
   }
@@ -227,7 +227,6 @@ void Search::Regroup(MatchWorker& worker) {
     cohorts_.back().threads.Clear();
     if (worker.spare_lists.size() < kMaxSpareLists) worker.spare_lists.push_back(std::move(cohorts_.back().threads));
   }
-  worker.output.CheckBudget(threads, partition_, front_);
 }
 
 void Search::Merge(Cohort& into, Cohort& from) {
@@ -236,11 +235,26 @@ void Search::Merge(Cohort& into, Cohort& from) {
     AttemptAt(start).since = from.position;
   }
   into.earliest_end = std::min(into.earliest_end, from.earliest_end);
-  int64_t* link = from.first > into.last ? &AttemptAt(into.last).next : &into.first;
-  for (int64_t other = from.first; other != kNoRow; link = &AttemptAt(*link).next) {
-    if (*link == kNoRow || other < *link) std::swap(*link, other);
+  // From the back, where the lists mostly meet at once.
+  int64_t later = std::max(into.last, from.last);
+  int64_t other = std::min(into.last, from.last);
+  into.last = later;
+  into.first = std::min(into.first, from.first);
+  while (other != kNoRow) {
+    int64_t& previous = AttemptAt(later).previous;
+    if (previous < other) std::swap(previous, other);
+    AttemptAt(previous).next = later;
+    later = previous;
   }
-  into.last = std::max(into.last, from.last);
+}
+
+void Search::CountThreads(MatchWorker& worker) {
+  constexpr int64_t kUsualThreads = 64;
+  int64_t threads = 0;
+  for (const Cohort& cohort : cohorts_) threads += static_cast<int64_t>(cohort.threads.Size());
+  const int64_t spent = std::max<int64_t>(threads - kUsualThreads, 0);
+  const int64_t crowding = spent != spent_ ? Layout().crowding += spent - std::exchange(spent_, spent) : 0;
+  worker.output.CheckBudget(threads, crowding, partition_, front_);
 }
 
 int64_t Search::EarliestOutputTime() const {

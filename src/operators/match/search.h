@@ -20,6 +20,9 @@ namespace tailrace {
 class Search final : public OwnedValue {
  public:
   explicit Search(const MatchLayout& layout) : partition_(layout) {}
+  ~Search() override {
+    if (spent_ != 0) Layout().crowding -= spent_;
+  }
 
   // Rows are added in order, each after PassTime has been given its time.
   void Add(const int64_t* row, MatchWorker& worker);
@@ -34,7 +37,7 @@ class Search final : public OwnedValue {
   bool IsIdle() const { return front_ == partition_.rows.End(); }
   // For one that is, and may stay so for long.
   void Shrink();
-  // The next watermark that ends an attempt, or kNever.
+  // The first time at which a watermark that passes it ends an attempt, or kNever.
   int64_t NextDeadline() const;
   // No match that is yet to be output has an earlier time: see LagOfOutput. kNever if only new rows can make one.
   int64_t EarliestOutputTime() const;
@@ -48,8 +51,9 @@ class Search final : public OwnedValue {
   struct Attempt {
     int64_t end = kNoRow;  // Of its best match so far, unless its cohort has accepted after `since`.
     int64_t since = 0;
-    int64_t deadline = kNever;
-    int64_t next = kNoRow;  // The start of the next member of its cohort.
+    int64_t deadline = kNever;  // The last time that one of its rows can have.
+    int64_t next = kNoRow;      // The starts of its neighbours in its cohort.
+    int64_t previous = kNoRow;
     Fate fate = Fate::kOpen;
   };
 
@@ -77,11 +81,13 @@ class Search final : public OwnedValue {
   void Open(MatchWorker& worker);
   void Step(Cohort& cohort, const ThreadList& threads, MatchWorker& worker);
   void Expire(Cohort& cohort, int64_t time, MatchWorker& worker);
+  int64_t TakeFirstMember(Cohort& cohort);
   void Decide(Cohort& cohort, bool timed_out, MatchWorker& worker);
   void DropCoveredThreads(MatchWorker& worker);
   bool MayRegroup(int64_t position) const;
   void Regroup(MatchWorker& worker);
   void Merge(Cohort& into, Cohort& from);
+  void CountThreads(MatchWorker& worker);
 
   // search_results.cc
   void Settle(MatchWorker& worker);
@@ -98,6 +104,7 @@ class Search final : public OwnedValue {
   std::vector<Cohort> cohorts_;
   int64_t last_waiting_ = kNoRow;  // Of the attempts that are decided and wait their turn: the last start,
   int64_t waiting_end_ = kNever;   // and the earliest end.
+  int64_t spent_ = 0;              // Of the budget of all keys.
   bool restored_ = false;
 };
 

@@ -19,7 +19,13 @@ void Search::Settle(MatchWorker& worker) {
     const Attempt& attempt = attempts_[0];
     const bool has_rows = attempt.fate != Fate::kOver && attempt.end > front_;
     if (has_rows && attempt.end + Layout().rows_after > partition_.rows.End() && !partition_.ended) return;
+    const bool outdates_rest = attempt.fate == Fate::kMatched && Layout().tests_match_number;
     SkipTo(Output(front_, worker));
+    if (!outdates_rest) continue;
+    // The later attempts have tested the number that this match has now taken.
+    for (Cohort& cohort : cohorts_) cohort.first = kNoRow;
+    attempts_.Truncate(0);
+    last_waiting_ = kNoRow;
   }
 }
 
@@ -66,7 +72,7 @@ int64_t Search::SkipTarget(const MatchOutput::Match& match, MatchWorker& worker)
 void Search::SkipTo(int64_t start) {
   for (size_t i = 0; i < cohorts_.size() && start > front_ + 1; ++i) {
     Cohort& cohort = cohorts_[i];
-    while (cohort.first != kNoRow && cohort.first < start) cohort.first = AttemptAt(cohort.first).next;
+    while (cohort.first != kNoRow && cohort.first < start) TakeFirstMember(cohort);
   }
   attempts_.Pop(std::min<size_t>(start - front_, attempts_.Size()));
   front_ = start;

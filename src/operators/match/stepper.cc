@@ -86,7 +86,7 @@ Stepper::Outcome Stepper::Step(const ThreadList& threads, PartitionRows& partiti
       origins_.push_back(static_cast<uint32_t>(index));
       return Outcome::kAccepted;
     }
-    output_.CheckBudget(next_.Size(), partition, position);
+    output_.CheckBudget(static_cast<int64_t>(next_.Size()), 0, partition, position);
   }
   return Outcome::kGoesOn;
 }

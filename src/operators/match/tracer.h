@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "operators/match/stepper.h"
+#include "operators/match/way_counts.h"
 
 namespace tailrace {
 
@@ -11,7 +12,12 @@ namespace tailrace {
 // do without histories, and treat attempts as one that differ only in those. It is for one worker.
 class Tracer {
  public:
-  Tracer(const MatchLayout& layout, Stepper& stepper);
+  Tracer(const MatchLayout& layout, Stepper& stepper)
+      : automaton_(layout.automaton),
+        whole_ways_(automaton_, /*partial=*/false),
+        partial_ways_(automaton_, /*partial=*/true),
+        stepper_(stepper),
+        threads_(layout.threads) {}
 
   // Of the preferred match, or else of the preferred partial match. It is valid until the next call.
   std::span<const Automaton::StateId> Trace(PartitionRows& partition, int64_t start, int64_t end, bool is_partial);
@@ -24,14 +30,11 @@ class Tracer {
     Automaton::StateId state;
   };
 
-  // Most short matches are of a length that only one way through the pattern has, so no condition needs testing again.
-  bool TraceByLength(int64_t start);
-  // How many ways there are to go on with one of these states and accept after so many rows. 2 stands for more as well.
-  uint8_t CountWays(const Automaton::States& states, size_t rows) const;
   void Follow(const ThreadList& threads, int64_t position);
 
   const Automaton& automaton_;
-  std::vector<std::vector<uint8_t>> ways_;  // By rows, and then by state.
+  WayCounts whole_ways_;
+  WayCounts partial_ways_;
   Stepper& stepper_;
   ThreadList threads_;
   std::vector<Run> runs_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "operators/operator.h"
-#include "operators/rules/match_buffer.h"
+#include "operators/rules/event_buffer.h"
 #include "operators/rules/rule_matcher.h"
 
 namespace tailrace {
@@ -89,7 +89,7 @@ class RuleLane {
   std::deque<Terminator> derived_;
   int64_t next_number_ = 0;
 
-  MatchBuffer output_;
+  EventBuffer output_;
   RowList output_firings_;
   size_t text_bytes_ = 0;                             // That have been put out in this run.
   std::vector<std::pair<size_t, Failure>> failures_;  // With the number of rows before each.

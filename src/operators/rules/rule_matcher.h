@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "operators/rules/event_history.h"
-#include "operators/rules/match_values.h"
+#include "operators/rules/rule_values.h"
 
 namespace tailrace {
 
@@ -30,7 +30,7 @@ class RuleMatcher {
   std::vector<Error> failures;
 
  private:
-  using Formula = MatchValues::Formula;
+  using Formula = RuleValues::Formula;
   struct Test {
     std::optional<Formula> condition;
     size_t event;
@@ -62,7 +62,7 @@ class RuleMatcher {
   bool Aggregate(Search& search);
   bool Complete();
 
-  MatchValues values_;
+  RuleValues values_;
   std::vector<Search> searches_;  // By event.
   std::vector<Search*> levels_;
   size_t depth_ = 0;  // How many levels are open.

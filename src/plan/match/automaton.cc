@@ -20,6 +20,8 @@ using StateId = Automaton::StateId;
 // Further than any match is long, and safe to add to.
 constexpr int64_t kUnreachable = INT32_MAX;
 
+constexpr size_t kMaxSteps = 4'000'000;
+
 std::string QuantifierText(const RowPattern& repetition) {
   const auto& [kind, parts, variable, min, max, reluctant] = repetition;
   const std::string bounds = !max && min <= 1       ? (min == 0 ? "*" : "+")
@@ -102,12 +104,14 @@ class AutomatonBuilder {
 
   [[noreturn]] static void RefuseSize() {
     throw Error(sqlstate::kLimitExceeded, "the pattern is too large once its counts and permutations are written out")
-        .WithHint(fmt::format("The limit is {} variables. For a long run, write A+ and test count(A.*) in DEFINE.",
-                              Automaton::kMaxStates));
+        .WithHint(
+            fmt::format("The limits are {} variables and {} steps between them. For a long run, write A+ and test "
+                        "count(A.*) in DEFINE.",
+                        Automaton::kMaxStates, kMaxSteps));
   }
 
   void Spend() {
-    if (++work_ > 20 * Automaton::kMaxStates) RefuseSize();
+    if (++work_ > kMaxSteps) RefuseSize();
   }
 
   size_t Add(const Step& step) {

@@ -75,7 +75,9 @@ class MatchBinder {
     }
     for (const ast::Expr& key : written_.partition_by) ordering.partition.push_back(BindKey(key, "PARTITION BY"));
     for (const auto& [key, descending, nulls_first] : written_.order_by) {
-      ordering.order.push_back({BindKey(key, "ORDER BY"), descending, nulls_first.value_or(descending)});
+      const size_t column = BindKey(key, "ORDER BY");
+      if (std::ranges::count(ordering.partition, column) > 0 && written_.order_by.size() > 1) continue;
+      ordering.order.push_back({column, descending, nulls_first.value_or(descending)});
     }
   }
 
@@ -104,10 +106,7 @@ class MatchBinder {
     }
     if (!written_.within) return;
     try {
-      if (!IsOrderedByTime(node_, *rows_)) {
-        throw Error(sqlstate::kBadDefinition, "WITHIN needs rows in order of time")
-            .WithHint("Begin ORDER BY with a timestamp, a date or an integer, ascending.");
-      }
+      if (!IsOrderedByTime(node_, *rows_)) throw NeedsOrderOfTime("WITHIN");
       node_.within = BindWithin(*written_.within, rows_->columns[node_.ordering.order[0].column], query_.Context());
     } catch (const Error& error) {
       throw error.At(written_.within->offset);
@@ -151,8 +150,9 @@ class MatchBinder {
       shown.push_back(node_.ordering.partition[shown.size()]);
       show(MakeColumnRef(shown.size() - 1, rows_->columns[shown.back()].type), DefaultColumnName(key, input_));
     }
-    for (size_t i = 0; i < written_.order_by.size() && node_.GivesAllRows(); ++i)
-      show_column(node_.ordering.order[i].column);
+    for (const SortKey& key : node_.ordering.order) {
+      if (node_.GivesAllRows() && !written_.order_by.empty()) show_column(key.column);
+    }
     for (const auto& [expr, alias] : written_.measures) {
       show(OnlyIfMatched(scope.BindMeasure(expr), scope), alias ? alias->text : DefaultColumnName(expr, input_));
     }

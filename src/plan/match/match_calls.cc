@@ -22,15 +22,32 @@ void CheckArguments(const ast::Expr& call, size_t fewest, size_t most, std::stri
   throw Error(sqlstate::kUndefinedFunction, "{0} is written {0}({1})", ToUpper(call.text), usage).At(call.offset);
 }
 
+void RefuseOtherDialects(const ast::Expr& call) {
+  constexpr std::pair<std::string_view, std::string_view> kInstead[] = {{"lag", "PREV"},
+                                                                        {"lead", "NEXT"},
+                                                                        {"first_value", "FIRST"},
+                                                                        {"last_value", "LAST"},
+                                                                        {"listagg", "string_agg"},
+                                                                        {"match_sequence_number", "count(*)"},
+                                                                        {"match_proctime", "MATCH_ROWTIME()"}};
+  for (const auto& [theirs, ours] : kInstead) {
+    if (call.text != theirs) continue;
+    throw Error(sqlstate::kUndefinedFunction, "a pattern has no function {}", ToUpper(theirs))
+        .WithHint(fmt::format("Use {}.", ours));
+  }
+}
+
 }  // namespace
+
+Error NeedsOrderOfTime(std::string_view what) {
+  return Error(sqlstate::kBadDefinition, "{} needs rows in order of time", what)
+      .WithHint("Begin ORDER BY with a timestamp, a date or an integer, ascending.");
+}
 
 ExprPtr MatchScope::BindSpecialCall(const ast::Expr& call) {
   if (call.text == "classifier") return BindClassifier(call);
   if (call.text == "match_number" || IsCallOf(call, "match_rowtime", "timed_out")) return BindMatchFunction(call);
-  if (call.text == "match_proctime") {
-    throw Error(sqlstate::kNotSupported, "MATCH_PROCTIME() is not supported")
-        .WithHint("Use MATCH_ROWTIME(). With ORDER BY a PROCTIME() column, that is a time of arrival.");
-  }
+  if (!call.over) RefuseOtherDialects(call);
   const bool navigates = IsLogical(call) || IsPhysical(call);
   if (!navigates && !IsSemantics(call) && (!IsAggregate(call.text) || call.over)) return nullptr;
   if (!inside_.empty()) {
@@ -145,10 +162,7 @@ ExprPtr MatchScope::BindMatchFunction(const ast::Expr& call) {
     throw Error(sqlstate::kBadDefinition, "{} cannot be used in {}", name, defined_ ? "DEFINE" : ToUpper(inside_));
   }
   if (call.text == "timed_out") return Add({kTimedOut, {name, TypeId::kBoolean}});
-  if (!time_type_) {
-    throw Error(sqlstate::kBadDefinition, "{} needs rows in order of time", name)
-        .WithHint("Begin ORDER BY with a timestamp, a date or an integer, ascending.");
-  }
+  if (!time_type_) throw NeedsOrderOfTime(name);
   return Add({kMatchTime, {name, *time_type_}});
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "plan/arrival_lookup.h"
 #include "plan/subqueries.h"
 
 namespace tailrace {
@@ -11,6 +12,18 @@ namespace {
 
 // Each partial match keeps so many positions.
 constexpr int64_t kMaxOffsetInCondition = 255;
+
+bool IsForInput(const Expr& node) {
+  return node.IsPlaceholder() || node.kind == Expr::Kind::kNow || (node.is_volatile && node.args.empty());
+}
+
+bool ScansPassingRows(const Plan* node) { return ScansStream(*node) && !node->As<ScanNode>()->relation->StoresRows(); }
+
+bool ReadsChangingTable(const Expr& node) {
+  if (node.kind != Expr::Kind::kSubquery) return false;
+  const Plan& plan = *SubqueryOf(node).plan;
+  return plan.lifetime == Lifetime::kOpen && std::ranges::none_of(NodesOf(plan), ScansPassingRows);
+}
 
 }  // namespace
 
@@ -177,31 +190,40 @@ std::string MatchScope::NameOf(const MatchValue& value, size_t set) const {
   return name;
 }
 
+// A subquery is a join, and a random number has to be the same whenever its row is looked at. So they become columns of
+// the input, together with the OR, CASE or the like that guards them.
 MatchExpr MatchScope::Detach(ExprPtr expr) {
-  expr = Rewrite(expr, [&](const ExprPtr& node) {
-    const bool is_draw = node->is_volatile && node->args.empty();
-    return node->IsPlaceholder() || node->kind == Expr::Kind::kNow || is_draw ? ComputeInInput(node) : nullptr;
+  expr = Rewrite(expr, [&](const ExprPtr& node) -> ExprPtr {
+    const bool guards = node->kind >= Expr::Kind::kAnd && Contains(*node, Expr::Kind::kSubquery);
+    if (!guards && !IsForInput(*node)) return nullptr;
+    if (const std::optional<MatchRow> row = OnlyRowOf(*node)) return ComputeInInput(node, *row);
+    if (!IsForInput(*node)) return nullptr;
+    throw Error(sqlstate::kNotSupported, "a subquery here can use the columns of only one row of the match")
+        .WithHint("Look the values up before the pattern, in a subquery in FROM.");
   });
   std::vector<MatchValue> values = Collect({&expr, 1}, 0);
   return {expr, std::move(values)};
 }
 
-// A subquery is a join, and a random number has to be the same whenever its row is looked at. So they become columns.
-ExprPtr MatchScope::ComputeInInput(const ExprPtr& expr) {
+std::optional<MatchRow> MatchScope::OnlyRowOf(const Expr& expr) const {
   std::optional<MatchRow> row;
-  const ExprPtr over_input = Rewrite(expr, [&](const ExprPtr& node) -> ExprPtr {
-    if (!node->IsColumn()) return nullptr;
-    const MatchValue& value = values_[node->column - scope_.items.size()];
-    if (value.kind != MatchValue::Kind::kColumn || (row && *row != value.row)) {
-      throw Error(sqlstate::kNotSupported, "a subquery here can use the columns of only one row of the match")
-          .WithHint("Look the values up before the pattern, in a subquery in FROM.");
-    }
-    row = value.row;
-    return MakeColumnRef(value.column, node->type);
+  const bool reads_more = AnyNode(expr, [&](const Expr& node) {
+    if (!node.IsColumn()) return false;
+    const MatchValue& value = values_[node.column - scope_.items.size()];
+    if (!row) row = value.row;
+    return value.kind != MatchValue::Kind::kColumn || value.row != *row;
   });
-  const ExprPtr lowered = LowerSubqueries(rows_, over_input);
+  return reads_more ? std::nullopt : std::optional(row.value_or(MatchRow()));
+}
+
+ExprPtr MatchScope::ComputeInInput(const ExprPtr& expr, const MatchRow& row) {
+  const ExprPtr over_input = Rewrite(expr, [&](const ExprPtr& node) {
+    return node->IsColumn() ? MakeColumnRef(values_[node->column - scope_.items.size()].column, node->type) : nullptr;
+  });
+  const bool looks_up = std::ranges::any_of(NodesOf(*rows_), ScansPassingRows) && AnyNode(*expr, ReadsChangingTable);
+  const ExprPtr lowered = looks_up ? LookUpOnArrival(rows_, over_input) : LowerSubqueries(rows_, over_input);
   const size_t column = Materialize(rows_, lowered);
-  return Add({.field = {rows_->columns[column].name, expr->type}, .row = row.value_or(MatchRow()), .column = column});
+  return Add({.field = {rows_->columns[column].name, expr->type}, .row = row, .column = column});
 }
 
 }  // namespace tailrace

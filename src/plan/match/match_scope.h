@@ -9,10 +9,12 @@
 
 namespace tailrace {
 
+Error NeedsOrderOfTime(std::string_view what);
+
 // Binds the expressions of DEFINE and MEASURES, in which a column belongs to some row of a match.
 //
 // ExprBinder is shown the input's columns once for each set of variables. Navigation and aggregates then turn those
-// references into references to MatchValues, and what is left over at the end reads the last row of its set.
+// references into references to a MatchValue each, and what is left over at the end reads the last row of its set.
 class MatchScope {
  public:
   // `rows` may get more columns.
@@ -59,7 +61,9 @@ class MatchScope {
   std::string NameOf(const MatchValue& value, size_t set) const;
   // For the operator to evaluate.
   MatchExpr Detach(ExprPtr expr);
-  ExprPtr ComputeInInput(const ExprPtr& expr);
+  // The one row of which it reads columns, if it reads nothing else.
+  std::optional<MatchRow> OnlyRowOf(const Expr& expr) const;
+  ExprPtr ComputeInInput(const ExprPtr& expr, const MatchRow& row);
 
   PlanPtr& rows_;
   QueryBinder& query_;

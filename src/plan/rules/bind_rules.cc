@@ -5,7 +5,7 @@
 #include "data/decimal.h"
 #include "functions/resolve.h"
 #include "plan/rules/definition_binder.h"
-#include "plan/rules/rule_time.h"
+#include "plan/rules/rule_timer.h"
 
 namespace tailrace {
 namespace {
@@ -168,11 +168,14 @@ class RuleSetBinder {
           .WithHint("Declare a WATERMARK for each stream, or for none.");
     }
     const Type type = other.time.type;
-    if (first.time.type.IsInteger() != type.IsInteger()) {
+    // A time without a zone is compared as UTC, which is right only if that is the zone.
+    const bool mixes_zones =
+        (first.time.type.id == TypeId::kTimestampTz) != (type.id == TypeId::kTimestampTz) && !context_.Zone().IsUtc();
+    if (first.time.type.IsInteger() != type.IsInteger() || mixes_zones) {
       throw Error(sqlstate::kTypeMismatch,
                   "the events of a rule go by one clock, but the time of \"{}\" is {} and that of \"{}\" is {}",
                   first.name, first.time.type.Name(), other.name, type.Name())
-          .WithHint("Give the streams event times of one kind, for example with to_timestamp in a computed column.");
+          .WithHint("Give the streams event times of one kind, with a cast or to_timestamp in a computed column.");
     }
     if (set_->instant_type.id == TypeId::kTimestampTz) return;
     set_->instant_type = type.IsInteger()                  ? TypeId::kBigInt

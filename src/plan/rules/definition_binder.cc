@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "functions/resolve_aggregate.h"
-#include "plan/rules/rule_time.h"
+#include "plan/bind_length.h"
+#include "plan/rules/rule_timer.h"
+#include "plan/subqueries.h"
 #include "sql/parser.h"
 
 namespace tailrace {
@@ -17,10 +19,23 @@ bool IsRuleParameter(const ast::Expr& expr) {
   return expr.kind == ast::Expr::Kind::kColumn && !expr.name.quoted && expr.name.text.starts_with('$');
 }
 
+int64_t BindRuleLength(const ast::Expr& written, std::string_view clause, Type time, BindContext& context) {
+  const std::string hint = time.IsInteger() ? fmt::format("The event time is an integer, so write {} 100.", clause)
+                                            : fmt::format("Write {0} 5 min, or {0} 300 ms.", clause);
+  return BindPositiveLength(written, time.IsInteger(), fmt::format("the length after {}", clause), hint, context,
+                            INT64_MAX);
+}
+
+bool DependsOnMoment(const Expr& node) {
+  if (node.kind != Expr::Kind::kSubquery) return node.is_volatile || node.kind == Expr::Kind::kNow;
+  return std::ranges::any_of(NodesOf(*SubqueryOf(node).plan),
+                             [](const Plan* part) { return AnyExpression(*part, DependsOnMoment); });
+}
+
 void CheckRuleExpr(const Expr& expr) {
   // Each parameter can stand for a deep expression.
   if (expr.depth > size_t{2} * kMaxNesting) throw Error(sqlstate::kTooComplex, "parameters are nested too deeply");
-  if (!expr.is_volatile && !Contains(expr, Expr::Kind::kNow)) return;
+  if (!AnyNode(expr, DependsOnMoment)) return;
   throw Error(sqlstate::kNotSupported, "a rule cannot use now() or a volatile function")
       .WithHint("Its result depends only on its events. For the present, use the time of the terminator.");
 }
@@ -187,8 +202,9 @@ ExprPtr DefinitionBinder::BindExpr(const ast::Expr& expr, Place place, bool is_c
     const RuleNames::Visible visible = names_.Within(place.sequel ? std::nullopt : std::optional(place.event));
     ExprBinder binder(visible.scope, query_, kClause);
     ExprPtr bound = is_condition ? binder.BindAs(expr, TypeId::kBoolean) : binder.BindValue(expr);
-    bound = drafts_.LookUp(Substitute(bound, visible.meanings), place.sequel ? 0 : place.event);
+    bound = Substitute(bound, visible.meanings);
     CheckRuleExpr(*bound);
+    bound = drafts_.LookUp(bound, place.sequel ? 0 : place.event);
     for (const size_t event : drafts_.EventsIn(*bound)) {
       if (known_at_.contains(event)) needed_ = std::max(needed_, known_at_.at(event));
     }
@@ -196,6 +212,8 @@ ExprPtr DefinitionBinder::BindExpr(const ast::Expr& expr, Place place, bool is_c
   } catch (Error& error) {
     if (error.state == sqlstate::kGrouping && error.message.ends_with(kClause))
       error.hint = "An aggregate names its events and their span: Avg(Temp().value WITHIN 5 min FROM Smoke).";
+    if (error.state == sqlstate::kAmbiguousColumn && error.hint.empty())
+      error.hint = "Give the events names of their own with AS, and write name.attribute.";
     throw error.At(expr.offset);
   }
 }

@@ -4,8 +4,8 @@
 
 #include "functions/cast.h"
 #include "functions/resolve.h"
-#include "plan/rules/rule_lookup.h"
-#include "plan/rules/rule_time.h"
+#include "plan/arrival_lookup.h"
+#include "plan/rules/rule_timer.h"
 
 namespace tailrace {
 namespace {

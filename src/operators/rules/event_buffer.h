@@ -8,9 +8,9 @@
 namespace tailrace {
 
 // Rows of a RuleNode's output, collected one at a time.
-class MatchBuffer {
+class EventBuffer {
  public:
-  explicit MatchBuffer(const RuleSet& rules);
+  explicit EventBuffer(const RuleSet& rules);
 
   size_t Rows() const { return rows_; }
   // Text is copied. Gives the bytes of that.

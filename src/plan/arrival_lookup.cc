@@ -1,4 +1,4 @@
-#include "plan/rules/rule_lookup.h"
+#include "plan/arrival_lookup.h"
 
 #include <algorithm>
 
@@ -12,10 +12,10 @@ void CheckReadsOnlyTables(const Plan& subquery) {
     const auto* scan = node->As<ScanNode>();
     const bool is_stream = scan != nullptr && !scan->relation->StoresRows() && node->lifetime > Lifetime::kLoaded;
     if (!is_stream && node->As<RuleNode>() == nullptr) continue;
-    throw Error(sqlstate::kBadDefinition,
-                "a subquery in a rule can look up tables and materialized views, but no stream")
+    throw Error(sqlstate::kBadDefinition, "a subquery here can look up tables and materialized views, but no stream")
         .WithHint(
-            "For the events of a stream, write NOT Type(...) WITHIN ..., or an aggregate such as Count(Type(...) "
+            "For the events of a stream, a rule can write NOT Type(...) WITHIN ..., or an aggregate such as "
+            "Count(Type(...) "
             "WITHIN ...).");
   }
 }
@@ -40,11 +40,14 @@ PlanPtr AsLookups(const PlanPtr& joined, const PlanPtr& stand_in, const PlanPtr&
 
 }  // namespace
 
-ExprPtr LookUpOnArrival(PlanPtr& stream, const ExprPtr& subquery) {
-  CheckReadsOnlyTables(*static_cast<const Subquery*>(subquery->detail.get())->plan);
+ExprPtr LookUpOnArrival(PlanPtr& stream, const ExprPtr& expr) {
+  AnyNode(*expr, [](const Expr& node) {
+    if (node.kind == Expr::Kind::kSubquery) CheckReadsOnlyTables(*SubqueryOf(node).plan);
+    return false;
+  });
   const PlanPtr stand_in = MakePlan(ValuesNode{SchemaOf(stream->columns)});
   PlanPtr joined = stand_in;
-  ExprPtr value = LowerSubqueries(joined, subquery);
+  ExprPtr value = LowerSubqueries(joined, expr);
   stream = AsLookups(joined, stand_in, stream);
   return value;
 }

@@ -10,12 +10,12 @@
 namespace tailrace {
 
 // The values of the match at hand, each a column of one row. Their text lies in the events.
-class MatchValues {
+class RuleValues {
  public:
   // An expression over them.
   class Formula {
    public:
-    Formula(const ExprPtr& expr, const MatchValues& values);
+    Formula(const ExprPtr& expr, const RuleValues& values);
 
     // Valid until the next evaluation or change of a value. Throws if it fails.
     const Column& Evaluate();
@@ -25,13 +25,13 @@ class MatchValues {
     }
 
    private:
-    const MatchValues& values_;
+    const RuleValues& values_;
     std::vector<size_t> reads_;
     ExprPtr expr_;                           // Over those.
     std::optional<RowEvaluator> evaluator_;  // Unless it is just a value.
   };
 
-  explicit MatchValues(const Schema& schema);
+  explicit RuleValues(const Schema& schema);
 
   std::span<Column> Columns() { return columns_; }
   void Load(size_t value, const Column& from, size_t row) { slots_[value].Load(from, row); }

@@ -1,12 +1,12 @@
-#include "operators/rules/match_buffer.h"
+#include "operators/rules/event_buffer.h"
 
 namespace tailrace {
 
-MatchBuffer::MatchBuffer(const RuleSet& rules) : schema_(rules.Columns()) {
+EventBuffer::EventBuffer(const RuleSet& rules) : schema_(rules.Columns()) {
   for (size_t rule = 0; rule < rules.heads.size(); ++rule) columns_of_.push_back(rules.ColumnsOf(rule));
 }
 
-void MatchBuffer::Hold(const Batch& rows) {
+void EventBuffer::Hold(const Batch& rows) {
   Batch room{.rows = 2 * rows.rows + 16};
   for (size_t i = 0; i < schema_.size(); ++i) {
     Column& column = room.columns.emplace_back(schema_[i].type, room.rows);
@@ -16,7 +16,7 @@ void MatchBuffer::Hold(const Batch& rows) {
   room_ = std::move(room);
 }
 
-size_t MatchBuffer::Append(int64_t instant, size_t rule, std::span<const Column* const> attributes) {
+size_t EventBuffer::Append(int64_t instant, size_t rule, std::span<const Column* const> attributes) {
   if (rows_ == room_.rows) Hold(room_);
   const size_t row = rows_++;
   room_.columns[0].Set(row, instant);
@@ -41,11 +41,11 @@ size_t MatchBuffer::Append(int64_t instant, size_t rule, std::span<const Column*
   return bytes;
 }
 
-Batch MatchBuffer::EventsOf(size_t rule, size_t first) const {
+Batch EventBuffer::EventsOf(size_t rule, size_t first) const {
   return room_.Project(columns_of_[rule]).Slice(first, rows_ - first);
 }
 
-Batch MatchBuffer::TakeFirst(size_t count) {
+Batch EventBuffer::TakeFirst(size_t count) {
   if (count == 0) return {};
   Batch taken = room_.Slice(0, count);
   if (count < rows_) {

@@ -6,11 +6,8 @@
 #include "plan/binder.h"
 #include "plan/rules/rule_set.h"
 
-// The lengths of time in a rule, and its timer.
+// The timer that can be the terminator of a rule.
 namespace tailrace {
-
-// In the unit of `time`. It is positive. `clause` is for messages.
-int64_t BindRuleLength(const ast::Expr& written, std::string_view clause, Type time, BindContext& context);
 
 bool IsTimer(const ast::Name& type);
 // The instant, and unless that is an integer, H, M, S and D.

@@ -1,11 +1,10 @@
-#include "plan/rules/rule_time.h"
+#include "plan/rules/rule_timer.h"
 
 #include <algorithm>
 #include <numeric>
 
 #include "base/calendar.h"
 #include "functions/evaluator.h"
-#include "plan/bind_length.h"
 
 namespace tailrace {
 namespace {
@@ -50,13 +49,6 @@ std::vector<int64_t> TicksThatPass(const ExprPtr& condition, int64_t period, int
 }
 
 }  // namespace
-
-int64_t BindRuleLength(const ast::Expr& written, std::string_view clause, Type time, BindContext& context) {
-  const std::string hint = time.IsInteger() ? fmt::format("The event time is an integer, so write {} 100.", clause)
-                                            : fmt::format("Write {0} 5 min, or {0} 300 ms.", clause);
-  return BindPositiveLength(written, time.IsInteger(), fmt::format("the length after {}", clause), hint, context,
-                            INT64_MAX);
-}
 
 bool IsTimer(const ast::Name& type) { return !type.quoted && type.Matches("timer"); }
 

@@ -1,14 +1,14 @@
-#include "operators/rules/match_values.h"
+#include "operators/rules/rule_values.h"
 
 #include <algorithm>
 
 namespace tailrace {
 
-MatchValues::MatchValues(const Schema& schema) {
+RuleValues::RuleValues(const Schema& schema) {
   for (const Field& field : schema) slots_.push_back(ValueSlot::Of(columns_.emplace_back(field.type, 1)));
 }
 
-MatchValues::Formula::Formula(const ExprPtr& expr, const MatchValues& values) : values_(values) {
+RuleValues::Formula::Formula(const ExprPtr& expr, const RuleValues& values) : values_(values) {
   std::vector<Type> types;
   expr_ = Rewrite(expr, [&](const ExprPtr& node) -> ExprPtr {
     if (!node->IsColumn()) return nullptr;
@@ -22,7 +22,7 @@ MatchValues::Formula::Formula(const ExprPtr& expr, const MatchValues& values) : 
   if (!expr_->IsColumn()) evaluator_.emplace(*expr_, types);
 }
 
-const Column& MatchValues::Formula::Evaluate() {
+const Column& RuleValues::Formula::Evaluate() {
   if (!evaluator_) return values_.columns_[reads_[0]];
   for (size_t i = 0; i < reads_.size(); ++i) evaluator_->Input(i).Assign(values_.slots_[reads_[i]]);
   return evaluator_->Evaluate();
