@@ -20,7 +20,7 @@ class Match final : public Operator {
   explicit Match(const Wiring& wiring)
       : Operator(wiring),
         plan_(wiring.plan),
-        layout_(std::make_shared<MatchLayout>(plan_)),
+        layout_(std::make_shared<MatchLayout>(plan_, context_.Limits().pattern_states)),
         node_(layout_->node),
         time_(ReleaseColumn(node_.ordering.order, wiring.InputColumns())),
         by_arrival_(GoesByArrival(node_, *plan_.Input())),
@@ -96,8 +96,7 @@ class Match final : public Operator {
     std::vector<std::vector<KeyedValues::Item*>> visited(threads.Threads());
     ForEachKeyRange(threads, rows.rows, [&](const KeyRange& range) {
       std::unique_ptr<MatchWorker>& worker = workers_[range.task];
-      if (!worker)
-        worker = std::make_unique<MatchWorker>(*layout_, context_.Limits().pattern_states, node_.GivesAllRows());
+      if (!worker) worker = std::make_unique<MatchWorker>(*layout_, node_.GivesAllRows());
       visited[range.task] = RangeSearch(*layout_, searches_, release, *worker).Run(range);
     });
     merger_.Drain(workers_);

@@ -23,7 +23,7 @@ ColumnList StoredColumns(MatchNode node) {
 
 }  // namespace
 
-MatchLayout::MatchLayout(const Plan& match)
+MatchLayout::MatchLayout(const Plan& match, int64_t budget)
     : plan(match.shared_from_this()),
       node(*match.As<MatchNode>()),
       automaton(*node.automaton),
@@ -32,6 +32,7 @@ MatchLayout::MatchLayout(const Plan& match)
       cells(TypesOf(match.Input()->columns), stored, node.conditions.size() + 2),
       keys(TypesOf(match.Input()->columns), node.ordering.partition),
       threads(node),
+      most_threads(budget),
       rows_before(RowsReadBefore(node)),
       rows_after(RowsReadAfter(node)),
       remembers_partitions(RemembersPartitions(node)),

@@ -31,7 +31,7 @@ struct MatchLayout {
     std::vector<size_t> registers;  // Those that its rows change.
   };
 
-  explicit MatchLayout(const Plan& match);
+  MatchLayout(const Plan& match, int64_t budget);
 
   // Rows for a RowQueue, with the verdicts that can be reached a column at a time.
   std::vector<int64_t> Pack(const Batch& batch) const;
@@ -52,6 +52,7 @@ struct MatchLayout {
   std::vector<Variable> variables;
   std::vector<MatchValue> outputs;  // With the keys in front.
 
+  int64_t most_threads;  // Of one key.
   int64_t rows_before;
   int64_t rows_after;
   bool remembers_partitions;

@@ -45,7 +45,7 @@ void MatchMerger::Drain(std::span<const std::unique_ptr<MatchWorker>> workers) {
 }
 
 void MatchMerger::WriteRowsOf(std::span<const Finding> findings, Selection order) {
-  if (!writer_) writer_ = std::make_unique<MatchWorker>(layout_, context_.Limits().pattern_states, /*lists=*/false);
+  if (!writer_) writer_ = std::make_unique<MatchWorker>(layout_, /*lists=*/false);
   for (size_t i = 0; i < order.size() && !reader_.Satisfied(); ++i) {
     const Finding& finding = findings[order[i]];
     const int64_t matches = std::exchange(finding.partition->matches, finding.earlier_matches);

@@ -7,8 +7,7 @@
 
 namespace tailrace {
 
-MatchOutput::MatchOutput(const MatchLayout& layout, int64_t most_threads, bool keys_only)
-    : layout_(layout), most_threads_(most_threads), outputs_(layout.outputs) {
+MatchOutput::MatchOutput(const MatchLayout& layout, bool keys_only) : layout_(layout), outputs_(layout.outputs) {
   if (keys_only) outputs_ = outputs_.first(layout.node.ordering.partition.size());
   for (const MatchValue& output : outputs_) {
     members_of_.push_back(std::ranges::find(members_, output.row.among, &Members::variables) - members_.begin());
@@ -143,10 +142,10 @@ void MatchOutput::ExceedBudget(int64_t threads, const PartitionRows& partition, 
   const ColumnList& keys = layout_.node.ordering.partition;
   const std::string key = keys.empty() ? "" : " for the key " + partition.rows.Describe(position, keys, layout_.names);
   const std::string excess =
-      threads > most_threads_
-          ? fmt::format("{} different partial matches{} (max_pattern_states)", most_threads_, key)
+      threads > layout_.most_threads
+          ? fmt::format("{} different partial matches{} (max_pattern_states)", layout_.most_threads, key)
           : fmt::format("{} different partial matches in all ({} times max_pattern_states), {} of them{}",
-                        kKeysInBudget * most_threads_, kKeysInBudget, threads, key);
+                        kKeysInBudget * layout_.most_threads, kKeysInBudget, threads, key);
   throw Error(WorkLimits::kExceeded, "pattern {} has over {}", Excerpt(layout_.automaton.text, 60), excess)
       .WithHint(
           "Conditions on earlier rows keep them apart. Let fewer variables fit the same row, add WITHIN or a bound to "

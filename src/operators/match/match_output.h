@@ -36,14 +36,15 @@ class MatchOutput {
   };
 
   // With `keys_only`, each match gives one row that has just those.
-  MatchOutput(const MatchLayout& layout, int64_t most_threads, bool keys_only);
+  MatchOutput(const MatchLayout& layout, bool keys_only);
 
   void Add(const Match& match, const PartitionRows& partition);
   void AddKeys(const PartitionRows& partition, int64_t start) { AddRow({start}, partition, start); }
   void Reject(const Error& error, const PartitionRows& partition, int64_t position);
   // Throws if the partition has too many threads, or all of them together. `position` is any of its rows.
   void CheckBudget(int64_t threads, int64_t crowding, const PartitionRows& partition, int64_t position) const {
-    if (threads > most_threads_ || crowding > kKeysInBudget * most_threads_) ExceedBudget(threads, partition, position);
+    if (threads > layout_.most_threads || crowding > kKeysInBudget * layout_.most_threads)
+      ExceedBudget(threads, partition, position);
   }
   // An error that ends the query.
   void Fail(const Error& error) { problems_.push_back({stamp, true, {Rejection::Reason::kExpression, "", error}}); }
@@ -80,7 +81,6 @@ class MatchOutput {
   void Seal();
 
   const MatchLayout& layout_;
-  int64_t most_threads_;
   std::span<const MatchValue> outputs_;
   std::vector<Members> members_;
   std::vector<size_t> members_of_;                    // By output, if it has any.

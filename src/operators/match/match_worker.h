@@ -22,8 +22,8 @@ struct Finding {
 struct MatchWorker {
   // ALL ROWS PER MATCH can give the square of its input. So there the workers only list what they find, with the keys
   // as output, and one more writes the rows in order, a wave at a time.
-  MatchWorker(const MatchLayout& layout, int64_t most_threads, bool lists)
-      : only_lists(lists), output(layout, most_threads, lists), stepper(layout, output), tracer(layout, stepper) {}
+  MatchWorker(const MatchLayout& layout, bool lists)
+      : only_lists(lists), output(layout, lists), stepper(layout, output), tracer(layout, stepper) {}
 
   MatchOutput::Match Trace(const Finding& finding) {
     const bool timed_out = finding.kind == Finding::Kind::kTimeout;

@@ -9,8 +9,11 @@
 namespace tailrace {
 namespace {
 
-// An earlier match may skip the later attempts, so where they have to wait for it anyway, only a few are made ahead.
+// An earlier match may skip the later attempts, so where they have to wait for it anyway, only a few are made ahead,
+// and none once a good part of the budget is spent.
 constexpr size_t kMaxCohortsAhead = 16;
+constexpr int64_t kBudgetShareAhead = 8;
+constexpr int64_t kUsualThreads = 64;
 
 }  // namespace
 
@@ -70,7 +73,8 @@ bool Search::WaitsOnlyForTime(const Cohort& cohort) const {
 
 bool Search::MayOpen() const {
   if (NextToOpen() == partition_.rows.End()) return false;
-  return !Layout().in_order || cohorts_.size() < kMaxCohortsAhead;
+  if (!Layout().in_order) return true;
+  return cohorts_.size() < kMaxCohortsAhead && (Threads() - kUsualThreads) * kBudgetShareAhead < Layout().most_threads;
 }
 
 bool Search::MayStep(const Cohort& cohort) const {
@@ -102,7 +106,7 @@ void Search::Advance(MatchWorker& worker) {
     if (MayRegroup(position + 1)) Regroup(worker);
     if (position + 1 < partition_.rows.End()) ThrowIfInterrupted();
   }
-  CountThreads(worker);
+  CheckBudget(worker);
   if (!worker.only_lists) Trim();
 }
 
@@ -248,10 +252,14 @@ void Search::Merge(Cohort& into, Cohort& from) {
   }
 }
 
-void Search::CountThreads(MatchWorker& worker) {
-  constexpr int64_t kUsualThreads = 64;
-  int64_t threads = 0;
-  for (const Cohort& cohort : cohorts_) threads += static_cast<int64_t>(cohort.threads.Size());
+int64_t Search::Threads() const {
+  size_t threads = 0;
+  for (const Cohort& cohort : cohorts_) threads += cohort.threads.Size();
+  return static_cast<int64_t>(threads);
+}
+
+void Search::CheckBudget(MatchWorker& worker) {
+  const int64_t threads = Threads();
   const int64_t spent = std::max<int64_t>(threads - kUsualThreads, 0);
   const int64_t crowding = spent != spent_ ? Layout().crowding += spent - std::exchange(spent_, spent) : 0;
   worker.output.CheckBudget(threads, crowding, partition_, front_);

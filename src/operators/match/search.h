@@ -87,7 +87,8 @@ class Search final : public OwnedValue {
   bool MayRegroup(int64_t position) const;
   void Regroup(MatchWorker& worker);
   void Merge(Cohort& into, Cohort& from);
-  void CountThreads(MatchWorker& worker);
+  int64_t Threads() const;
+  void CheckBudget(MatchWorker& worker);
 
   // search_results.cc
   void Settle(MatchWorker& worker);
