@@ -9,12 +9,28 @@ from collections import Counter
 import postgres_windows
 import pytest
 
-from bench.workload import CASES, COLUMNS, SIDE_INPUT
+from bench.workload import CASES, COLUMNS, PATTERN_QUERY, SIDE_INPUT
 
 # Two minutes of event time, so that windows close.
 GENERATOR = "connector = 'nexmark', events = 12000, events_per_second = 100, seed = 1"
 REGEXP_EXTRACT = """
 CREATE FUNCTION regexp_extract(s text, pattern text, n int) RETURNS text RETURN (regexp_match(s, pattern))[n];
+"""
+# PostgreSQL has no MATCH_RECOGNIZE. The top of a climb is the first bid that no higher one follows.
+PEAKS = """
+WITH neighbours AS (
+    SELECT auction, dateTime, price, row_number() OVER bids AS place,
+           lead(price) OVER bids AS next_price, lead(dateTime) OVER bids AS next_time
+    FROM bid WINDOW bids AS (PARTITION BY auction ORDER BY dateTime, bidder, price)
+), climbs AS (
+    SELECT *, min(place) FILTER (WHERE next_price > price IS NOT TRUE)
+              OVER (PARTITION BY auction ORDER BY place DESC) AS top
+    FROM neighbours
+)
+SELECT c.auction, min(c.dateTime), t.next_time, min(c.price), t.price, t.next_price, count(*) - 1
+FROM climbs c JOIN neighbours t ON t.auction = c.auction AND t.place = c.top
+WHERE t.next_price < t.price AND t.next_time < c.dateTime + INTERVAL '10 seconds'
+GROUP BY c.auction, t.place, t.next_time, t.price, t.next_price HAVING count(*) > 1
 """
 
 
@@ -55,7 +71,8 @@ def inputs(binary, postgres, tmp_path_factory):
 @pytest.mark.parametrize("case", [case for case in CASES if case.format == "csv"], ids=lambda case: case.name)
 def test_query(tailrace, postgres, inputs, case):
     sql = case.sql("tailrace")
-    theirs = postgres.psql(f"SET search_path = nexmark;\n\\pset format csv\n{for_postgres(sql)};")
+    spelled = PEAKS if case.query == PATTERN_QUERY else for_postgres(sql)
+    theirs = postgres.psql(f"SET search_path = nexmark;\n\\pset format csv\n{spelled};")
     expected = Counter(map(tuple, csv.reader(io.StringIO(theirs))))
     assert expected
 
