@@ -113,6 +113,11 @@ class Accumulator {
  public:
   virtual ~Accumulator() = default;
   virtual void Add(const AggregateInput& input) const = 0;
+  // `value` has one row, which is not NULL.
+  void AddOne(Entry group, const Column& value, int64_t weight = 1) const {
+    const uint32_t only_row = 0;
+    Add({{&group, 1}, {&only_row, 1}, value, weight == 1 ? nullptr : &weight});
+  }
   // into[i] += sign * from[i]. Unless groups take retractions, the sign is 1.
   virtual void Merge(Entries into, Entries from, int64_t sign) const = 0;
   // Likewise for kSlices, where the sign is -1 for a slice that leaves the window.

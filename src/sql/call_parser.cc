@@ -60,11 +60,6 @@ void ExpressionParser::ParseBareCall(Expr& call) {
 
 void ExpressionParser::ParsePlainArguments(Expr& call) {
   if (tokens_.At("* )")) return AddLiteral(call, Kind::kStar, tokens_.Take().offset);
-  if (tokens_.in_match && tokens_.At(". * )", 1)) {
-    AddLiteral(call, Kind::kStar, tokens_.Offset());
-    call.args.back().qualifier = tokens_.ExpectLabel();
-    return tokens_.Expect(". *");
-  }
   call.distinct = !tokens_.Accept("all") && tokens_.Accept("distinct");
   AddArgumentList(call);
   if (tokens_.At("=>")) tokens_.Unsupported("a named argument");

@@ -21,6 +21,8 @@ class ExpressionParser {
   void ParseConjunct(ast::Expr& out) { ParseAbove(Precedence::kAnd, out); }
   // name(arguments), with none of the clauses that may follow it in an expression.
   void ParseBareCall(ast::Expr& call);
+  // With those.
+  void ParseCall(ast::Expr& call);
 
  private:
   // PostgreSQL's, from loosest to tightest.
@@ -65,7 +67,6 @@ class ExpressionParser {
   void ParseOperand(ast::Expr& out);
   void ParseParenthesized(ast::Expr& out);
   bool AcceptConstructor(ast::Expr& out);
-  bool AcceptSemantics(ast::Expr& out);
   void ParseArray(ast::Expr& out);
   bool AcceptLiteral(ast::Expr& out);
   bool AcceptClock(ast::Expr& out);
@@ -74,7 +75,6 @@ class ExpressionParser {
   void ParseCastType(ast::Expr& cast);
 
   bool AtCall() const;
-  void ParseCall(ast::Expr& call);
   void RefuseFunction() const;
   void ParsePlainArguments(ast::Expr& call);
   void ParseExtract(ast::Expr& call);

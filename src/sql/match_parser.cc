@@ -10,6 +10,29 @@
 namespace tailrace {
 namespace {
 
+// RUNNING and FINAL, which are names unless a call follows.
+bool AcceptSemantics(TokenCursor& tokens, ast::Expr& out) {
+  const bool is_call = tokens.At(Token::Kind::kWord, 1) && tokens.At("(", 2) &&
+                       !tokens.AtAny({"and", "or", "in", "like", "ilike", "between", "when", "then", "else"}, 1);
+  if (!tokens.AtAny({"running", "final"}) || !is_call) return false;
+  out.kind = ast::Expr::Kind::kCall;
+  out.text = tokens.Take().text;
+  ExpressionParser(tokens).ParseCall(out.args.emplace_back());
+  tokens.Grow();
+  return true;
+}
+
+// The A.* of count(A.*), and a column of a variable that is a reserved word.
+bool AcceptVariable(TokenCursor& tokens, ast::Expr& out) {
+  const bool is_star = tokens.At(". * )", 1) && tokens.Previous().text == "(";
+  if (!is_star && !(tokens.At(Token::Kind::kWord) && !tokens.AtName() && tokens.At(".", 1))) return false;
+  out.kind = is_star ? ast::Expr::Kind::kStar : ast::Expr::Kind::kColumn;
+  out.qualifier = tokens.ExpectLabel();
+  tokens.Expect(".");
+  if (!is_star) out.name = tokens.ExpectLabel();
+  return !is_star || tokens.Accept("*");
+}
+
 void ParseMeasures(TokenCursor& tokens, ast::MatchTable& match) {
   do {
     ast::SelectItem& measure = match.measures.emplace_back();
@@ -124,7 +147,9 @@ bool AcceptMatch(TokenCursor& tokens, ast::TableRef& table) {
   table.source = match;
 
   tokens.Expect("(");
-  const bool was_in_match = std::exchange(tokens.in_match, true);
+  auto outer_operands = std::exchange(tokens.accept_operand, [&tokens](ast::Expr& out) {
+    return AcceptSemantics(tokens, out) || AcceptVariable(tokens, out);
+  });
   std::set<std::string_view> seen;
   while (!tokens.At(")")) {
     const size_t start = tokens.Offset();
@@ -133,7 +158,7 @@ bool AcceptMatch(TokenCursor& tokens, ast::TableRef& table) {
   }
   if (!seen.contains("PATTERN")) tokens.Fail("PATTERN (...)");
   tokens.Take();
-  tokens.in_match = was_in_match;
+  tokens.accept_operand = std::move(outer_operands);
   tokens.Grow();
   return true;
 }

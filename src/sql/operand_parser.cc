@@ -22,7 +22,7 @@ void ExpressionParser::ParseOperand(Expr& out) {
     tokens_.Expect("as");
     ParseCastType(out);
     tokens_.Expect(")");
-  } else if (AcceptLiteral(out) || AcceptClock(out) || AcceptConstructor(out) || AcceptSemantics(out)) {
+  } else if (AcceptLiteral(out) || AcceptClock(out) || AcceptConstructor(out)) {
     return;
   } else if (AtCall()) {
     ParseCall(out);
@@ -65,18 +65,6 @@ bool ExpressionParser::AcceptConstructor(Expr& out) {
   } else {
     return false;
   }
-  return true;
-}
-
-// RUNNING and FINAL, which are names unless a call follows.
-bool ExpressionParser::AcceptSemantics(Expr& out) {
-  const bool is_call = tokens_.At(Token::Kind::kWord, 1) && tokens_.At("(", 2) &&
-                       !tokens_.AtAny({"and", "or", "in", "like", "ilike", "between", "when", "then", "else"}, 1);
-  if (!tokens_.in_match || !tokens_.AtAny({"running", "final"}) || !is_call) return false;
-  out.kind = Kind::kCall;
-  out.text = tokens_.Take().text;
-  ParseCall(out.args.emplace_back());
-  tokens_.Grow();
   return true;
 }
 
@@ -138,9 +126,8 @@ void ExpressionParser::ParseArray(Expr& out) {
     out.name = {.text = tokens_.Take().text, .offset = out.offset};
     return;
   }
-  const bool is_variable = tokens_.in_match && tokens_.At(Token::Kind::kWord) && tokens_.At(".", 1);
-  if (!tokens_.AtName() && !is_variable) tokens_.Fail("an expression");
-  out.name = tokens_.At(".", 1) && tokens_.At(".", 3) ? tokens_.ExpectObjectName() : tokens_.ExpectLabel();
+  if (!tokens_.AtName()) tokens_.Fail("an expression");
+  out.name = tokens_.At(".", 1) && tokens_.At(".", 3) ? tokens_.ExpectObjectName() : tokens_.ExpectName();
   if (!tokens_.Accept(".")) return;
   if (tokens_.At("*")) tokens_.Unsupported("a whole row in an expression");
   out.qualifier = std::move(out.name);

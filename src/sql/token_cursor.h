@@ -108,8 +108,7 @@ class TokenCursor {
   void Refuse(std::initializer_list<const char*> phrases) const;
 
   bool in_function_body = false;  // Where $1 has a meaning.
-  bool in_match = false;          // Where RUNNING, FINAL and count(A.*) have one, and any word can be a variable.
-  // A statement's own kinds of operand. It gives false, having taken nothing, if none of them is next.
+  // A statement's or a clause's own kinds of operand. It gives false, having taken nothing, if none of them is next.
   std::function<bool(ast::Expr&)> accept_operand;
 
  private:

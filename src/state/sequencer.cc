@@ -34,6 +34,18 @@ Batch Sequencer::TakeBefore(int64_t watermark) {
   return std::ranges::is_sorted(order) ? all : all.Take(order);
 }
 
+Batch Sequencer::TakeInPieces(int64_t watermark, size_t most, const std::function<void(const Batch&, int64_t)>& take) {
+  Batch rows = TakeBefore(watermark);
+  while (rows.rows > most) {
+    const std::span<const int64_t> times = waiting_.TimesOf(rows);
+    const size_t count = std::ranges::upper_bound(times, times[most - 1]) - times.begin();
+    if (count == rows.rows) break;
+    take(rows.Slice(0, count), times[count]);
+    rows = rows.Slice(count, rows.rows - count);
+  }
+  return rows;
+}
+
 int64_t Sequencer::FirstTime() const {
   int64_t first = kNever;
   for (const SortedRuns::Run& run : waiting_.Runs()) first = std::min(first, waiting_.TimesOf(run.rows).front());

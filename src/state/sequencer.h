@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "base/calendar.h"
@@ -19,6 +20,9 @@ class Sequencer final : public Container {
   // The rows before `watermark`, in order. If there are none, the batch has no columns either.
   // To be called in every step: until then, new rows keep their input blocks alive.
   Batch TakeBefore(int64_t watermark);
+  // Likewise, but about `most` rows at a time. It gives the last of them, and hands the others to `take` with the
+  // watermark that they are all before.
+  Batch TakeInPieces(int64_t watermark, size_t most, const std::function<void(const Batch&, int64_t)>& take);
 
   size_t Rows() const { return waiting_.Rows() + CountRows(fresh_); }
   // kNever if there are no rows.

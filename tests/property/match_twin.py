@@ -46,11 +46,11 @@ def ways(pattern, takes, anchored, tick=lambda: None):
     choices = [([(pattern, False)], (), (), False)]
     while choices:
         tick()
-        todo, variables, excluded, at_end = choices.pop()
-        if not todo:
+        remaining, variables, excluded, at_end = choices.pop()
+        if not remaining:
             yield variables, excluded
             continue
-        (node, hidden), *rest = todo
+        (node, hidden), *rest = remaining
         match node:
             case "^" | "$":
                 options = [[]] if anchored(node, len(variables)) else []

@@ -64,14 +64,8 @@ class Match final : public Operator {
   static constexpr int64_t kAtEnd = kNever - 1;
 
   void ReleaseBefore(int64_t watermark, bool ended) {
-    Batch rows = early_rows_->TakeBefore(watermark);
-    while (rows.rows > kWaveRows) {
-      const auto* times = rows.columns[*time_].Values<int64_t>();
-      const size_t count = std::upper_bound(times, times + rows.rows, times[kWaveRows - 1]) - times;
-      if (count == rows.rows) break;
-      Release(rows.Slice(0, count), times[count], /*ended=*/false);
-      rows = rows.Slice(count, rows.rows - count);
-    }
+    const Batch rows = early_rows_->TakeInPieces(
+        watermark, kWaveRows, [&](const Batch& piece, int64_t before) { Release(piece, before, /*ended=*/false); });
     if (rows.rows > 0 || ended || searches_.FirstTimer() < watermark) Release(rows, watermark, ended);
 
     const int64_t due = std::min(early_rows_->FirstTime(), searches_.FirstTimer());

@@ -36,7 +36,6 @@ const Column& Tally::Evaluate(size_t argument, const PartitionRows& partition, i
 }
 
 const Column* Tally::Add(Entry entry, const PartitionRows& partition, int64_t position, size_t variable) {
-  static constexpr uint32_t kOnlyRow[] = {0};
   const AggregateCall& call = aggregate_.call;
   if (call.filter) {
     const Column& admits = Evaluate(*call.filter, partition, position, variable);
@@ -44,7 +43,7 @@ const Column* Tally::Add(Entry entry, const PartitionRows& partition, int64_t po
   }
   const Column& value = call.argument ? Evaluate(*call.argument, partition, position, variable) : no_argument_;
   if (value.IsNull(0)) return nullptr;
-  accumulator_.Add({{&entry, 1}, kOnlyRow, value, nullptr});
+  accumulator_.AddOne(entry, value);
   return &value;
 }
 

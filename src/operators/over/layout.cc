@@ -135,9 +135,7 @@ bool OverArguments::Admits(size_t call, const Record& row) {
 }
 
 void OverArguments::Add(size_t call, Entry entry, const Record& row, int64_t weight) {
-  if (!Admits(call, row)) return;
-  const uint32_t only_row = 0;
-  layout_.calls[call].accumulator->Add({{&entry, 1}, {&only_row, 1}, values_[call], weight == 1 ? nullptr : &weight});
+  if (Admits(call, row)) layout_.calls[call].accumulator->AddOne(entry, values_[call], weight);
 }
 
 }  // namespace tailrace

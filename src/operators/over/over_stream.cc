@@ -65,14 +65,8 @@ class OverStream final : public Operator {
 
   void Advance(const Progress& progress) override {
     const int64_t watermark = progress.Of(time_);
-    Batch rows = early_rows_.TakeBefore(watermark);
-    while (rows.rows > kWaveRows) {
-      const auto* times = rows.columns[time_].Values<int64_t>();
-      const size_t count = std::upper_bound(times, times + rows.rows, times[kWaveRows - 1]) - times;
-      if (count == rows.rows) break;
-      Release(rows.Slice(0, count), {.watermark = times[count]});
-      rows = rows.Slice(count, rows.rows - count);
-    }
+    const Batch rows = early_rows_.TakeInPieces(
+        watermark, kWaveRows, [&](const Batch& piece, int64_t before) { Release(piece, {.watermark = before}); });
     if (rows.rows > 0 || progress.ended || scans_.FirstTimer() < watermark) Release(rows, {progress.ended, watermark});
 
     NoteWait(std::min(early_rows_.FirstTime(), scans_.FirstHold()));

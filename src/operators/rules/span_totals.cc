@@ -43,9 +43,7 @@ SpanTotals::SpanTotals(const RuleEvent& event, StateStore& state)
 }
 
 void SpanTotals::Add(const Method& method, Entry words, const Column& argument, int64_t weight) const {
-  static constexpr uint32_t kOnlyRow[] = {0};
-  if (event_.call.argument && argument.IsNull(0)) return;
-  method.accumulator->Add({{&words, 1}, kOnlyRow, argument, weight == 1 ? nullptr : &weight});
+  if (!event_.call.argument || !argument.IsNull(0)) method.accumulator->AddOne(words, argument, weight);
 }
 
 void SpanTotals::Compute(const KeyEvents& events, TimeSpan span, absl::FunctionRef<bool(const Record&)> admit,

@@ -210,6 +210,12 @@ ExprPtr DefinitionBinder::BindExpr(const ast::Expr& expr, Place place, bool is_c
     }
     return bound;
   } catch (Error& error) {
+    const auto is_there = [&](const ast::RuleAggregate& one) { return error.offset == one.function.offset; };
+    if (error.state == sqlstate::kUndefinedColumn && std::ranges::any_of(rule_->aggregates, is_there)) {
+      throw Error(sqlstate::kNotSupported, "an aggregate of events cannot stand inside a subquery")
+          .WithHint("Compare it with the subquery's result.")
+          .At(error.offset.value_or(expr.offset));
+    }
     if (error.state == sqlstate::kGrouping && error.message.ends_with(kClause))
       error.hint = "An aggregate names its events and their span: Avg(Temp().value WITHIN 5 min FROM Smoke).";
     if (error.state == sqlstate::kAmbiguousColumn && error.hint.empty())
