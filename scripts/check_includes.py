@@ -15,6 +15,7 @@ LAYERS = [
     "sql",
     "plan",
     "state",
+    "storage",
     "operators",
     "runtime",
     "formats",

@@ -22,6 +22,18 @@ class ByteWriter {
       bytes_.append(reinterpret_cast<const char*>(&value), sizeof value);
     }
   }
+  // Seven bits to a byte, the lowest first.
+  void PutCount(uint64_t count) {
+    for (; count >= 0x80; count >>= 7) bytes_ += static_cast<char>(count | 0x80);
+    bytes_ += static_cast<char>(count);
+  }
+  // With such a count in front.
+  void PutText(std::string_view text) {
+    PutCount(text.size());
+    bytes_ += text;
+  }
+
+  const std::string& Bytes() const { return bytes_; }
   std::string& Bytes() { return bytes_; }
 
  private:
@@ -41,9 +53,17 @@ class ByteReader {
       return LoadUnaligned<T>(Take(sizeof(T)).data());
     }
   }
+  uint64_t GetCount() {
+    uint64_t count = 0;
+    for (int shift = 0;; shift += 7) {
+      const auto byte = Get<uint8_t>();
+      count |= uint64_t{byte & 0x7FU} << (shift & 63);
+      if (byte < 0x80) return count;
+    }
+  }
+  std::string_view GetText() { return Take(GetCount()); }
   bool AtEnd() const { return rest_.empty(); }
 
- private:
   std::string_view Take(size_t size) {
     if (size > rest_.size()) throw Error(sqlstate::kCorrupt, "saved state ends too early");
     const std::string_view taken = rest_.substr(0, size);
@@ -51,6 +71,7 @@ class ByteReader {
     return taken;
   }
 
+ private:
   std::string_view rest_;
 };
 

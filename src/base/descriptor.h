@@ -10,8 +10,9 @@
 namespace tailrace {
 
 inline Error SystemError(std::string_view action, std::string_view path, int code = errno) {
-  return Error(code == ENOENT ? sqlstate::kUndefinedFile : sqlstate::kIo, "could not {} \"{}\": {}", action, path,
-               std::generic_category().message(code));
+  const bool is_full = code == ENOSPC || code == EDQUOT;
+  const SqlState state = code == ENOENT ? sqlstate::kUndefinedFile : is_full ? sqlstate::kDiskFull : sqlstate::kIo;
+  return Error(state, "could not {} \"{}\": {}", action, path, std::generic_category().message(code));
 }
 
 class OwnedDescriptor {

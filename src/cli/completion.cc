@@ -20,7 +20,8 @@ namespace {
 using TokenKind = Token::Kind;
 
 constexpr std::string_view kStatementWords =
-    "advance begin commit copy create define delete describe drop exit explain help insert quit rollback select set "
+    "advance backup begin checkpoint commit copy create define delete describe drop exit explain help insert quit "
+    "rollback select set "
     "show "
     "subscribe truncate update values with";
 constexpr std::string_view kOtherWords =

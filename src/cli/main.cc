@@ -79,6 +79,10 @@ void AddEngineOptions(CLI::App& command, Arguments& arguments) {
       ->capture_default_str();
   command.add_option("--on-error", arguments.on_error, "Stop at a bad row, or set it aside in tailrace.rejected")
       ->check(CLI::IsMember({"fail", "skip"}));
+  command
+      .add_option("--memory-limit", arguments.engine.spill.limit,
+                  "Such as 2GB; state beyond it goes to disk. Default: a share of the machine's memory")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
   command.add_flag("--keep-state", arguments.engine.keep_state,
                    "Free no state as time passes, to see that no result changes");
 }
@@ -148,6 +152,7 @@ int Main(int argc, char** argv) {
   AddEngineOptions(test, arguments);
   test.add_flag("--restart-every-step", arguments.engine.restart_every_step,
                 "Save and restore all state after each step");
+  test.add_flag("--evict-every-step", arguments.engine.spill.evicts_all, "Move all state to disk after each step");
   test.footer(kTestExamples);
   // Last, since a subcommand would inherit it. ExplainStrayArgument has more to say about them.
   app.allow_extras();

@@ -22,7 +22,7 @@ int Attempt(Terminal& terminal, const Script& script, const std::function<void()
 
 int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, const OutputOptions& output) {
   Terminal terminal(output);
-  Engine engine(options, LocalFileSystem(), SystemClock(), terminal);
+  Engine engine(options, LocalDisk(), SystemClock(), terminal);
   Script current;
   const int status = Attempt(terminal, current, [&] {
     std::vector<std::vector<ast::Statement>> parsed;
@@ -44,7 +44,7 @@ int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options,
 int CheckCommand(const std::vector<Script>& scripts, EngineOptions options) {
   options.mode = EngineOptions::Mode::kCheck;
   Terminal terminal({.format = OutputFormat::kNone});
-  Engine engine(options, LocalFileSystem(), SystemClock(), terminal);
+  Engine engine(options, LocalDisk(), SystemClock(), terminal);
   OverwriteCheck overwrites(LocalFileSystem());
   int status = kExitDone;
   for (const Script& script : scripts) {

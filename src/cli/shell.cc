@@ -10,9 +10,7 @@
 namespace tailrace {
 
 Shell::Shell(const EngineOptions& options, const OutputOptions& output)
-    : terminal_(output),
-      engine_(options, LocalFileSystem(), SystemClock(), terminal_),
-      interactive_(options.interactive) {}
+    : terminal_(output), engine_(options, LocalDisk(), SystemClock(), terminal_), interactive_(options.interactive) {}
 
 void Shell::RunPieces(StatementSplitter& splitter, const std::string& file) {
   while (!quitting_ && !InterruptPending()) {

@@ -35,7 +35,7 @@ void Compare(const std::vector<SltRow>& rows, const SltRecord& record, std::stri
 class SltRunner final : private Client {
  public:
   SltRunner(std::string path, const EngineOptions& options)
-      : path_(std::move(path)), engine_(options, LocalFileSystem(), clock_, *this) {}
+      : path_(std::move(path)), engine_(options, LocalDisk(), clock_, *this) {}
 
   void Run(const SltRecord& record) {
     const std::string& kind = record.words[0];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 
 #include "base/calendar.h"
@@ -31,6 +32,10 @@ struct Demand {
 };
 using DemandPtr = std::shared_ptr<const Demand>;
 
+// Where to go on reading each partition of an input, such as a file. Only the connector knows what the values mean. A
+// partition that has none is read from its start.
+using Bookmarks = std::map<std::string, std::string>;
+
 struct Chunk {
   // Decodes it for another demand. The rows are the same.
   void Decode(const DemandPtr& new_demand) {
@@ -48,6 +53,11 @@ struct Chunk {
   std::shared_ptr<const std::string> unit;  // See Provenance.
   int64_t first = 0;
   std::optional<BadRecord> last_words;  // A bad record after all the others, found by the transport.
+
+  // The rows and bad records of a partition always come in the same order, however they are cut into chunks.
+  std::string partition;
+  // If the pass keeps bookmarks: that for the record after its last. Empty if the partition has gone for good.
+  std::optional<std::string> bookmark;
 };
 
 inline constexpr size_t kChunksPerStep = 32;
@@ -58,6 +68,14 @@ inline size_t ChunksAhead(const WorkerPool& workers) { return 8 + 4 * workers.Th
 struct ReadPosition {
   std::optional<uint64_t> bytes;  // As they are stored, so of a packed file the packed ones.
   std::optional<double> share;    // Of the whole, for an input that has no bytes.
+};
+
+// Where a pass starts and ends.
+struct Route {
+  bool keeps_bookmarks = false;
+  Bookmarks from;
+  std::optional<std::string> only;  // The one partition to read, up to its present end, even if the input is followed.
+  bool may_grow = false;            // A later pass goes on from here, so a last record that lacks its end is left.
 };
 
 // One pass over the input.
@@ -72,6 +90,9 @@ class Reader {
   // What keeps input that has arrived from being given out, if that looks like a fault. Else empty.
   virtual std::string Holdup() const { return {}; }
   virtual ReadPosition Position() const { return {}; }
+  // For a pipe whose run is being stopped: takes no more from it, so that Next soon gives nothing, but first all whole
+  // records that have been taken.
+  virtual void StopTaking() {}
 };
 
 enum class Extent : uint8_t {
@@ -111,8 +132,15 @@ class Connector {
   }
   // Throws if it cannot deliver these.
   virtual void CheckColumns(const Schema& /*schema*/) const {}
+  // What InferColumns has settled besides the columns, so that a later run need not ask the input again.
+  virtual std::string SaveInference() const { return {}; }
+  virtual void RestoreInference(std::string_view /*saved*/) {}
+  // Whether a route from a bookmark is sure to give the same rows again. If not, the engine logs the rows.
+  virtual bool CanReplay() const { return CanReread() && GetExtent() != Extent::kEndless; }
+  // Throws, naming the file, if what was read up to them has been replaced or shortened. Gives whether there is more.
+  virtual bool CheckBookmarks(const Bookmarks& /*bookmarks*/) const { return false; }
   // Chunks are decoded for `demand` ahead of time. The engine decodes them again if it has changed.
-  virtual std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) = 0;
+  virtual std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand, const Route& route) = 0;
 };
 
 struct ConnectorKind {

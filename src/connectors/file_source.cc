@@ -82,7 +82,7 @@ class FileSource final : public Connector {
     ReadLayout("", /*at_end=*/true, options, schema);
   }
 
-  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {
+  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand, const Route& /*route*/) override {
     if (follow_ && !follower_) StartFollowing();
     BlockSource blocks(FileList(world_.files, path_, format_.text, std::move(follower_), std::move(sampled_)),
                        LayoutFinder(world_, path_, format_, schema));

@@ -98,7 +98,7 @@ class NexmarkSource final : public Connector {
   Schema InferColumns() override { return NexmarkSchema(options_.table); }
   void CheckColumns(const Schema& schema) const override { MatchFields(schema, options_.table); }
 
-  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand) override {
+  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand, const Route& /*route*/) override {
     return std::make_unique<NexmarkReader>(options_, events_.value_or(INT64_MAX), MatchFields(schema, options_.table),
                                            std::move(demand), workers_);
   }

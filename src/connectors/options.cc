@@ -9,6 +9,19 @@
 
 namespace tailrace {
 
+std::optional<int64_t> ParseSize(std::string_view text) {
+  constexpr std::string_view kPrefixes = "kmgt";
+  std::string spelled = ToLower(text);
+  const size_t digits = std::min(spelled.find_first_not_of("0123456789. "), spelled.size());
+  const std::optional<double> number = ParseDouble(text.substr(0, digits));
+  std::string_view unit = std::string_view(spelled).substr(digits);
+  const size_t power = unit.empty() ? 0 : kPrefixes.find(unit[0]) + 1;
+  if (power > 0) unit.remove_prefix(unit.substr(1) == "ib" ? 2 : 1);
+  if (!number || !(unit == "b" || (unit.empty() && power > 0))) return std::nullopt;
+  const double bytes = std::ldexp(*number, 10 * static_cast<int>(power));
+  return bytes >= 1 && bytes < 0x1p62 ? std::optional(static_cast<int64_t>(bytes)) : std::nullopt;
+}
+
 Options::Options(std::vector<ast::Option> options, bool read_environment)
     : options_(std::move(options)), read_environment_(read_environment) {
   for (const ast::Option& option : options_) {
@@ -86,6 +99,14 @@ std::optional<int64_t> Options::Duration(std::string_view name) const {
     throw Refuse(name, "a length of time such as '5 seconds'");
   }
   return static_cast<int64_t>(interval->Span());
+}
+
+std::optional<int64_t> Options::Size(std::string_view name) const {
+  const std::optional<std::string> text = Text(name);
+  if (!text) return std::nullopt;
+  const std::optional<int64_t> size = ParseSize(*text);
+  if (!size) throw Refuse(name, "a size such as '128MB'");
+  return size;
 }
 
 std::optional<char> Options::Delimiter() const {

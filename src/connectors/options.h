@@ -11,6 +11,9 @@ namespace tailrace {
 // Names, and values as SQL writes them.
 using OptionTexts = std::vector<std::pair<std::string, std::string>>;
 
+// In bytes, from a positive number with a unit such as MB, which is 1024 kB.
+std::optional<int64_t> ParseSize(std::string_view text);
+
 // The options of a source or a sink. `${NAME}` in a value is read from the environment; messages show the value as
 // it was written, so that a secret stays out of them.
 class Options {
@@ -28,6 +31,8 @@ class Options {
   std::optional<double> PositiveNumber(std::string_view name) const;
   // In microseconds.
   std::optional<int64_t> Duration(std::string_view name) const;
+  // See ParseSize.
+  std::optional<int64_t> Size(std::string_view name) const;
   std::optional<char> Delimiter() const;
   // In lower case.
   std::optional<std::string> OneOf(std::string_view name, const std::vector<std::string>& choices) const;

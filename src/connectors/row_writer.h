@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/calendar.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "connectors/compression.h"
@@ -16,6 +17,8 @@ class RowWriter {
   virtual void EndStep() {}
   // The engine is about to wait, or to stop: nothing may be held back.
   virtual void Release() {}
+  // When it wants Release to be called even if nothing happens.
+  virtual int64_t ReleaseTime() const { return kNever; }
   virtual void End() {}
 };
 

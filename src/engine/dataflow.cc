@@ -58,6 +58,7 @@ Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output
   }
   piece_.surroundings.timed_exactly = output_->IsAnalysis();
   Build();
+  if (runtime.options.mode == EngineOptions::Mode::kTest) state_->Track(*(image_ = std::make_unique<StateImage>()));
   if (GetPlan().lifetime == Lifetime::kFixed) return;
   if (ActsOnTime(OwnPlan())) FollowTime();
   output_->OnNeedOfTime([this] { FollowTime(); });
@@ -81,7 +82,7 @@ void Dataflow::Build() {
   graph_.reset();
   provisional_.clear();
   first_wait_.reset();
-  state_ = std::make_unique<StateStore>();
+  state_ = std::make_unique<StateStore>(&runtime_.spiller);
   next_arrival_ = &state_->Create<Cell>(kDawn);
   output_->CreateState(*state_);
   graph_.emplace(*piece_.own, static_cast<OperatorContext&>(*this), static_cast<Consumer&>(*this), piece_.surroundings);
@@ -103,9 +104,10 @@ void Dataflow::FollowTime() {
 }
 
 void Dataflow::Restart() {
-  const std::string saved = state_->Save();
+  const std::string heads = StateImage::Capture(*state_, Workers());
   Build();
-  state_->Restore(saved);
+  state_->Restore(heads, *image_, Workers());
+  state_->Track(*image_);
 }
 
 void Dataflow::Start() { StartTogether(std::array{this}); }
@@ -175,6 +177,7 @@ void Dataflow::Advance() {
   }
   if (!(failure_ || abandoned_) || awake_ || foreground_) return;
   Build();  // Frees the state.
+  if (image_) state_->Track(*(image_ = std::make_unique<StateImage>()));
   Release();
 }
 

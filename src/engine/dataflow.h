@@ -8,6 +8,7 @@
 #include "engine/runtime.h"
 #include "engine/sharing/link.h"
 #include "operators/graph.h"
+#include "state/state_image.h"
 
 namespace tailrace {
 
@@ -159,6 +160,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   int64_t last_output_at_ = started_at_;
   std::optional<WatermarkWait> first_wait_;
 
+  std::unique_ptr<StateImage> image_;  // In a test.
   std::unique_ptr<StateStore> state_;
   Cell* next_arrival_ = nullptr;
   std::vector<RowSet*> provisional_;

@@ -27,7 +27,7 @@ bool EndsTransaction(const ast::Statement& statement) {
 
 }  // namespace
 
-Engine::Engine(const EngineOptions& options, FileSystem& files, Clock& clock, Client& client)
+Engine::Engine(const EngineOptions& options, Disk& files, Clock& clock, Client& client)
     : session_(std::make_unique<Session>(options, files, clock, client)) {}
 
 Engine::~Engine() = default;

@@ -16,7 +16,7 @@ struct Session;
 // Runs the statements of a script, in order.
 class Engine {
  public:
-  Engine(const EngineOptions& options, FileSystem& files, Clock& clock, Client& client);
+  Engine(const EngineOptions& options, Disk& files, Clock& clock, Client& client);
   ~Engine();
 
   // A query returns when its bounded input is drained; on other input it stays, and runs along with later statements.

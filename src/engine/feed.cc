@@ -110,7 +110,7 @@ bool Feed::FetchChunk() {
   if (cursor_) return true;
   std::optional<Chunk> chunk;
   if (stream_->connector) {
-    if (!reader_) reader_ = stream_->connector->Open(stream_->fields, demand_);
+    if (!reader_) reader_ = stream_->connector->Open(stream_->fields, demand_, {});
     chunk = reader_->Next();
     chunk_start_ = std::exchange(chunk_end_, reader_->Position());
     chunk_rows_ = chunk ? chunk->decoded.batch.rows : 0;

@@ -36,6 +36,7 @@ void Inlet::Load() {
     ThrowIfInterrupted();
     for (size_t i = 0; i < wave.size() && on_time; ++i) RejectStoredLateRows(wave[i]);
     Deliver(std::exchange(wave, {}));
+    runtime_.spiller.Relieve();
   }
   if (leaf_.lifetime == Lifetime::kFixed) {
     Announce({.ended = true});

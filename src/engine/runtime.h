@@ -3,9 +3,11 @@
 #include <map>
 #include <string>
 
+#include "base/disk.h"
 #include "connectors/connector.h"
 #include "engine/agenda.h"
 #include "operators/operator.h"
+#include "state/spill/spiller.h"
 
 namespace tailrace {
 
@@ -26,6 +28,7 @@ struct EngineOptions {
   bool restart_every_step = false;
   // Operators keep the state that they could free. No result may change.
   bool keep_state = false;
+  SpillOptions spill;
   // Statements follow an error or an interrupt, so neither may cut a step short: see Dataflow::Contain.
   bool outlives_errors = false;
   // A query that does not end runs until it is interrupted, instead of along with the later statements.
@@ -40,7 +43,9 @@ class RejectedLog;
 struct Runtime {
   EngineOptions options;
   World world;
+  Disk& disk;
   RejectedLog& rejected;
+  Spiller spiller{options.spill, world.workers};
 
   WorkLimits work_limits;        // For the dataflows that start from now on.
   bool adaptive_filters = true;  // Likewise.

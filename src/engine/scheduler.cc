@@ -124,6 +124,7 @@ void Scheduler::RunStep(const std::function<void()>& deliver) {
   deliver();
   ReleaseIdleFeeds();
   Settle();
+  runtime_.spiller.Relieve();
 }
 
 bool Scheduler::StepFeed(Feed& feed, bool tick) {

@@ -8,7 +8,7 @@
 
 namespace tailrace {
 
-Session::Session(const EngineOptions& options, FileSystem& files, Clock& clock, Client& session_client)
+Session::Session(const EngineOptions& options, Disk& files, Clock& clock, Client& session_client)
     : client(session_client),
       workers(options.threads),
       rejected(std::make_shared<RejectedLog>([this] {
@@ -19,7 +19,8 @@ Session::Session(const EngineOptions& options, FileSystem& files, Clock& clock, 
         }
         return errors;
       })),
-      runtime{options, {files, clock, workers, [this](const std::string& text) { client.Notice(text); }}, *rejected},
+      runtime{
+          options, {files, clock, workers, [this](const std::string& text) { client.Notice(text); }}, files, *rejected},
       scheduler(runtime, client) {
   if (IsTest()) workers.ShareEveryJob();
 }

@@ -15,7 +15,7 @@ namespace tailrace {
 
 // Everything that statements act on.
 struct Session {
-  Session(const EngineOptions& options, FileSystem& files, Clock& clock, Client& session_client);
+  Session(const EngineOptions& options, Disk& files, Clock& clock, Client& session_client);
 
   bool OnlyChecks() const { return runtime.options.mode == EngineOptions::Mode::kCheck; }
   bool IsTest() const { return runtime.options.mode == EngineOptions::Mode::kTest; }
@@ -100,6 +100,7 @@ void Execute(const ast::Truncate& truncate, Session& session);
 void Execute(const ast::Copy& copy, Session& session);
 void Execute(const ast::Transaction& statement, Session& session);
 void Execute(const ast::Advance& advance, Session& session);
+void Execute(const ast::Checkpoint& checkpoint, Session& session);
 void Execute(const ast::Run& run, Session& session);
 void Execute(const ast::ExplainObject& explain, Session& session);
 void Execute(const ast::Describe& describe, Session& session);

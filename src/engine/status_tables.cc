@@ -163,13 +163,13 @@ class OperatorLister {
   void AddRow(const std::string& text, std::optional<uint64_t> rows_in, size_t rows_out,
               const std::vector<const Container*>& containers, size_t queries, const StatusValue& time = {}) {
     size_t entries = 0;
-    ByteWriter saved;
+    size_t bytes = 0;
     for (const Container* container : containers) {
       entries += container->CountEntries();
-      if (weighs_) container->Save(saved);
+      if (weighs_) bytes += container->CountBytes();
     }
-    rows.push_back({object_, ++number_, text, Count(rows_in), Count(rows_out), Count(entries),
-                    Count(saved.Bytes().size()), Count(queries), time});
+    rows.push_back({object_, ++number_, text, Count(rows_in), Count(rows_out), Count(entries), Count(bytes),
+                    Count(queries), time});
   }
 
   bool weighs_;

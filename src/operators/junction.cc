@@ -40,7 +40,7 @@ void Junction::Port::Advance(const Progress& progress) {
   junction.Advance();
 }
 
-void Junction::SavedProgress::Save(ByteWriter& out) const {
+void Junction::SavedProgress::SaveHead(ByteWriter& out) const {
   out.Put(progress.ended);
   out.Put(progress.newest);
   out.Put(progress.instant);
@@ -48,7 +48,7 @@ void Junction::SavedProgress::Save(ByteWriter& out) const {
   for (const int64_t watermark : progress.watermarks) out.Put(watermark);
 }
 
-void Junction::SavedProgress::Restore(ByteReader& in) {
+void Junction::SavedProgress::RestoreHead(ByteReader& in) {
   progress.ended = in.Get<bool>();
   progress.newest = in.Get<int64_t>();
   progress.instant = in.Get<int64_t>();

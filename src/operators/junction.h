@@ -19,8 +19,8 @@ class Junction : protected Emitter {
 
  protected:
   struct SavedProgress final : Container {
-    void Save(ByteWriter& out) const override;
-    void Restore(ByteReader& in) override;
+    void SaveHead(ByteWriter& out) const override;
+    void RestoreHead(ByteReader& in) override;
 
     Progress progress;
   };

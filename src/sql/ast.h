@@ -442,6 +442,11 @@ struct Advance {
   Expr time;
 };
 
+// CHECKPOINT, and BACKUP TO 'folder'.
+struct Checkpoint {
+  std::optional<std::string> backup;
+};
+
 // [EXPLAIN] query [EMIT FINAL], or [EXPLAIN] SUBSCRIBE [TO] name | (query) | query [EMIT FINAL], where EMIT FINAL may
 // also stand inside the parentheses. SUBSCRIBE name is SUBSCRIBE (SELECT * FROM name).
 struct Run {
@@ -450,6 +455,7 @@ struct Run {
   Emit emit;
   bool explain = false;
   bool analyze = false;
+  std::optional<Expr> after;  // SUBSCRIBE stream AFTER position
 };
 
 // EXPLAIN [MATERIALIZED VIEW | VIEW | SINK] name
@@ -482,7 +488,7 @@ struct Setting {
 
 struct Statement {
   std::variant<Create, CreateIndex, CreateFunction, Define, Drop, Insert, Modify, Truncate, Copy, Transaction, Advance,
-               Run, ExplainObject, Describe, ShowObjects, ShowCreate, Setting>
+               Run, ExplainObject, Describe, ShowObjects, ShowCreate, Setting, Checkpoint>
       node;
   size_t offset = 0;
   std::string text;  // As written, without the semicolon.

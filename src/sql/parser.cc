@@ -22,6 +22,12 @@ ast::Advance ParseAdvance(TokenCursor& tokens) {
   return advance;
 }
 
+ast::Checkpoint ParseBackup(TokenCursor& tokens) {
+  tokens.Expect("to");
+  if (!tokens.At(Token::Kind::kString)) tokens.Fail("the name of a folder, in single quotes");
+  return {tokens.Take().text};
+}
+
 ast::Run ParseRun(TokenCursor& tokens, bool explain) {
   ast::Run run{.subscribe = tokens.Accept("subscribe"), .explain = explain};
   if (run.subscribe) tokens.Accept("to");
@@ -116,15 +122,17 @@ Node ParseStatement(TokenCursor& tokens) {
   if (tokens.AtAny({"begin", "start transaction", "commit", "end", "rollback", "abort"}))
     return ParseTransaction(tokens);
   if (tokens.Accept("advance")) return ParseAdvance(tokens);
+  if (tokens.Accept("checkpoint")) return ast::Checkpoint{};
+  if (tokens.Accept("backup")) return ParseBackup(tokens);
   if (tokens.Accept("explain")) return ParseExplain(tokens);
   if (tokens.AcceptAny({"describe", "desc"})) return ParseDescribe(tokens);
   if (tokens.Accept("show")) return ParseShow(tokens);
   if (tokens.Accept("set")) return ParseSet(tokens);
-  tokens.Refuse({"alter", "merge", "savepoint", "release", "prepare", "execute", "declare", "reset", "checkpoint"});
+  tokens.Refuse({"alter", "merge", "savepoint", "release", "prepare", "execute", "declare", "reset"});
   tokens.FailWithKeywords(
       "a statement, such as SELECT or CREATE",
       "SELECT SUBSCRIBE CREATE DEFINE DROP INSERT UPDATE DELETE TRUNCATE COPY BEGIN COMMIT ROLLBACK ADVANCE "
-      "EXPLAIN DESCRIBE SHOW SET WITH VALUES");
+      "CHECKPOINT BACKUP EXPLAIN DESCRIBE SHOW SET WITH VALUES");
 }
 
 }  // namespace

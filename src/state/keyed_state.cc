@@ -53,7 +53,7 @@ size_t KeyedState::CountEntries() const {
   return entries;
 }
 
-void KeyedState::Save(ByteWriter& out) const {
+void KeyedState::SaveHead(ByteWriter& out) const {
   for (const Panes& panes : shards_) {
     for (const auto& [pane, table] : panes) {
       std::vector<Entry> entries;
@@ -69,7 +69,7 @@ void KeyedState::Save(ByteWriter& out) const {
   out.Put(false);
 }
 
-void KeyedState::Restore(ByteReader& in) {
+void KeyedState::RestoreHead(ByteReader& in) {
   std::vector<int64_t> key(layout_.key.Words());
   while (in.Get<bool>()) {
     const auto pane = in.Get<int64_t>();

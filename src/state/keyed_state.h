@@ -38,8 +38,8 @@ class KeyedState final : public Container {
 
   size_t CountEntries() const override;
   // Entries are saved one by one with their hash, so any number of shards can restore them.
-  void Save(ByteWriter& out) const override;
-  void Restore(ByteReader& in) override;
+  void SaveHead(ByteWriter& out) const override;
+  void RestoreHead(ByteReader& in) override;
 
  private:
   EntryLayout layout_;

@@ -110,7 +110,7 @@ int64_t KeyedValues::FirstHold() const {
   return first;
 }
 
-void KeyedValues::Save(ByteWriter& out) const {
+void KeyedValues::SaveHead(ByteWriter& out) const {
   out.Put<uint64_t>(Size());
   for (const std::unique_ptr<Part>& part : parts_) {
     if (!part) continue;
@@ -123,7 +123,7 @@ void KeyedValues::Save(ByteWriter& out) const {
   }
 }
 
-void KeyedValues::Restore(ByteReader& in) {
+void KeyedValues::RestoreHead(ByteReader& in) {
   for (auto left = in.Get<uint64_t>(); left > 0; --left) {
     const auto key = in.Get<std::string_view>();
     Item& item = Insert(key, KeyedRow{.hash = HashBytes(key)}.KeyGroup(), create_());

@@ -57,8 +57,8 @@ class KeyedValues final : public Container {
   int64_t FirstHold() const;
 
   size_t CountEntries() const override { return Size(); }
-  void Save(ByteWriter& out) const override;
-  void Restore(ByteReader& in) override;
+  void SaveHead(ByteWriter& out) const override;
+  void RestoreHead(ByteReader& in) override;
 
  private:
   struct Part;

@@ -25,12 +25,12 @@ Wave RowBuffer::TakeBatches() {
   return std::exchange(batches_, {});
 }
 
-void RowBuffer::Save(ByteWriter& out) const {
+void RowBuffer::SaveHead(ByteWriter& out) const {
   out.Put<uint64_t>(batches_.size());
   for (const Batch& batch : batches_) PutBatch(out, batch);
 }
 
-void RowBuffer::Restore(ByteReader& in) {
+void RowBuffer::RestoreHead(ByteReader& in) {
   for (auto left = in.Get<uint64_t>(); left > 0; --left) batches_.push_back(GetBatch(in));
   rows_ = CountRows(batches_);
 }

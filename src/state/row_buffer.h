@@ -17,8 +17,8 @@ class RowBuffer final : public Container {
   Wave TakeBatches();
 
   size_t CountEntries() const override { return rows_; }
-  void Save(ByteWriter& out) const override;
-  void Restore(ByteReader& in) override;
+  void SaveHead(ByteWriter& out) const override;
+  void RestoreHead(ByteReader& in) override;
 
  private:
   Wave batches_;

@@ -261,7 +261,7 @@ void RowIndex::Clear() {
   }
 }
 
-void RowIndex::Save(ByteWriter& out) const {
+void RowIndex::SaveHead(ByteWriter& out) const {
   out.Put<uint64_t>(Size());
   ForEachKey([&](const RecordList& rows) {
     for (Record* record : rows) {
@@ -272,7 +272,7 @@ void RowIndex::Save(ByteWriter& out) const {
   });
 }
 
-void RowIndex::Restore(ByteReader& in) {
+void RowIndex::RestoreHead(ByteReader& in) {
   std::vector<Record> scratch;
   for (auto left = in.Get<uint64_t>(); left > 0; --left) {
     const auto bytes = in.Get<std::string_view>();

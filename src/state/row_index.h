@@ -77,8 +77,8 @@ class RowIndex final : public Container {
   void Clear();
 
   size_t CountEntries() const override { return Size(); }
-  void Save(ByteWriter& out) const override;
-  void Restore(ByteReader& in) override;
+  void SaveHead(ByteWriter& out) const override;
+  void RestoreHead(ByteReader& in) override;
 
  private:
   struct Part;

@@ -22,8 +22,8 @@ class RowSet final : public Container {
   Batch TakeBefore(int64_t limit);
 
   size_t CountEntries() const override { return state_.CountEntries(); }
-  void Save(ByteWriter& out) const override { state_.Save(out); }
-  void Restore(ByteReader& in) override { state_.Restore(in); }
+  void SaveHead(ByteWriter& out) const override { state_.SaveHead(out); }
+  void RestoreHead(ByteReader& in) override { state_.RestoreHead(in); }
 
  private:
   Batch RowsBefore(int64_t limit);

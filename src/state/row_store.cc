@@ -134,16 +134,16 @@ bool RowStore::Compact() {
   if (peak_ < kRowsWorthMoving || size > peak_ / 2) return false;
   peak_ = size;
   ByteWriter saved;
-  Save(saved);
+  SaveHead(saved);
   for (auto& index : indexes_) index = std::make_unique<SecondaryIndex>(Format(), index->Columns());
   rows_.Clear();
   ByteReader in(saved.Bytes());
-  Restore(in);
+  RestoreHead(in);
   return true;
 }
 
-void RowStore::Restore(ByteReader& in) {
-  rows_.Restore(in);
+void RowStore::RestoreHead(ByteReader& in) {
+  rows_.RestoreHead(in);
   for (const auto& index : indexes_) Fill(*index);
 }
 

@@ -48,8 +48,8 @@ class RowStore final : public Container {
   bool Compact();
 
   size_t CountEntries() const override { return Size(); }
-  void Save(ByteWriter& out) const override { rows_.Save(out); }
-  void Restore(ByteReader& in) override;
+  void SaveHead(ByteWriter& out) const override { rows_.SaveHead(out); }
+  void RestoreHead(ByteReader& in) override;
 
  private:
   Change Add(const KeyedRow& row, int64_t weight);

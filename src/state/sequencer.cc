@@ -53,13 +53,13 @@ int64_t Sequencer::FirstTime() const {
   return first;
 }
 
-void Sequencer::Save(ByteWriter& out) const {
+void Sequencer::SaveHead(ByteWriter& out) const {
   out.Put<uint64_t>(waiting_.Runs().size() + fresh_.size());
   for (const SortedRuns::Run& run : waiting_.Runs()) PutBatch(out, run.rows);
   for (const Batch& batch : fresh_) PutBatch(out, batch);
 }
 
-void Sequencer::Restore(ByteReader& in) {
+void Sequencer::RestoreHead(ByteReader& in) {
   for (auto left = in.Get<uint64_t>(); left > 0; --left) fresh_.push_back(GetBatch(in));
 }
 

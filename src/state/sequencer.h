@@ -29,8 +29,8 @@ class Sequencer final : public Container {
   int64_t FirstTime() const;
 
   size_t CountEntries() const override { return Rows(); }
-  void Save(ByteWriter& out) const override;
-  void Restore(ByteReader& in) override;
+  void SaveHead(ByteWriter& out) const override;
+  void RestoreHead(ByteReader& in) override;
 
  private:
   std::vector<SortKey> order_;

@@ -4,55 +4,42 @@
 #include <string>
 #include <vector>
 
-#include "base/bytes.h"
+#include "state/container.h"
 
 namespace tailrace {
 
-// Operators keep state only in containers, so saving and restoring are written once, for these.
-class Container {
+// Where the containers of one store are saved. Each is known by its place in the store.
+class StateHome {
  public:
-  virtual ~Container() = default;
-  virtual void Save(ByteWriter& out) const = 0;
-  // Into a container that is new.
-  virtual void Restore(ByteReader& in) = 0;
-  // Rows, groups or keys, whichever it holds.
-  virtual size_t CountEntries() const { return 0; }
-};
-
-// One number, such as a count or a position in time.
-class Cell final : public Container {
- public:
-  explicit Cell(int64_t initial) : value(initial) {}
-  void Save(ByteWriter& out) const override { out.Put(value); }
-  void Restore(ByteReader& in) override { value = in.Get<int64_t>(); }
-
-  int64_t value;
+  virtual ~StateHome() = default;
+  virtual DeltaSink& SinkFor(size_t container) = 0;
+  virtual const SavedParts& SavedBy(size_t container) = 0;
 };
 
 // The containers of one dataflow. Operators that are built again from the same plan create the same containers.
 class StateStore {
  public:
+  // Without a spiller, all stays in memory.
+  explicit StateStore(Spiller* spiller = nullptr) : spiller_(spiller) {}
+
   template <typename T, typename... Args>
   T& Create(Args&&... args) {
-    return static_cast<T&>(*containers_.emplace_back(std::make_unique<T>(std::forward<Args>(args)...)));
+    Container& made = *containers_.emplace_back(std::make_unique<T>(std::forward<Args>(args)...));
+    if (spiller_ != nullptr) made.SpillTo(*spiller_);
+    return static_cast<T&>(made);
   }
-
   // In the order of their creation.
   const std::vector<std::unique_ptr<Container>>& Containers() const { return containers_; }
 
-  std::string Save() const {
-    ByteWriter out;
-    for (const auto& container : containers_) container->Save(out);
-    return std::move(out.Bytes());
-  }
-
-  void Restore(std::string_view saved) {
-    ByteReader in(saved);
-    for (const auto& container : containers_) container->Restore(in);
-    if (!in.AtEnd()) throw Error(sqlstate::kCorrupt, "saved state does not belong to this query");
-  }
+  // The rest is for when all have been created. See Container.
+  void Track(StateHome& home);
+  size_t CountUnsaved() const;
+  void Flush(size_t most, Parallel& workers);
+  std::string SaveHeads() const;
+  void Restore(std::string_view heads, StateHome& home, Parallel& workers);
 
  private:
+  Spiller* spiller_;
   std::vector<std::unique_ptr<Container>> containers_;
 };
 

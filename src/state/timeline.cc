@@ -125,7 +125,7 @@ size_t Timeline::FreshBefore(int64_t former_rank) const {
   return is_before(times.front()) ? std::ranges::partition_point(times, is_before) - times.begin() : 0;
 }
 
-void Timeline::Save(ByteWriter& out) const {
+void Timeline::SaveHead(ByteWriter& out) const {
   for (const int64_t number : {FirstKept(), count_, held_, steps_}) out.Put(number);
   out.Put<uint64_t>(settled_.size());
   for (const Chunk& chunk : settled_) PutBatch(out, chunk.rows);
@@ -134,7 +134,7 @@ void Timeline::Save(ByteWriter& out) const {
   PutBatch(out, fresh_);  // A reader in a younger dataflow has yet to see it.
 }
 
-void Timeline::Restore(ByteReader& in) {
+void Timeline::RestoreHead(ByteReader& in) {
   for (int64_t* number : {&settled_count_, &count_, &held_, &steps_}) *number = in.Get<int64_t>();
   for (auto left = in.Get<uint64_t>(); left > 0; --left) Settle(GetBatch(in));
   for (auto left = in.Get<uint64_t>(); left > 0; --left) unsettled_.Add({GetBatch(in)});

@@ -36,8 +36,8 @@ class Timeline final : public Container {
   size_t FreshBefore(int64_t former_rank) const;
 
   size_t CountEntries() const override { return count_ - FirstKept(); }
-  void Save(ByteWriter& out) const override;
-  void Restore(ByteReader& in) override;
+  void SaveHead(ByteWriter& out) const override;
+  void RestoreHead(ByteReader& in) override;
 
  private:
   struct Chunk {

@@ -118,7 +118,7 @@ std::optional<std::vector<std::string>> ReadRows(const Case& test, std::optional
     TR_CHECK(!names.empty() && IsValidUtf8(Join(names, ",")));
 
     const Demand all{std::vector<bool>(schema.size(), true), [](Decoded& /*decoded*/) {}};
-    const std::unique_ptr<Reader> reader = connector->Open(schema, std::make_shared<Demand>(all));
+    const std::unique_ptr<Reader> reader = connector->Open(schema, std::make_shared<Demand>(all), {});
     bool whole = true;
     for (std::optional<Chunk> chunk; (chunk = reader->Next()) || !reader->Ended();) {
       if (!chunk) continue;

@@ -6,6 +6,7 @@
 
 #include "operators/junction.h"
 #include "runtime/worker_pool.h"
+#include "state/state_image.h"
 
 namespace tailrace {
 
@@ -59,16 +60,18 @@ class OperatorHarness final : private OperatorContext, private Consumer {
 
   // Hands the saved state to a new operator with another number of shards.
   void Rescale(size_t threads) {
-    const std::string saved = state_->Save();
-    Build(threads);
-    state_->Restore(saved);
+    const std::string heads = StateImage::Capture(*state_, *workers_);
+    Build(threads, heads);
   }
 
   const Progress& OutputProgress() const { return progress_; }
-  size_t StateBytes() const { return state_->Save().size(); }
+  size_t StateBytes() {
+    const size_t heads = StateImage::Capture(*state_, *workers_).size();
+    return heads + image_.Bytes();
+  }
 
  private:
-  void Build(size_t threads) {
+  void Build(size_t threads, std::optional<std::string_view> heads = std::nullopt) {
     operator_.reset();
     junction_.reset();
     state_ = std::make_unique<StateStore>();
@@ -79,6 +82,8 @@ class OperatorHarness final : private OperatorContext, private Consumer {
     } else {
       operator_ = MakeOperator({*plan_, *this, *this});
     }
+    if (heads) state_->Restore(*heads, image_, *workers_);
+    state_->Track(image_);
   }
 
   Consumer& Input(size_t input) { return junction_ ? junction_->Input(input) : *operator_; }
@@ -124,6 +129,7 @@ class OperatorHarness final : private OperatorContext, private Consumer {
 
   PlanPtr plan_;
   std::unique_ptr<WorkerPool> workers_;
+  StateImage image_;
   std::unique_ptr<StateStore> state_;
   std::unique_ptr<Consumer> operator_;
   std::unique_ptr<Junction> junction_;

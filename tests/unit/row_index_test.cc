@@ -111,10 +111,10 @@ class RandomTable {
 
 std::unique_ptr<RowIndex> Restored(const RowIndex& index, RowIndex::Options options) {
   ByteWriter out;
-  index.Save(out);
+  index.SaveHead(out);
   ByteReader in(out.Bytes());
   auto restored = std::make_unique<RowIndex>(index.Format(), options);
-  restored->Restore(in);
+  restored->RestoreHead(in);
   EXPECT_TRUE(in.AtEnd());
   return restored;
 }

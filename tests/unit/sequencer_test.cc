@@ -30,10 +30,10 @@ TEST(Sequencer, ReleasesInOrderAndKeepsArrivalOrderAmongTies) {
       }
       if (random.Below(30) == 0) {
         ByteWriter saved;
-        sequencer->Save(saved);
+        sequencer->SaveHead(saved);
         ByteReader in(saved.Bytes());
         sequencer = std::make_unique<Sequencer>(LeadingColumns(2));
-        sequencer->Restore(in);
+        sequencer->RestoreHead(in);
       }
       watermark = step == 200 ? kNever : watermark + random.Below(4);
       const Batch taken = sequencer->TakeBefore(watermark);

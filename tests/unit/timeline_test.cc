@@ -30,10 +30,10 @@ std::vector<TimedRow> ToRows(const Batch& batch) {
 
 std::unique_ptr<Timeline> Restored(const Timeline& timeline) {
   ByteWriter saved;
-  timeline.Save(saved);
+  timeline.SaveHead(saved);
   ByteReader in(saved.Bytes());
   auto restored = std::make_unique<Timeline>(0);
-  restored->Restore(in);
+  restored->RestoreHead(in);
   return restored;
 }
 

@@ -124,6 +124,9 @@ void JoinIndex::MakeEmptyIndex() {
   if (key_.order) order.push_back({extent_->PlacesOf({*key_.order})[0]});
   stored_->index = std::make_unique<RowIndex>(RowFormat(std::move(types), extent_->PlacesOf(key_.columns), order),
                                               RowIndex::Options());
+  if (stored_->spiller != nullptr) stored_->index->SpillTo(*stored_->spiller);
+  stored_->Forget();
+  if (stored_->sink != nullptr) stored_->index->Track(*stored_->sink);
   for (const Borrower& borrower : borrowers_) Update(borrower);
 }
 

@@ -44,13 +44,33 @@ class JoinIndex final : public Fragment {
   };
   struct StoredRows final : Container {
     size_t CountEntries() const override { return index ? index->Size() : 0; }
-    void Save(ByteWriter& out) const override {
-      if (index) index->Save(out);
+    size_t CountBytes() const override { return index ? index->CountBytes() : 0; }
+    void SaveHead(ByteWriter& out) const override {
+      if (index) index->SaveHead(out);
     }
-    void Restore(ByteReader& in) override {
-      if (index) index->Restore(in);
+    void RestoreHead(ByteReader& in) override {
+      if (index) index->RestoreHead(in);
     }
 
+    void Load(const SavedParts& saved, Parallel& workers) override {
+      if (index) index->Load(saved, workers);
+    }
+    void Track(DeltaSink& deltas) override {
+      sink = &deltas;
+      if (index) index->Track(deltas);
+    }
+    size_t CountUnsaved() const override { return index ? index->CountUnsaved() : 0; }
+    void Flush(size_t most, Parallel& workers) override { index->Flush(most, workers); }
+    void SpillTo(Spiller& cold) override { spiller = &cold; }
+    // What the former index has saved is void.
+    void Forget() const {
+      for (uint32_t group = 0; sink != nullptr && group < kKeyGroups; ++group) {
+        sink->Write({.part = {0, group}, .replaces = true});
+      }
+    }
+
+    DeltaSink* sink = nullptr;
+    Spiller* spiller = nullptr;
     std::unique_ptr<RowIndex> index;  // Null without an extent.
   };
 
