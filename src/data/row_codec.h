@@ -13,8 +13,4 @@ void GetRow(ByteReader& in, std::span<Column> columns, size_t row);
 // Each row as one BYTEA.
 Column PackRows(const Batch& batch);
 
-// Columns and weights, with their types.
-void PutBatch(ByteWriter& out, const Batch& batch);
-Batch GetBatch(ByteReader& in);
-
 }  // namespace tailrace

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "data/row_codec.h"
+#include "data/batch_codec.h"
 #include "plan/rules/rule_set.h"
 
 namespace tailrace {

@@ -1,6 +1,6 @@
 #include "state/row_buffer.h"
 
-#include "data/row_codec.h"
+#include "data/batch_codec.h"
 
 namespace tailrace {
 

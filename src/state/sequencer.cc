@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/row_codec.h"
+#include "data/batch_codec.h"
 
 namespace tailrace {
 

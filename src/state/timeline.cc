@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/row_codec.h"
+#include "data/batch_codec.h"
 
 namespace tailrace {
 namespace {
