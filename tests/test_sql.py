@@ -1,4 +1,4 @@
-"""Runs the sqllogictest files of tests/sql. Results must not depend on batch size, threads or restarts."""
+"""Runs the sqllogictest files of tests/sql. Results must not depend on batch size, threads, restarts or spilling."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ MODES = {
     "tiny_batches": ["--batch-rows", 1],
     "threads": ["--threads", 3],
     "restarts": ["--restart-every-step"],
+    "evictions": ["--evict-every-step", "--threads", 2],
 }
 
 

@@ -41,6 +41,8 @@ class Join final : public Junction {
   bool Holds(size_t side) const { return plan_.append_only && IsPreserved(side) && GivesAlone(false); }
 
   void Consume(size_t side, Wave wave) override {
+    if (sides_[1 - side].IsLost())
+      throw Error(sqlstate::kWrongState, "the saved index of a join lacks rows or columns that this query reads");
     const bool has_partners = !sides_[1 - side].IsEmpty();
     if (sides_[side].IsMuted() || !(has_partners || IsPreserved(side) || sides_[side].Stores())) return;
     wave = Netted(side, std::move(wave));
@@ -90,6 +92,8 @@ class Join final : public Junction {
     probe.packed = stores ? own.Rows().Format().Pack(batch) : own.Rows().Format().PackKeys(batch);
     const RowIndex& searched = other.Searched();
     const std::vector<KeyedRow>& keys = probe.packed.rows;
+    if (has_partners) searched.Fetch(keys);
+    if (stores) own.Rows().Fetch(keys);
     for (size_t row = 0; has_partners && row < batch.rows; ++row) {
       if (row + kPrefetchDistance < batch.rows) searched.Prefetch(keys[row + kPrefetchDistance]);
       if (!unmatchable[row]) probe.candidates[row] = other.Find(keys[row], batch, row);
@@ -165,6 +169,7 @@ class Join final : public Junction {
         Record* record = piece.records[i];
         const int64_t before = record->Note();
         record->Note() += piece.probe->batch.Weight(piece.rows[i]);
+        sides_[side].Rows().Touch(record);
         if ((before == 0 || record->Note() == 0) && had_match.try_emplace(record, before != 0).second)
           crossed.push_back(record);
       }

@@ -4,6 +4,7 @@
 
 #include "functions/evaluator.h"
 #include "operators/join_rules.h"
+#include "state/row_drain.h"
 
 namespace tailrace {
 namespace {
@@ -120,17 +121,29 @@ int64_t JoinSide::HorizonAt(const Progress& other) const {
 void JoinSide::Follow(const Progress& other, const RecordReader& unmatched) {
   const int64_t horizon = HorizonAt(other);
   const int64_t before = std::exchange(horizon_.value, horizon);
-  if (horizon == before) return;
-  if (loan_ != nullptr) return loan_->give_back();
+  // A join that is built again borrows anew, whatever its horizon.
+  if (horizon == kNever && GetLoan() != nullptr) loan_->give_back();
+  if (horizon == before || loan_ != nullptr) return;
   if (horizon != kNever && context_.FreesState()) return FreeBefore(horizon, unmatched);
-  if (unmatched) {
-    std::vector<Record*> rows = rows_.SortedRecords();
+  const auto report = [&](std::vector<Record*> rows) {
     std::erase_if(rows, [&](const Record* record) {
       const int64_t time = expiry_ ? rows_.Format().Integer(*record, *expiry_) : kDawn;
       return record->Note() != 0 || time < before || (time >= horizon && horizon != kNever);
     });
     unmatched(rows);
+  };
+  if (unmatched && horizon == kNever && rows_.HasEvicted()) {
+    RowDrain drain(rows_, kNever, /*by_time=*/false, context_.Workers());
+    for (std::span<RowDrain::Key> keys; !(keys = drain.Next()).empty();) {
+      std::vector<Record*> rows;
+      for (const RowDrain::Key& key : keys) {
+        for (Record* row : key.rows) rows.push_back(row);
+      }
+      report(std::move(rows));
+    }
+    return drain.Finish();
   }
+  if (unmatched) report(rows_.SortedRecords());
   if (horizon != kNever) return;
   ForEachKeyRange(context_.Workers(), rows_.Size(), [&](const KeyRange& range) { rows_.Drop(range, kNever); });
 }

@@ -32,6 +32,8 @@ class JoinSide {
   const RowIndex& Searched() const { return GetLoan() != nullptr ? *loan_->rows : rows_; }
   // Whether the rows that arrive are to be passed over. See Loan.
   bool IsMuted() const { return loan_ != nullptr && loan_->muted; }
+  bool IsLost() const { return loan_ != nullptr && loan_->lost; }
+
   // The rows of this side's batch that have a NULL where the join needs a value.
   std::vector<bool> Unmatchable(const Batch& batch) const;
   // The stored rows that have the key of a row of the other side, and lie within its bounds.

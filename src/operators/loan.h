@@ -17,6 +17,7 @@ struct Loan {
   ExprPtr filter;                  // Which of its rows are the side's. Null if all are.
   ColumnList tested;               // The columns that the filter reads, in the order in which it numbers them.
   bool muted = false;  // The rows that arrive were in the index when the join began, so they have had their effect.
+  bool lost = false;   // The index was restored from a state that does not have these rows.
   std::function<void()> give_back;  // For when no more rows will look for partners.
 };
 

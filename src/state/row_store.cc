@@ -125,26 +125,22 @@ void RowStore::Apply(const Wave& wave, Parallel& workers, Journal* journal) {
   for (const std::vector<Change>& some : changes) journal->insert(journal->end(), some.begin(), some.end());
 }
 
-// The deletes that lead to it pay for it. All records are freed before the first is made again, or the new ones would
-// fill the holes between the old.
+// The deletes that lead to it pay for it.
 bool RowStore::Compact() {
   constexpr size_t kRowsWorthMoving = 32768;
   const size_t size = Size();
   peak_ = std::max(peak_, size);
   if (peak_ < kRowsWorthMoving || size > peak_ / 2) return false;
   peak_ = size;
-  ByteWriter saved;
-  SaveHead(saved);
   for (auto& index : indexes_) index = std::make_unique<SecondaryIndex>(Format(), index->Columns());
-  rows_.Clear();
-  ByteReader in(saved.Bytes());
-  RestoreHead(in);
+  rows_.Repack();
+  for (const auto& index : indexes_) Fill(*index);
   return true;
 }
 
-void RowStore::RestoreHead(ByteReader& in) {
-  rows_.RestoreHead(in);
-  for (const auto& index : indexes_) Fill(*index);
+void RowStore::Load(const SavedParts& saved, Parallel& workers) {
+  rows_.Load(saved, workers);
+  workers.For(indexes_.size(), Size(), [&](size_t i) { Fill(*indexes_[i]); });
 }
 
 }  // namespace tailrace

@@ -48,8 +48,12 @@ class RowStore final : public Container {
   bool Compact();
 
   size_t CountEntries() const override { return Size(); }
-  void SaveHead(ByteWriter& out) const override { rows_.SaveHead(out); }
-  void RestoreHead(ByteReader& in) override;
+  size_t CountBytes() const override { return rows_.CountBytes(); }
+  // Secondary indexes are not saved. Those that have been set are filled, and others can be set later.
+  void Load(const SavedParts& saved, Parallel& workers) override;
+  void Track(DeltaSink& sink) override { rows_.Track(sink); }
+  size_t CountUnsaved() const override { return rows_.CountUnsaved(); }
+  void Flush(size_t most, Parallel& workers) override { rows_.Flush(most, workers); }
 
  private:
   Change Add(const KeyedRow& row, int64_t weight);

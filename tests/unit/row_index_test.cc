@@ -11,6 +11,10 @@
 #include "base/calendar.h"
 #include "base/random.h"
 #include "data/interval.h"
+#include "runtime/worker_pool.h"
+#include "state/row_drain.h"
+#include "state/spill/spiller.h"
+#include "state/state_image.h"
 
 namespace tailrace {
 namespace {
@@ -109,24 +113,35 @@ class RandomTable {
   std::vector<Column> pools_;
 };
 
-std::unique_ptr<RowIndex> Restored(const RowIndex& index, RowIndex::Options options) {
-  ByteWriter out;
-  index.SaveHead(out);
-  ByteReader in(out.Bytes());
-  auto restored = std::make_unique<RowIndex>(index.Format(), options);
-  restored->RestoreHead(in);
-  EXPECT_TRUE(in.AtEnd());
-  return restored;
-}
+// What it takes to save an index and to evict its rows.
+struct Keeper {
+  std::unique_ptr<RowIndex> Make(const RowFormat& format, RowIndex::Options options) {
+    auto index = std::make_unique<RowIndex>(format, options);
+    index->SpillTo(spiller);
+    index->Load(image.SavedBy(0), workers);
+    index->Track(image.SinkFor(0));
+    return index;
+  }
+  std::unique_ptr<RowIndex> Restored(RowIndex& index, RowIndex::Options options) {
+    while (index.CountUnsaved() > 0) index.Flush(7, workers);
+    return Make(index.Format(), options);
+  }
+
+  WorkerPool workers{2};
+  Spiller spiller{{.evicts_all = true}, workers};
+  StateImage image;
+};
 
 TEST(RowIndexTest, AgreesWithAMapForRowsOfAnyShape) {
   using Row = RandomTable::Row;
+  Keeper keeper;
   for (uint64_t seed = 0; seed < 200; ++seed) {
+    keeper.image = {};
     SCOPED_TRACE(seed);
     Random random(seed);
     RandomTable table(random);
     const RowFormat format(table.types, table.key, table.order);
-    auto index = std::make_unique<RowIndex>(format, RowIndex::Options{});
+    auto index = keeper.Make(format, {});
     std::map<Row, int64_t> model;
     for (int step = 0; step < 80; ++step) {
       const bool deletes = !model.empty() && random.Below(3) == 0;
@@ -136,7 +151,9 @@ TEST(RowIndexTest, AgreesWithAMapForRowsOfAnyShape) {
       if ((model[row] += batch.Weight(0)) == 0) model.erase(row);
       index->Add(format.Pack(batch), batch);
       if (step % 7 == 0) index->Reclaim();
-      if (step % 30 == 29) index = Restored(*index, {});
+      if (step % 11 == 0) index->Flush(random.Below(8), keeper.workers);
+      if (step % 30 == 29) index = keeper.Restored(*index, {});
+      if (seed % 8 == 0 && random.Below(4) == 0) keeper.spiller.Relieve();
       ASSERT_EQ(index->Size(), model.size());
 
       std::map<Row, int64_t> found;
@@ -196,7 +213,8 @@ class TimedIndexTest : public testing::Test {
   }
 
   const RowFormat format_{{TypeId::kBigInt, TypeId::kTimestamp}, std::array<size_t, 1>{0}, std::array{SortKey{1}}};
-  std::unique_ptr<RowIndex> index_ = std::make_unique<RowIndex>(format_, kOptions);
+  Keeper keeper_;
+  std::unique_ptr<RowIndex> index_ = keeper_.Make(format_, kOptions);
 };
 
 TEST_F(TimedIndexTest, ALongListGrowsAndShrinksInAnyOrder) {
@@ -247,7 +265,8 @@ TEST_F(TimedIndexTest, TimersFindEveryRowThatIsDue) {
       if (!is_new) model.erase(row);
     }
     index_->Reclaim();
-    if (now % 70 == 69) index_ = Restored(*index_, kOptions);
+    if (now % 70 == 69) index_ = keeper_.Restored(*index_, kOptions);
+    if (now > 150 && now % 9 == 0) keeper_.spiller.Relieve();
     ASSERT_LE(index_->FirstTimer(), model.begin()->first);
     if (random.Below(10) != 0) continue;
 
@@ -273,7 +292,8 @@ TEST_F(TimedIndexTest, ExtractsWholeKeys) {
     for (int64_t time = key; time <= key + key % 3; ++time) Add(key, time, 1);
   }
   std::set<int64_t> keys;
-  for (const int64_t limit : {int64_t{0}, int64_t{400}, kNever}) {
+  for (const int64_t limit : {int64_t{0}, int64_t{200}, int64_t{400}, kNever}) {
+    if (limit > 200) keeper_.spiller.Relieve();
     for (const RecordList& rows : index_->Extract({0, 0, kKeyGroups}, limit)) {
       const int64_t key = format_.Integer(*rows.Front(), 0);
       EXPECT_TRUE(key < limit && keys.insert(key).second);
@@ -283,6 +303,7 @@ TEST_F(TimedIndexTest, ExtractsWholeKeys) {
     }
     EXPECT_EQ(keys.size(), std::min<int64_t>(limit, 1000));
     EXPECT_EQ(index_->Size(), index_->SortedRecords().size());
+    EXPECT_EQ(keeper_.Restored(*index_, kOptions)->Size(), index_->Size());
   }
   EXPECT_EQ(index_->FirstTimer(), kNever);
 }
@@ -290,10 +311,72 @@ TEST_F(TimedIndexTest, ExtractsWholeKeys) {
 TEST_F(TimedIndexTest, TheFirstTimeFollowsDeletions) {
   for (int64_t time = 0; time < 300; ++time) Add(time % 7, time, 1);
   for (int64_t time = 0; time < 300; ++time) {
+    if (time > 100 && time % 5 == 0) keeper_.spiller.Relieve();
     ASSERT_EQ(index_->FirstTime(), time);
     Add(time % 7, time, -1);
   }
   EXPECT_EQ(index_->FirstTime(), kNever);
+}
+
+TEST_F(TimedIndexTest, SavesOnlyWhatHasChanged) {
+  struct Counter final : DeltaSink {
+    void Write(Delta delta) override { changes += delta.count; }
+    size_t changes = 0;
+  } counter;
+  for (int64_t key = 0; key < 1000; ++key) Add(key, 0, 1);
+  index_->Untrack();
+  index_->Track(counter);
+  EXPECT_EQ(index_->CountUnsaved(), 0);
+  for (int64_t time = 1; time <= 1000; ++time) {
+    Add(1, 0, 1);
+    Add(2, time, 1);
+    Add(2, time, -1);
+    index_->Reclaim();
+  }
+  Add(3, 0, -1);
+  index_->Touch(index_->Find(Pack(4, 0).rows[0]).Front());
+  EXPECT_LT(index_->CountUnsaved(), 10);
+  index_->Flush(SIZE_MAX, keeper_.workers);
+  EXPECT_EQ(counter.changes, 3);
+  index_->Untrack();
+}
+
+// The keys are so large that a key group gives only a few at a time.
+TEST(RowDrainTest, GivesKeysInOrderWhereverTheyAre) {
+  const RowFormat format({TypeId::kBigInt, TypeId::kTimestamp, TypeId::kText}, std::array<size_t, 2>{0, 1});
+  const RowIndex::Options options{.timer = 1};
+  for (const bool by_time : {false, true}) {
+    Keeper keeper;
+    const std::unique_ptr<RowIndex> index = keeper.Make(format, options);
+    Random random(3);
+    std::set<std::pair<int64_t, int64_t>> model;  // In the order that is wanted.
+    for (int i = 0; i < 2000; ++i) {
+      const int64_t key = random.Below(500);
+      const int64_t time = random.Below(4);
+      const bool is_new = model.emplace(by_time ? time : key, by_time ? key : time).second;
+      if (!is_new) model.erase({by_time ? time : key, by_time ? key : time});
+      const Column text = Column::Of(TypeId::kText, std::string(20'000, 'x'));
+      const Batch row{1, {IntegerColumn(key, 1), IntegerColumn(time, 1), text}, IntegerColumn(is_new ? 1 : -1, 1)};
+      index->Add(format.Pack(row), row);
+      if (i % 600 == 599) keeper.spiller.Relieve();
+    }
+    for (const int64_t limit : by_time ? std::vector<int64_t>{2, kNever} : std::vector{kNever}) {
+      RowDrain drain(*index, limit, by_time, keeper.workers);
+      size_t portions = 0;
+      for (std::span<RowDrain::Key> keys; !(keys = drain.Next()).empty(); ++portions) {
+        for (const RowDrain::Key& key : keys) {
+          const auto value = [&](bool time) { return format.Integer(*key.rows.Front(), time ? 1 : 0); };
+          ASSERT_FALSE(model.empty());
+          ASSERT_EQ(std::pair(value(by_time), value(!by_time)), model.extract(model.begin()).value());
+        }
+      }
+      drain.Finish();
+      EXPECT_GT(portions, 1);
+      EXPECT_TRUE(limit == kNever ? model.empty() : model.begin()->first == limit);
+      EXPECT_EQ(index->Size(), model.size());
+      EXPECT_EQ(keeper.Restored(*index, options)->Size(), model.size());
+    }
+  }
 }
 
 TEST_F(TimedIndexTest, SortsAllRecordsAndRefusesTooManyCopies) {

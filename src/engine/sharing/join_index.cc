@@ -46,6 +46,7 @@ void JoinIndex::GiveBack(Loan& loan) {
   if (!borrowers_.empty() || !extent_) return;
   extent_.reset();
   Discard(std::move(stored_->index));
+  stored_->Forget();
 }
 
 void JoinIndex::Discard(std::unique_ptr<RowIndex> rows) {
@@ -74,6 +75,7 @@ void JoinIndex::Rebuild(IndexExtent extent) {
   const InterruptShield shield(!readers_.empty());  // They must not be left with a part of the rows.
   const std::optional<IndexExtent> former = std::exchange(extent_, std::move(extent));
   std::unique_ptr<RowIndex> former_rows = std::move(stored_->index);
+  if (former_rows) former_rows->Untrack();
   MakeEmptyIndex();
   try {
     if (store_ != nullptr) {
@@ -83,7 +85,7 @@ void JoinIndex::Rebuild(IndexExtent extent) {
       if (is_large) ReturnFreeMemory(runtime_.world.workers);
       FillFromStore();
     } else if (former) {
-      FillFrom(*former_rows, *former);
+      MoveFrom(*former_rows, former->Columns(), former->IsExact());
     }
   } catch (const Error& error) {
     dataflow_->SetAside(error);
@@ -94,37 +96,53 @@ void JoinIndex::Rebuild(IndexExtent extent) {
 void JoinIndex::FillFromStore() {
   const RowCursor cursor =
       store_->Read({extent_->ColumnsToRead(), std::nullopt, /*snapshot=*/false, /*ordered=*/false});
-  for (Wave wave; !(wave = cursor()).empty(); ThrowIfInterrupted()) Store(wave);
+  for (Wave wave; !(wave = cursor()).empty(); ThrowIfInterrupted()) {
+    Store(wave);
+    stored_->index->Relieve();
+  }
 }
 
 // If that has rows, it covers the new extent.
-void JoinIndex::FillFrom(const RowIndex& former, const IndexExtent& its_extent) {
-  std::vector<const Record*> records;
-  former.ForEachKey([&](const RecordList& rows) {
-    for (const Record* record : rows) records.push_back(record);
-  });
-  for (size_t at = 0; at < records.size(); at += kBatchRows) {
-    Batch rows =
-        UnpackBatch(former.Format(), std::span(records).subspan(at, std::min(kBatchRows, records.size() - at)));
-    std::vector<Column> kept = std::exchange(rows.columns, std::vector<Column>(input_->columns.size()));
-    for (size_t i = 0; i < kept.size(); ++i) rows.columns[its_extent.Columns()[i]] = std::move(kept[i]);
-    Store({rows}, /*filters=*/!its_extent.IsExact());
+void JoinIndex::MoveFrom(RowIndex& former, const ColumnList& its_columns, bool is_exact) {
+  for (size_t group = 0; group < kKeyGroups && former.Size() > 0; ++group) {
+    const KeyRange range{0, group, group + 1};
+    std::vector<const Record*> records;
+    const auto list = [&](const RecordList& rows) {
+      for (const Record* record : rows) records.push_back(record);
+    };
+    former.ForEachKey(list, range);
+    for (size_t at = 0; at < records.size(); at += kBatchRows) {
+      Batch rows =
+          UnpackBatch(former.Format(), std::span(records).subspan(at, std::min(kBatchRows, records.size() - at)));
+      std::vector<Column> kept = std::exchange(rows.columns, std::vector<Column>(input_->columns.size()));
+      for (size_t i = 0; i < kept.size(); ++i) rows.columns[its_columns[i]] = std::move(kept[i]);
+      Store({rows}, /*filters=*/!is_exact);
+    }
+    former.Drop(range, kNever);
+    former.Relieve();
   }
 }
 
 void JoinIndex::CreateState(StateStore& state) {
-  stored_ = &state.Create<StoredRows>();
+  stored_ = &state.Create<StoredRows>(*this);
   if (extent_) MakeEmptyIndex();
 }
 
-void JoinIndex::MakeEmptyIndex() {
+std::unique_ptr<RowIndex> JoinIndex::MakeIndex(const ColumnList& columns) const {
+  const auto place_of = [&](size_t column) -> size_t { return std::ranges::find(columns, column) - columns.begin(); };
   std::vector<Type> types;
-  for (const size_t column : extent_->Columns()) types.push_back(input_->columns[column].type);
+  for (const size_t column : columns) types.push_back(input_->columns[column].type);
+  ColumnList key;
+  for (const size_t column : key_.columns) key.push_back(place_of(column));
   std::vector<SortKey> order;
-  if (key_.order) order.push_back({extent_->PlacesOf({*key_.order})[0]});
-  stored_->index = std::make_unique<RowIndex>(RowFormat(std::move(types), extent_->PlacesOf(key_.columns), order),
-                                              RowIndex::Options());
-  if (stored_->spiller != nullptr) stored_->index->SpillTo(*stored_->spiller);
+  if (key_.order) order.push_back({place_of(*key_.order)});
+  auto index = std::make_unique<RowIndex>(RowFormat(std::move(types), key, order), RowIndex::Options());
+  if (stored_->spiller != nullptr) index->SpillTo(*stored_->spiller);
+  return index;
+}
+
+void JoinIndex::MakeEmptyIndex() {
+  stored_->index = MakeIndex(extent_->Columns());
   stored_->Forget();
   if (stored_->sink != nullptr) stored_->index->Track(*stored_->sink);
   for (const Borrower& borrower : borrowers_) Update(borrower);

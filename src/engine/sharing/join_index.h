@@ -42,44 +42,49 @@ class JoinIndex final : public Fragment {
     Loan* loan;
     IndexNeed need;
   };
+  // What its head says of the saved rows. Joins may have come or gone before it is restored.
+  struct SavedExtent {
+    static auto Members(auto& self) { return std::tie(self.columns, self.filters); }
+    bool operator==(const SavedExtent&) const = default;
+
+    ColumnList columns;
+    std::vector<std::string> filters;  // As text, ascending.
+  };
+  // The head is `has_had_rows_` and an optional SavedExtent. The entries are those of the RowIndex.
   struct StoredRows final : Container {
+    explicit StoredRows(JoinIndex& of) : owner(of) {}
+
     size_t CountEntries() const override { return index ? index->Size() : 0; }
     size_t CountBytes() const override { return index ? index->CountBytes() : 0; }
-    void SaveHead(ByteWriter& out) const override {
-      if (index) index->SaveHead(out);
-    }
-    void RestoreHead(ByteReader& in) override {
-      if (index) index->RestoreHead(in);
-    }
-
-    void Load(const SavedParts& saved, Parallel& workers) override {
-      if (index) index->Load(saved, workers);
-    }
-    void Track(DeltaSink& deltas) override {
-      sink = &deltas;
-      if (index) index->Track(deltas);
-    }
+    void SaveHead(ByteWriter& out) const override;
+    void RestoreHead(ByteReader& in) override;
+    void Load(const SavedParts& saved, Parallel& workers) override;
+    void Track(DeltaSink& deltas) override;
     size_t CountUnsaved() const override { return index ? index->CountUnsaved() : 0; }
     void Flush(size_t most, Parallel& workers) override { index->Flush(most, workers); }
     void SpillTo(Spiller& cold) override { spiller = &cold; }
     // What the former index has saved is void.
-    void Forget() const {
-      for (uint32_t group = 0; sink != nullptr && group < kKeyGroups; ++group) {
-        sink->Write({.part = {0, group}, .replaces = true});
-      }
-    }
+    void Forget() const;
 
+    JoinIndex& owner;
     DeltaSink* sink = nullptr;
     Spiller* spiller = nullptr;
     std::unique_ptr<RowIndex> index;  // Null without an extent.
+    std::optional<SavedExtent> saved_extent;
+    bool is_converted = false;  // Its rows are not those that it was loaded from.
   };
+
+  std::optional<SavedExtent> ExtentToSave() const;
+  bool Covers(const SavedExtent& saved, const IndexNeed& need) const;
+  void LoadAnotherExtent(const std::optional<SavedExtent>& extent, const SavedParts& saved);
+  std::unique_ptr<RowIndex> MakeIndex(const ColumnList& columns) const;
 
   void GiveBack(Loan& loan);
   void Discard(std::unique_ptr<RowIndex> rows);
   IndexExtent NeededExtent() const;
   void Rebuild(IndexExtent extent);
   void FillFromStore();
-  void FillFrom(const RowIndex& former, const IndexExtent& its_extent);
+  void MoveFrom(RowIndex& former, const ColumnList& its_columns, bool is_exact);
   void MakeEmptyIndex();
   void Update(const Borrower& borrower) const;
   void Store(const Wave& wave, bool filters = true);

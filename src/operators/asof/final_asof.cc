@@ -133,6 +133,8 @@ class FinalAsOf final : public AsOfJunction {
     constexpr size_t kPrefetchDistance = 12;
     const PackedRows probes = unmatched_.Format().PackPrefixes(left, 1);
     std::vector<const Record*> matches(left.rows);
+    recent_.Fetch(probes.rows);
+    newest_.Fetch(probes.rows);
     for (size_t row = 0; row < left.rows; ++row) {
       recent_.Prefetch(probes.rows[std::min(row + kPrefetchDistance, left.rows - 1)]);
       matches[row] = node_.forward ? Next(probes.rows[row]) : Live(Previous(probes.rows[row]), recent_.Format());

@@ -56,7 +56,9 @@ class InstantJoin final : public Aligner {
 
   Cursor Open(size_t side, const Batch& batch) const {
     if (batch.rows == 0) return {side, batch};
-    return {side, batch, sides_[side].Rows().Format().Pack(batch), sides_[side].Unmatchable(batch)};
+    Cursor cursor{side, batch, sides_[side].Rows().Format().Pack(batch), sides_[side].Unmatchable(batch)};
+    for (const JoinSide& either : sides_) either.Rows().Fetch(cursor.packed.rows);
+    return cursor;
   }
 
   // Goes through the changes of an instant, and postpones all but the deletions of rows that were there before it.

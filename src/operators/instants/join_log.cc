@@ -87,6 +87,7 @@ void JoinLog::ReplayMatch(const Change& change, uint32_t candidate) {
   if (!IsPreserved(node_, other)) return;
   const bool had_match = partner->Note() != 0;
   partner->Note() += change.weight;
+  sides_[other].Rows().Touch(partner);
   if (had_match == (partner->Note() != 0)) return;
   AddAlone(change, other, partner, had_match, -weight);
   AddAlone(change, other, partner, !had_match, weight);

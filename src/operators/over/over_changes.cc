@@ -55,6 +55,7 @@ class OverChanges final : public Operator {
     ForEachKeyRange(workers, rows, [&](const KeyRange& range) {
       const std::vector<RowChange> changes = NetChanges(wave, packed, range);
       if (changes.empty()) return;
+      for (const PackedRows& some : packed) rows_.Fetch(some.rows, range);
       OverRevision revision(*layout_);
       for (auto begin = changes.begin(), end = begin; begin != changes.end(); begin = end) {
         while (end != changes.end() && end->row->Key() == begin->row->Key()) ++end;

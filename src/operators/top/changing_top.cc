@@ -24,9 +24,8 @@ class ChangingTop final : public TopOperator {
     RowIndex& rows = top_.Rows();
     const int64_t limit = progress.Of(closing_);
     if (context_.FreesState() && (progress.ended || (closing_ && rows.FirstTimer() < limit))) {
-      ForEachKeyRange(context_.Workers(), rows.Size(), [&](const KeyRange& range) {
-        for (const RecordList& partition : top_.Close(range, limit)) rows.Free(partition);
-      });
+      top_.ForgetRanks(limit);
+      ForEachKeyRange(context_.Workers(), rows.Size(), [&](const KeyRange& range) { rows.Drop(range, limit); });
     }
     PassOn(progress);
   }

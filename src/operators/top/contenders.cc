@@ -61,6 +61,7 @@ Batch Contenders::Sift(const Batch& batch) const {
   constexpr size_t kPrefetchDistance = 8;
   const PackedRows heads = index_.Format().PackPrefixes(batch, head_size_);
   const auto head = [&](uint32_t row) { return heads.rows[row].record->Bytes(); };
+  index_.Fetch(heads.rows);
   KeyRuns runs(heads.rows);
   RowList kept;
   kept.reserve(batch.rows);

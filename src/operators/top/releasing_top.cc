@@ -89,6 +89,7 @@ class ReleasingTop final : public TopOperator {
         rows.PartitionPoint([&](const Record& row) { return BeforeTheEnd(format.Integer(row, release_)) < limit; });
     RowIndex::Edit counts(taken_, key);
     int64_t& taken = (counts.Rows().Empty() ? counts.Add(key.Key(), 1) : counts.Rows().Front())->Note();
+    counts.Touch(counts.Rows().Front());
     out.key_size = key.key_size;
     taken = RankInOrder(top_.Bounds(), format, rows.begin(), end, taken, out);
     partition.Erase(rows.begin(), taken >= top_.Bounds().last && context_.FreesState() ? rows.end() : end);

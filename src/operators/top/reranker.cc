@@ -30,6 +30,7 @@ std::span<const Reranker::Move> Reranker::Apply(RowIndex::Edit& steps, std::span
 
   for (Move& move : moves_) {
     const int64_t rank = move.step->Note() = -move.step->Note();
+    steps.Touch(move.step);
     move.after = Wanted(*move.step, rank, move.step->weight);
   }
   return moves_;

@@ -53,6 +53,7 @@ class TopByArrival final : public TopOperator {
  private:
   void Number(std::span<const KeyedRow> keys, const KeyRange& range, int64_t* ranks) {
     constexpr size_t kPrefetchDistance = 12;
+    counts_.Fetch(keys, range);
     for (size_t row = 0; row < keys.size(); ++row) {
       const KeyedRow& ahead = keys[std::min(row + kPrefetchDistance, keys.size() - 1)];
       if (range.Holds(ahead)) counts_.Prefetch(ahead);
@@ -60,6 +61,7 @@ class TopByArrival final : public TopOperator {
       const RecordList found = counts_.Find(keys[row]);
       Record* count = found.Empty() ? RowIndex::Edit(counts_, keys[row]).Add(keys[row].Key(), 1) : found.Front();
       ranks[row] = ++count->Note();
+      counts_.Touch(count);
     }
   }
 

@@ -98,6 +98,8 @@ std::vector<Wave> TopRows::Apply(Wave wave) {
     if (trims_) wave[i] = contenders_.Sift(wave[i]);
     packed[i] = rows_.Format().Pack(wave[i]);
     wave[i].columns.clear();
+    if (!trims_) steps_.Fetch(packed[i].rows);
+    if (&steps_ != &rows_) rows_.Fetch(packed[i].rows);
   });
 
   std::vector<Wave> changes(2 * workers.Threads());
@@ -159,9 +161,9 @@ bool TopRows::MayEnter(const KeyedRow& row) const {
   return !cutoff || row.record->Bytes().substr(0, cutoff->size()) <= *cutoff;
 }
 
-std::vector<RecordList> TopRows::Close(const KeyRange& range, int64_t limit) {
-  if (&steps_ != &rows_) steps_.Drop(range, limit);
-  return rows_.Extract(range, limit);
+void TopRows::ForgetRanks(int64_t limit) {
+  if (&steps_ == &rows_) return;
+  ForEachKeyRange(context_.Workers(), steps_.Size(), [&](const KeyRange& range) { steps_.Drop(range, limit); });
 }
 
 void TopRows::Insert(const PackedRows& packed, const KeyRange& range) {

@@ -34,8 +34,8 @@ class TopRows {
   std::vector<Wave> Apply(Wave wave);
   // Likewise for each instant. The changes are handed over in batches of any size.
   void ApplyByInstant(const Wave& wave, const std::function<void(const Batch&)>& emit);
-  // Takes out the partitions whose closing column is before `limit`. See RowIndex::Extract.
-  std::vector<RecordList> Close(const KeyRange& range, int64_t limit);
+  // For the partitions whose closing column is before `limit`, which the owner then takes out of Rows().
+  void ForgetRanks(int64_t limit);
 
  private:
   struct Task;

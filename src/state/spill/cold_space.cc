@@ -52,6 +52,6 @@ void ColdSpace::Scan(std::string_view from, std::string_view to,
               [&](std::string_view key, std::string_view value) { return visit(key.substr(prefix_.size()), value); });
 }
 
-void ColdSpace::Relieve() { spiller_.Relieve(); }
+void ColdSpace::Relieve() const { spiller_.Relieve(); }
 
 }  // namespace tailrace

@@ -49,7 +49,7 @@ class ColdSpace {
             const std::function<bool(std::string_view, std::string_view)>& visit) const;
 
   // Spiller::Relieve, for a container that is being loaded: between two rounds of its tasks.
-  void Relieve();
+  void Relieve() const;
 
  private:
   friend class Spiller;

@@ -7,10 +7,12 @@
 #include <rocksdb/version.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <vector>
+#include <mutex>
+#include <utility>
 
 #include "base/error.h"
 #include "state/delta.h"
@@ -110,7 +112,10 @@ struct ColdStore::Database {
 
   void Check(char* failure) const {
     const std::unique_ptr<char, void (*)(void*)> owned(failure, std::free);
-    if (failure != nullptr) throw SpillFailure(folder.path, failure);
+    if (failure == nullptr && !has_failed) return;
+    const std::lock_guard lock(mutex);
+    if (!has_failed.exchange(true)) cause = failure;
+    throw SpillFailure(folder.path, cause);
   }
   template <typename Function, typename... Args>
   void Call(Function function, Args... args) const {
@@ -119,6 +124,10 @@ struct ColdStore::Database {
     Check(failure);
   }
 
+  // After a failure nobody knows which writes were made, so all that follows fails too.
+  mutable std::atomic<bool> has_failed = false;
+  mutable std::mutex mutex;
+  mutable std::string cause;
   ScratchFolder folder;
   RocksHandle<rocksdb_t> rocks{nullptr, TR_ROCKS(close)};
   RocksHandle<rocksdb_column_family_handle_t> family{nullptr, TR_ROCKS(column_family_handle_destroy)};
@@ -182,6 +191,7 @@ void ColdStore::Get(std::string_view prefix, std::span<const std::string_view> k
 
 void ColdStore::Scan(std::string_view from, std::string_view to,
                      const std::function<bool(std::string_view, std::string_view)>& visit) const {
+  database_->Check(nullptr);
   const RocksHandle<rocksdb_readoptions_t> options(TR_ROCKS(readoptions_create)(), TR_ROCKS(readoptions_destroy));
   TR_ROCKS(readoptions_set_iterate_upper_bound)(options.get(), to.data(), to.size());
   const RocksHandle<rocksdb_iterator_t> at(TR_ROCKS(create_iterator)(database_->rocks.get(), options.get()),
