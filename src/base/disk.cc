@@ -87,6 +87,11 @@ class LocalDiskFiles final : public Disk {
     return names;
   }
 
+  void SyncFile(const std::string& path) override {
+    const OwnedDescriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC), "open", path);
+    if (fdatasync(*file) != 0) throw SystemError("sync", path);
+  }
+
   void SyncFolder(const std::string& folder) override {
     if (fsync(*OpenFolder(folder).descriptor) != 0) throw SystemError("sync", folder);
   }

@@ -31,6 +31,8 @@ class Disk : public FileSystem {
   virtual void MakeFolder(const std::string& path) = 0;
   // The names in a folder, sorted. None if it does not exist.
   virtual std::vector<std::string> List(const std::string& folder) = 0;
+  // As DiskFile::Sync, for all that has been written to the file.
+  virtual void SyncFile(const std::string& path) = 0;
   virtual void SyncFolder(const std::string& folder) = 0;
   // Null if another has the lock. It changes nothing in the folder.
   virtual std::unique_ptr<FileLock> Lock(const std::string& folder) = 0;

@@ -73,6 +73,11 @@ class LocalInput final : public InputFile {
     return done;
   }
 
+  bool PassOver(uint64_t size) override {
+    const off_t at = lseek(*file_, 0, SEEK_CUR);
+    return at >= 0 && at + size <= Status().size && lseek(*file_, static_cast<off_t>(size), SEEK_CUR) >= 0;
+  }
+
   int Descriptor() const override { return *file_; }
 
  private:

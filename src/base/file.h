@@ -26,6 +26,8 @@ class InputFile {
   virtual std::optional<size_t> Read(std::span<char> into) = 0;
   // For regular files, from any thread. Short only at the end of the file.
   virtual size_t ReadAt(uint64_t offset, std::span<char> into) const = 0;
+  // Makes Read go on that much further. False if the bytes have to be read instead.
+  virtual bool PassOver(uint64_t /*size*/) { return false; }
   // What to wait on after Read gave nothing.
   virtual int Descriptor() const = 0;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/serial.h"
+
 namespace tailrace {
 namespace {
 
@@ -18,19 +20,40 @@ uint64_t CutNear(const InputFile& file, uint64_t offset) {
 
 }  // namespace
 
+Remark LeftForLater(const std::string& place) {
+  return {"left for later", 0, place + "the last record lacks its end, and is left for a later run"};
+}
+
+BlockSource::BlockSource(FileList files, LayoutFinder layouts, SourceFolder folder, const Route& route)
+    : files_(std::move(files)),
+      layouts_(std::move(layouts)),
+      folder_(std::move(folder)),
+      keeps_bookmarks_(route.keeps_bookmarks),
+      may_grow_(route.may_grow && !files_.WaitDescriptor()) {
+  for (const auto& [partition, bookmark] : route.from) partitions_.insert(partition);
+}
+
 std::optional<BlockTicket> BlockSource::Next() {
   for (;;) {
+    if (!news_.empty()) {
+      BlockTicket ticket{.news = std::move(news_.front())};
+      news_.pop_front();
+      return ticket;
+    }
     if (!stream_) {
       stream_ = files_.Next();
       if (auto resting = resting_.extract(stream_.get())) file_ = std::move(resting.mapped());
-      if (std::vector<Remark> remarks = files_.TakeRemarks(); !remarks.empty()) {
-        return BlockTicket{.remarks = std::move(remarks)};
-      }
+      if (stream_ && keeps_bookmarks_) stream_->KeepTail(Fingerprint::kBytes);
+      TakeNews();
+      if (!news_.empty()) continue;
       if (!stream_) return std::nullopt;
     }
-    if (!file_ && ReadHeader() && !file_->layout.remarks.empty()) return RemarksOnLayout();
+    if (stopped_) stream_->StopTaking();
+    if (!file_ && (LeaveForLater() || ReadHeader())) continue;
     if (std::optional<BlockTicket> ticket = file_ ? NextOfFile() : std::nullopt) {
       ticket->stored_end = offset_.value_or(stream_->FileBytesRead());
+      ticket->may_grow = may_grow_ && ticket->last && (!ticket->damage || stream_->IsTruncated());
+      if (keeps_bookmarks_) Mark(*ticket);
       if (ticket->last) std::tie(stream_, file_, offset_) = std::tuple(nullptr, nullptr, std::nullopt);
       return ticket;
     }
@@ -45,26 +68,82 @@ std::optional<int> BlockSource::WaitDescriptor() const {
   return files_.WaitDescriptor();
 }
 
+void BlockSource::TakeNews() {
+  std::vector<Remark> remarks = files_.TakeRemarks();
+  if (!remarks.empty()) news_.push_back({.decoded = {.remarks = std::move(remarks)}});
+  for (const auto& [partition, bookmark] : files_.TakeNewBookmarks()) {
+    if (bookmark.empty()) partitions_.erase(partition);
+    if (keeps_bookmarks_) news_.push_back({.partition = partition, .bookmark = bookmark});
+  }
+}
+
+// Half a header would be misread.
+bool BlockSource::LeaveForLater() {
+  if (!may_grow_) return false;
+  stream_->Fill(kHeadBytes);
+  const std::string_view head = stream_->Buffered();
+  if (!stream_->Ended() || (stream_->Damage() && !stream_->IsTruncated())) return false;
+  if (head.find('\n') != std::string_view::npos || (!head.empty() && !stream_->EndsInLine())) return false;
+  if (files_.CurrentTrail().from.value_or(FileBookmark()).offset == 0 && !head.empty()) {
+    news_.push_back({.decoded = {.remarks = {LeftForLater(NameInMessages(stream_->Path()) + " line 1: ")}}});
+  }
+  stream_ = nullptr;
+  return true;
+}
+
 bool BlockSource::ReadHeader() {
   std::optional<FileLayout> layout = layouts_.Find(*stream_);
   if (!layout) return false;
+  Trail& trail = files_.CurrentTrail();
+  if (keeps_bookmarks_ && trail.partition.empty()) NameFile(trail);
   stream_->Skip(layout->preamble_bytes);
+  const bool resumes = trail.from && trail.from->offset > 0;
+  if (resumes) stream_->ResumeAt(trail.from->offset, trail.from->owes_line_end);
   const FileStatus status = stream_->File()->Status();
   // Standard input need not start at the front of its file, and a file of /proc says that it is empty.
   if (status.regular && !files_.WaitDescriptor() && stream_->Path() != "-" && status.size >= stream_->FileBytesRead()) {
     offset_ = stream_->OffsetInFile();
-    size_ = status.size;
+    size_ = std::max(status.size, offset_.value_or(0));
+    mark_bytes_ = offset_.value_or(0) - stream_->TextOffset();
   }
   file_ = std::make_shared<FileInfo>(
-      FileInfo{std::make_shared<std::string>(NameInMessages(stream_->Path()) + " line"), std::move(*layout)});
+      FileInfo{std::make_shared<std::string>(NameInMessages(stream_->Path()) + " line"), std::move(*layout), trail});
+  if (resumes || file_->layout.remarks.empty()) return true;
+  for (Remark& remark : news_.emplace_back(Chunk{.decoded = {.remarks = file_->layout.remarks}}).decoded.remarks)
+    remark.text = fmt::format("{} {}: {}", *file_->unit, remark.line + 1, remark.text);
   return true;
 }
 
-BlockTicket BlockSource::RemarksOnLayout() const {
-  BlockTicket ticket{.remarks = file_->layout.remarks};
-  for (Remark& remark : ticket.remarks)
-    remark.text = fmt::format("{} {}: {}", *file_->unit, remark.line + 1, remark.text);
-  return ticket;
+// A bookmark comes before the first row, so that the partition has its name in any pass that goes on from this one.
+void BlockSource::NameFile(Trail& trail) {
+  const std::string_view head = stream_->Buffered().substr(0, Fingerprint::kBytes);
+  // A line end that was supplied is not in the file.
+  trail.partition = PartitionOf(folder_.NameOf(stream_->Path()), head.substr(0, stream_->Tail().second));
+  while (!partitions_.insert(trail.partition).second) trail.partition += '+';
+  news_.push_back({.partition = trail.partition, .bookmark = ToBytes(BookmarkAt(0))});
+}
+
+FileBookmark BlockSource::BookmarkAt(uint64_t offset) const {
+  return {.name = folder_.NameOf(stream_->Path()), .identity = stream_->File()->Status().identity, .offset = offset};
+}
+
+void BlockSource::Mark(BlockTicket& ticket) const {
+  FileBookmark& mark = ticket.bookmark.emplace(BookmarkAt(offset_ ? *offset_ - mark_bytes_ : stream_->TextOffset()));
+  auto [tail, tail_end] = stream_->Tail();
+  std::string stored;
+  if (!files_.WaitDescriptor()) {
+    stored = Fingerprint::BytesBefore(*stream_->File(), ticket.stored_end);
+    mark.stored_tail = Fingerprint::Of(stored, ticket.stored_end);
+  }
+  if (offset_) {
+    tail = std::string_view(stored).substr(stored.size() - std::min<uint64_t>(stored.size(), mark.offset));
+    tail_end = mark.offset;
+  }
+  mark.tail = Fingerprint::Of(tail, tail_end);
+  mark.owes_line_end = stream_->OwesLineEnd() && mark.offset == stream_->Tail().second;
+  if (mark.owes_line_end || !ticket.last || ticket.may_grow || ticket.damage || tail.empty()) return;
+  mark.owes_line_end = !tail.ends_with('\n');
+  mark.line = mark.owes_line_end ? 1 : 0;  // No decoder counts that line end.
 }
 
 std::optional<BlockTicket> BlockSource::NextOfFile() {

@@ -6,11 +6,20 @@ namespace tailrace {
 
 void ByteStream::Convert(std::string_view bytes, bool at_end) {
   text_.erase(0, std::exchange(text_used_, 0));
+  const size_t kept = text_.size();
   try {
     converter_.Convert(bytes, at_end, text_);
   } catch (const Error& error) {
     damage_ = error;
   }
+  NoteText(std::string_view(text_).substr(kept));
+}
+
+void ByteStream::NoteText(std::string_view text) {
+  text_read_ += text.size();
+  if (tail_size_ == 0) return;
+  tail_ += text.substr(text.size() - std::min(text.size(), tail_size_));
+  tail_.erase(0, tail_.size() - std::min(tail_.size(), tail_size_));
 }
 
 size_t ByteStream::Read(std::span<char> into) {
@@ -22,7 +31,9 @@ size_t ByteStream::Read(std::span<char> into) {
     room = room.subspan(size);
     if (room.empty() || unpacker_.Ended() || damage_) break;
     if (converter_.IsIdle() && !line_end_supplied_) {
+      char* const begin = room.data();
       unpacker_.Read(room);
+      NoteText({begin, room.data()});
       break;
     }
     // The bytes pass through the room that their text will take.
@@ -67,16 +78,39 @@ void ByteStream::Rest() {
   spare_ = {};
 }
 
-void ByteStream::Skip(size_t size) {
-  buffer_.erase(0, size);
-  skipped_ += size;
+bool ByteStream::SkipTo(uint64_t offset) {
+  while (TextOffset() + buffer_.size() < offset) {
+    buffer_.clear();
+    const uint64_t left = offset - TextOffset();
+    // The last stretch is read, for the sake of the tail.
+    const uint64_t far = left - std::min<uint64_t>(left, tail_size_ + 1);
+    if (converter_.IsIdle() && text_used_ == text_.size() && unpacker_.PassOver(far)) text_read_ += far;
+    if (!Fill(std::clamp<uint64_t>(offset - TextOffset(), 4096, kBlockBytes))) return false;
+  }
+  Skip(offset - std::min(offset, TextOffset()));
+  return true;
+}
+
+void ByteStream::ResumeAt(uint64_t offset, bool owes_line_end) {
+  resume_at_.emplace(offset, owes_line_end && offset >= TextOffset());
+  Resume();
+}
+
+void ByteStream::Resume() {
+  if (!resume_at_ || (!SkipTo(resume_at_->first) && !ended_)) return;
+  if (!std::exchange(resume_at_, std::nullopt)->second) return;
+  text_.replace(0, std::exchange(text_used_, 0), std::exchange(buffer_, {}));
+  line_end_supplied_ = true;
+  last_ = '\n';
+  DropSuppliedLineEnd();
+  ended_ = ended_ && text_used_ == text_.size();
 }
 
 std::optional<uint64_t> ByteStream::OffsetInFile() {
   while (!unpacker_.IsPacked() && !converter_.IsSettled() && Fill(2 * buffer_.size() + 4096)) {
   }
   const std::optional<size_t> start = converter_.UnchangedFrom();
-  return start && !unpacker_.IsPacked() ? std::optional(*start + skipped_) : std::nullopt;
+  return start && !unpacker_.IsPacked() ? std::optional(*start + TextOffset()) : std::nullopt;
 }
 
 bool ByteStream::Fill(size_t size) {
@@ -94,6 +128,8 @@ bool ByteStream::Fill(size_t size) {
 }
 
 Block ByteStream::TakeBlock() {
+  Resume();
+  if (resume_at_) return {};
   if (!spare_.owner) spare_ = AllocateBlock(kBlockBytes, spare_bytes_);
   size_t size = buffer_.copy(spare_bytes_.data(), kBlockBytes);
   buffer_.erase(0, size);

@@ -28,11 +28,23 @@ class ByteStream {
   // Reads what there is, until at least `size` bytes are buffered. False if that brought no news.
   bool Fill(size_t size);
   std::string_view Buffered() const { return buffer_; }
-  void Skip(size_t size);
+  void Skip(size_t size) { buffer_.erase(0, size); }
+  // Where the buffered text starts, within all the text that the file has.
+  uint64_t TextOffset() const { return text_read_ - (text_.size() - text_used_) - buffer_.size(); }
+  // Makes that `offset`, unless it is further already, and reads little of a plain file for it. False if the text does
+  // not go so far.
+  bool SkipTo(uint64_t offset);
+  // Likewise, but TakeBlock gives nothing until the text does. See FileBookmark for `owes_line_end`.
+  void ResumeAt(uint64_t offset, bool owes_line_end);
+  // The next two are for bookmarks: the last text that was read, up to `size` bytes of it, and where that ends.
+  void KeepTail(size_t size) { tail_size_ = size; }
+  std::pair<std::string_view, uint64_t> Tail() const { return {tail_, text_read_}; }
+  void StopTaking() { unpacker_.StopTaking(); }
   // Nothing follows what is buffered.
   bool Ended() const { return ended_; }
   // Why it ended too early, if it did.
   const std::optional<Error>& Damage() const { return damage_; }
+  bool IsTruncated() const { return unpacker_.IsTruncated(); }
 
   // What is buffered and what there is to read, up to about a block, and up to a line end where that is possible.
   Block TakeBlock();
@@ -43,6 +55,7 @@ class ByteStream {
   bool EndsInLine() const;
   // Supplies the line end that the file lacks. If that comes after all, it is dropped.
   void EndLine();
+  bool OwesLineEnd() const { return line_end_supplied_; }
   // Whether something else came instead.
   bool TakeLineWentOn() { return std::exchange(line_went_on_, false); }
   // Says why the file is about to end. Unless that is damage in itself, it matters only if it ends in a line.
@@ -55,6 +68,8 @@ class ByteStream {
   size_t Read(std::span<char> into);
   void Convert(std::string_view bytes, bool at_end);
   void DropSuppliedLineEnd();
+  void NoteText(std::string_view text);
+  void Resume();
 
   std::string path_;
   Unpacker unpacker_;
@@ -63,7 +78,10 @@ class ByteStream {
   size_t text_used_ = 0;
 
   std::string buffer_;
-  uint64_t skipped_ = 0;
+  uint64_t text_read_ = 0;  // Without line ends that were supplied, and with those that were dropped.
+  std::string tail_;
+  size_t tail_size_ = 0;
+  std::optional<std::pair<uint64_t, bool>> resume_at_;
   Block spare_;  // Kept while input only trickles in.
   std::span<char> spare_bytes_;
   bool ended_ = false;

@@ -71,6 +71,14 @@ std::vector<std::string> ListFiles(FileSystem& files, const std::string& pattern
   return paths;
 }
 
+std::vector<std::string> ListWithRotations(FileSystem& files, const std::string& pattern) {
+  std::vector<std::string> paths = files.Match(pattern);
+  for (std::string& path : files.Match(pattern + "[-._][0-9]*")) {
+    if (HasRotationEnding(path)) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
 Error NoFileMatches(const std::string& pattern) {
   if (pattern.find_first_of("*?[") != std::string::npos) {
     return {sqlstate::kUndefinedFile, "no file matches \"{}\"", pattern};
@@ -87,6 +95,12 @@ bool IsRotationOf(std::string_view path, std::string_view original) {
 bool HasRotationEnding(std::string_view path) {
   TakeCompressionEnding(path);
   return !TakeRotationEnding(path).empty();
+}
+
+std::string_view LogOf(std::string_view path) {
+  TakeCompressionEnding(path);
+  TakeRotationEnding(path);
+  return path;
 }
 
 }  // namespace tailrace

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include "base/serial.h"
+
 namespace tailrace {
 namespace {
 
@@ -16,21 +18,20 @@ Chunk DecodeBlock(const FileInfo& file, const std::function<Block()>& load, bool
 
 }  // namespace
 
-FileReader::FileReader(BlockSource blocks, DemandPtr demand, WorkerPool& workers)
+FileReader::FileReader(std::unique_ptr<BlockSource> blocks, DemandPtr demand, WorkerPool& workers)
     : blocks_(std::move(blocks)),
       demand_(std::move(demand)),
+      earlier_bytes_(blocks_->BytesPassedOver()),
       guesses_(workers, ChunksAhead(workers), [this] { return Claim(); }) {}
 
 std::optional<ReadAhead<FileReader::Guess>::Claim> FileReader::Claim() {
-  std::optional<BlockTicket> ticket = blocks_.Next();
+  std::optional<BlockTicket> ticket = blocks_->Next();
   if (!ticket) return std::nullopt;
-  if (!ticket->file) {
-    return {
-        {[remarks = std::move(ticket->remarks)] { return Guess{.chunk = {.decoded = {.remarks = remarks}}}; }, false}};
-  }
+  if (ticket->news) return {{[news = std::move(*ticket->news)] { return Guess{.chunk = news}; }, false}};
   const bool large = ticket->size >= kBlockBytes / 8;
   auto work = [ticket = std::move(*ticket), demand = demand_] {
-    return Guess{ticket, DecodeBlock(*ticket.file, ticket.load, ticket.last && !ticket.damage, demand)};
+    return Guess{ticket,
+                 DecodeBlock(*ticket.file, ticket.load, ticket.last && !ticket.damage && !ticket.may_grow, demand)};
   };
   return {{std::move(work), large}};
 }
@@ -43,7 +44,8 @@ std::optional<Chunk> FileReader::Next() {
       return DecodeRest();
     }
     std::optional<Guess> guess = put_back_ ? std::exchange(put_back_, std::nullopt) : guesses_.Take();
-    if (!guess) return grown && rest_.size() <= 4 * kBlockBytes ? std::optional(DecodeRest()) : std::nullopt;
+    if (!guess)
+      return grown && (stopped_ || rest_.size() <= 4 * kBlockBytes) ? std::optional(DecodeRest()) : std::nullopt;
     if (!guess->ticket.file) return std::move(guess->chunk);
     if (!open_ || guess->ticket.file != current_.file) {
       if (grown) {
@@ -61,8 +63,13 @@ std::optional<Chunk> FileReader::Next() {
     const size_t consumed = guess->chunk.decoded.consumed;
     if (consumed < current_.size) rest_ = current_.load().bytes.substr(consumed);
     rest_tried_ = rest_.size();
-    return Number(std::move(guess->chunk));
+    return Marked(Number(std::move(guess->chunk)));
   }
+}
+
+void FileReader::StopTaking() {
+  stopped_ = true;
+  blocks_->StopTaking();
 }
 
 std::string FileReader::Holdup() const {
@@ -75,11 +82,15 @@ std::string FileReader::Holdup() const {
 
 void FileReader::TurnTo(const std::shared_ptr<const FileInfo>& file) {
   if (std::exchange(open_, true)) {
-    bookmarks_[current_.file] = {current_.stored_end, line_, bracket_depth_, std::move(rest_), skipping_line_};
+    places_[current_.file] = {current_.stored_end, line_, bracket_depth_, std::move(rest_), skipping_line_};
   }
-  auto kept = bookmarks_.extract(file);
-  Bookmark mark =
-      kept ? std::move(kept.mapped()) : Bookmark{0, 1 + file->layout.preamble_lines, file->layout.bracket_depth};
+  Place mark{0, 1 + file->layout.preamble_lines, file->layout.bracket_depth};
+  if (auto kept = places_.extract(file)) {
+    mark = std::move(kept.mapped());
+  } else if (const std::optional<FileBookmark>& from = file->trail.from;
+             from && from->offset >= std::max<size_t>(file->layout.preamble_bytes, 1)) {
+    mark = {0, from->line, from->bracket_depth, "", from->skipping_line};
+  }
   earlier_bytes_ += current_.stored_end - mark.stored_end;
   line_ = mark.line;
   bracket_depth_ = mark.bracket_depth;
@@ -104,7 +115,7 @@ Chunk FileReader::DecodeRest() {
   const bool whole = rest_.size() <= kLongestWithLineEnd;
   const bool at_end = whole && current_.last;
   const auto load = [block = CopyBlock(std::string_view(rest_).substr(0, kLongestWithLineEnd))] { return block; };
-  Chunk chunk = Number(DecodeBlock(*current_.file, load, at_end && !current_.damage, demand_));
+  Chunk chunk = Number(DecodeBlock(*current_.file, load, at_end && !current_.damage && !current_.may_grow, demand_));
   rest_.erase(0, chunk.decoded.consumed);
   rest_tried_ = whole ? rest_.size() : 0;
 
@@ -118,7 +129,13 @@ Chunk FileReader::DecodeRest() {
     skipping_line_ = true;
     AppendToRest(rest);
   } else if (at_end) {
-    if (current_.damage) {
+    const bool finished = !current_.may_grow || (rest_.empty() && !current_.damage && bracket_depth_ == 0);
+    chunk = Marked(std::move(chunk), finished);
+    if (current_.may_grow) {
+      if (!Trim(rest_).empty() && Trim(rest_) != "]") {
+        chunk.decoded.remarks.emplace_back(LeftForLater("")).line = chunk.decoded.lines;
+      }
+    } else if (current_.damage) {
       give_up(rest_, *current_.damage);
     } else if (bracket_depth_ != 0) {
       give_up("", Error(sqlstate::kBadRecord, "{}",
@@ -128,13 +145,29 @@ Chunk FileReader::DecodeRest() {
     rest_ = {};
     rest_tried_ = bracket_depth_ = 0;
     open_ = skipping_line_ = false;
+    return chunk;
   }
-  return chunk;
+  return Marked(std::move(chunk));
 }
 
 Chunk FileReader::Number(Chunk chunk) {
   chunk.first = std::exchange(line_, line_ + chunk.decoded.lines);
   bracket_depth_ += chunk.decoded.bracket_depth;
+  return chunk;
+}
+
+Chunk FileReader::Marked(Chunk chunk, bool finished) const {
+  chunk.partition = current_.file->trail.partition;
+  if (!current_.bookmark) return chunk;
+  FileBookmark mark = *current_.bookmark;
+  const bool line_end_is_supplied = mark.owes_line_end && rest_.ends_with('\n');
+  mark.offset -= rest_.size() - (line_end_is_supplied ? 1 : 0);
+  mark.owes_line_end = mark.owes_line_end && rest_.empty();
+  mark.line = line_ + (rest_.empty() ? mark.line : 0);
+  mark.bracket_depth = bracket_depth_;
+  mark.skipping_line = skipping_line_;
+  mark.finished = finished;
+  chunk.bookmark = ToBytes(mark);
   return chunk;
 }
 

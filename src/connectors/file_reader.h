@@ -11,13 +11,14 @@ namespace tailrace {
 // that block is joined to this one and decoded again.
 class FileReader final : public Reader {
  public:
-  FileReader(BlockSource blocks, DemandPtr demand, WorkerPool& workers);
+  FileReader(std::unique_ptr<BlockSource> blocks, DemandPtr demand, WorkerPool& workers);
 
   std::optional<Chunk> Next() override;
-  bool Ended() const override { return blocks_.Ended(); }
-  std::optional<int> WaitDescriptor() const override { return blocks_.WaitDescriptor(); }
+  bool Ended() const override { return blocks_->Ended(); }
+  std::optional<int> WaitDescriptor() const override { return blocks_->WaitDescriptor(); }
   std::string Holdup() const override;
   ReadPosition Position() const override { return {earlier_bytes_ + current_.stored_end}; }
+  void StopTaking() override;
 
  private:
   struct Guess {
@@ -26,7 +27,7 @@ class FileReader final : public Reader {
   };
 
   // How far a followed file has been read, while it is another's turn.
-  struct Bookmark {
+  struct Place {
     uint64_t stored_end = 0;
     int64_t line = 1;
     int bracket_depth = 0;
@@ -39,8 +40,9 @@ class FileReader final : public Reader {
   void AppendToRest(std::string_view bytes);
   Chunk DecodeRest();
   Chunk Number(Chunk chunk);
+  Chunk Marked(Chunk chunk, bool finished = false) const;
 
-  BlockSource blocks_;
+  std::unique_ptr<BlockSource> blocks_;
   DemandPtr demand_;
 
   BlockTicket current_;         // The latest block, whose file is being read.
@@ -51,8 +53,9 @@ class FileReader final : public Reader {
   std::string rest_;       // Bytes from the start of a record that was not complete.
   size_t rest_tried_ = 0;  // How many of them were found not to be enough.
   bool skipping_line_ = false;
+  bool stopped_ = false;
 
-  std::map<std::shared_ptr<const FileInfo>, Bookmark> bookmarks_;
+  std::map<std::shared_ptr<const FileInfo>, Place> places_;
   std::optional<Guess> put_back_;
 
   ReadAhead<Guess> guesses_;  // Last, since its claims use the members above.

@@ -2,6 +2,8 @@
 #include <array>
 
 #include "base/calendar.h"
+#include "base/serial.h"
+#include "connectors/file_names.h"
 #include "connectors/file_reader.h"
 #include "connectors/follower.h"
 
@@ -12,6 +14,14 @@ namespace {
 constexpr size_t kLargestSample = size_t{16} << 20;
 // How long inference waits for more of a pipe's rows once it has some.
 constexpr int64_t kSamplePatience = 20 * kMillisecond;
+
+struct SavedInference {
+  static auto Members(auto& self) { return std::tie(self.format, self.paths, self.inferred); }
+
+  std::optional<Format> format;
+  std::vector<std::string> paths;
+  bool inferred = false;
+};
 
 class FileSource final : public Connector {
  public:
@@ -82,14 +92,36 @@ class FileSource final : public Connector {
     ReadLayout("", /*at_end=*/true, options, schema);
   }
 
-  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand, const Route& /*route*/) override {
-    if (follow_ && !follower_) StartFollowing();
-    BlockSource blocks(FileList(world_.files, path_, format_.text, std::move(follower_), std::move(sampled_)),
-                       LayoutFinder(world_, path_, format_, schema));
+  std::string SaveInference() const override {
+    return ToBytes(SavedInference{format_.format, format_.options.paths, format_.options.inferred});
+  }
+
+  void RestoreInference(std::string_view saved) override {
+    auto inference = FromBytes<SavedInference>(saved);
+    std::tie(format_.format, format_.options.paths, format_.options.inferred) = SavedInference::Members(inference);
+  }
+
+  // Nothing that happens to a followed file is a fault, and the reader gives notice of what it has missed.
+  bool CheckBookmarks(const Bookmarks& bookmarks) const override {
+    if (follow_ || is_pipe_) return true;
+    return FileList(world_.files, path_, format_.text, {.from = bookmarks}, /*followed=*/false).HasWaiting();
+  }
+
+  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand, const Route& route) override {
+    auto blocks = std::make_unique<BlockSource>(FilesOf(route), LayoutFinder(world_, path_, format_, schema),
+                                                SourceFolder(path_), is_pipe_ ? Route() : route);
     return std::make_unique<FileReader>(std::move(blocks), std::move(demand), world_.workers);
   }
 
  private:
+  FileList FilesOf(const Route& route) {
+    if (sampled_) return {world_.files, std::move(sampled_)};
+    if (!follow_ || route.only) return {world_.files, path_, format_.text, is_pipe_ ? Route() : route, follow_};
+    if (!follower_ || !route.from.empty()) StartFollowing();
+    if (!route.from.empty()) follower_->Resume(route.from);
+    return {world_.files, std::move(follower_)};
+  }
+
   void StartFollowing() { follower_ = std::make_unique<Follower>(world_.files, world_.clock, path_, format_.text); }
 
   Schema InferFollowedColumns() {

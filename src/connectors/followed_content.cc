@@ -31,4 +31,10 @@ std::optional<size_t> FollowedContent::Read(std::span<char> into) {
   }
 }
 
+bool FollowedContent::PassOver(uint64_t size) {
+  if (given_ != unpacked_ || given_ == hole_ || !unpacker_.PassOver(size)) return false;
+  given_ = unpacked_ += size;
+  return true;
+}
+
 }  // namespace tailrace

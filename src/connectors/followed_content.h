@@ -19,6 +19,7 @@ class FollowedContent final : public InputFile {
   FileStatus Status() const override { return unpacker_.File()->Status(); }
   std::optional<size_t> Read(std::span<char> into) override;
   size_t ReadAt(uint64_t /*offset*/, std::span<char> /*into*/) const override { TR_UNREACHABLE(); }
+  bool PassOver(uint64_t size) override;
   int Descriptor() const override { return -1; }
 
  private:

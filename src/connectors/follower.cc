@@ -1,6 +1,7 @@
 #include "connectors/follower.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/calendar.h"
 #include "connectors/file_names.h"
@@ -34,6 +35,51 @@ std::shared_ptr<ByteStream> Follower::Next() {
   census_.Use(current_->known);
   current_->known->has_news = false;
   return current_->stream;
+}
+
+// In natural order.
+std::vector<KnownFilePtr> Follower::FindFiles(const Bookmarks& bookmarks) {
+  constexpr int kMostSearches = 8;
+  std::vector<KnownFilePtr> files;
+  // The search goes by paths, so it is repeated if any has come to lead elsewhere meanwhile.
+  for (int searches = 0; searches < kMostSearches && census_.Update(); ++searches) {
+    for (KnownFilePtr& known : census_.TakeArrivals()) files.push_back(std::move(known));
+    std::erase_if(files, [](const KnownFilePtr& known) { return known->file->IsLost(); });
+    std::ranges::stable_sort(files, {}, [](const KnownFilePtr& known) { return known->rank; });
+    std::vector<std::string> paths;
+    paths.reserve(files.size());
+    for (const KnownFilePtr& known : files) paths.push_back(known->file->Path());
+    search_.Run(bookmarks, paths);
+  }
+  return files;
+}
+
+void Follower::Resume(const Bookmarks& bookmarks) {
+  std::set<std::string, std::less<>> logs;  // Of which an older file has been read.
+  for (const KnownFilePtr& known : FindFiles(bookmarks)) {
+    const std::string& path = known->file->Path();
+    const auto found = search_.FoundFiles().find(path);
+    if (found == search_.FoundFiles().end()) {
+      known->is_new = known->matched || logs.contains(LogOf(path));
+      known->was_there_at_start = !known->is_new;
+      files_.push_back({known, known->is_new ? Role::kUndecided : Role::kIgnored, known->name});
+      continue;
+    }
+    const auto& [trail, has_more] = found->second;
+    logs.emplace(LogOf(path));
+    known->is_new = false;
+    known->name = folder_.PathOf(trail.from->name);
+    files_.push_back({known, has_more ? Role::kRead : Role::kIgnored, known->name, trail,
+                      has_more ? std::make_shared<FollowedContent>(known->file) : nullptr});
+  }
+  for (const Trail& lost : search_.Lost()) {
+    gone_[lost.partition] = "";
+    if (lost.from->finished) continue;
+    remarks_.push_back({.text = fmt::format("{} was removed, truncated or replaced since the last run; any rows that "
+                                            "had not been read yet are lost",
+                                            folder_.PathOf(lost.from->name))});
+  }
+  Settle();
 }
 
 void Follower::Replay() {
@@ -104,8 +150,13 @@ void Follower::ForgetLostFiles() {
   if (std::ranges::none_of(files_, is_done)) return;
   for (Followed& followed : files_) {
     if (followed.role != Role::kUndecided || is_done(followed)) continue;
-    const Followed* original = OriginalOf(followed);
-    if (original != nullptr && is_done(*original)) followed.role = Role::kIgnored;
+    Followed* original = OriginalOf(followed);
+    if (original == nullptr || !is_done(*original)) continue;
+    followed.role = Role::kIgnored;
+    followed.trail = std::exchange(original->trail, {});
+  }
+  for (const Followed& followed : files_) {
+    if (is_done(followed) && !followed.trail.partition.empty()) gone_[followed.trail.partition] = "";
   }
   files_.remove_if(is_done);
 }
@@ -173,6 +224,7 @@ Follower::Followed* Follower::ChooseTurn() {
     if (!followed.stream) {
       if (older_line_is_open) continue;
       followed.stream = std::make_shared<ByteStream>(followed.name, followed.content, text_);
+      followed.stream->KeepTail(Fingerprint::kBytes);  // Inference reads before anybody knows whether it is needed.
     }
     if (std::exchange(followed.replays, false) || EndIfGone(followed) || known.has_news) return &followed;
     const bool left_behind = &followed != newest || known.file->Path() != known.name || known.rank == 0;
@@ -245,7 +297,7 @@ void Follower::EndTurn(Followed& followed) {
   followed.known->has_news |= file.IsMisplaced();
   if (file.IsLost() || file.IsMisplaced()) census_.Invalidate();
   if (followed.stream->Ended()) {
-    followed = {followed.known, Role::kIgnored, followed.name};
+    followed = {followed.known, Role::kIgnored, followed.name, followed.trail};
     return;
   }
   followed.open_line_remarked &= followed.stream->EndsInLine();

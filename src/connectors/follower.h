@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "connectors/bookmark_search.h"
 #include "connectors/byte_stream.h"
 #include "connectors/file_census.h"
 #include "connectors/followed_content.h"
@@ -15,15 +16,26 @@ namespace tailrace {
 // the original is then lost, its stream goes on in the copy, at the same offset.
 class Follower {
  public:
-  Follower(FileSystem& files, Clock& clock, std::string pattern, TextOptions text)
-      : clock_(clock), text_(std::move(text)), census_(files, clock, std::move(pattern)) {}
+  Follower(FileSystem& files, Clock& clock, const std::string& pattern, TextOptions text)
+      : clock_(clock),
+        text_(std::move(text)),
+        folder_(pattern),
+        search_(files, pattern, text_, /*followed=*/true),
+        census_(files, clock, pattern) {}
+
+  // Before the first Next. Files that have come since then are treated as if they had come during a busy moment.
+  void Resume(const Bookmarks& bookmarks);
 
   // A stream that may have news, older files first. The caller reads it until it has none or has ended, and only then
   // asks again. Null if there is none yet.
   std::shared_ptr<ByteStream> Next();
   // For a caller that has only looked at what the streams buffer: each gets another turn.
   void Replay();
+  // Of the stream that Next gave last.
+  Trail& CurrentTrail() { return current_->trail; }
   std::vector<Remark> TakeRemarks();
+  // An empty bookmark for each partition of which no file is left.
+  Bookmarks TakeGone() { return std::exchange(gone_, {}); }
   int WaitDescriptor() const { return census_.Watch().Descriptor(); }
 
  private:
@@ -36,6 +48,7 @@ class Follower {
     KnownFilePtr known;
     Role role = Role::kUndecided;
     std::string name;  // Under which it was written.
+    Trail trail;       // It passes to a copy when the file is lost.
     std::shared_ptr<FollowedContent> content;
     std::shared_ptr<ByteStream> stream;  // Null until its first turn.
     bool moved_to_copy = false;          // Since its last turn.
@@ -44,6 +57,7 @@ class Follower {
     size_t place = 0;
   };
 
+  std::vector<KnownFilePtr> FindFiles(const Bookmarks& bookmarks);
   void Settle();
   void SortFiles();
   void ForgetLostFiles();
@@ -60,11 +74,14 @@ class Follower {
 
   Clock& clock_;
   TextOptions text_;
+  SourceFolder folder_;
+  BookmarkSearch search_;
   FileCensus census_;
   std::list<Followed> files_;  // Oldest first.
   Followed* current_ = nullptr;
   std::optional<int64_t> settle_at_;
   std::vector<Remark> remarks_;
+  Bookmarks gone_;
 };
 
 }  // namespace tailrace

@@ -46,7 +46,6 @@ bool GrowingFile::StillHolds(uint64_t offset, std::string_view bytes) const {
 }
 
 std::optional<size_t> GrowingFile::Read(std::span<char> into) {
-  constexpr size_t kTailBytes = 1024;
   if (!Reopen()) return std::nullopt;
   const std::string_view bytes(into.data(), ReadAt(offset_, into));
   // Checked afterwards: a truncation between a check and the read would slip through.
@@ -59,6 +58,14 @@ std::optional<size_t> GrowingFile::Read(std::span<char> into) {
   tail_.erase(0, tail_.size() - std::min(tail_.size(), kTailBytes));
   offset_ += bytes.size();
   return bytes.size();
+}
+
+bool GrowingFile::PassOver(uint64_t size) {
+  std::string tail(std::min<uint64_t>(offset_ + size, kTailBytes), '\0');
+  if (!Reopen() || ReadAt(offset_ + size - tail.size(), tail) < tail.size()) return false;
+  offset_ += size;
+  tail_ = std::move(tail);
+  return true;
 }
 
 void GrowingFile::Look() {

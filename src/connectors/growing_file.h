@@ -30,6 +30,7 @@ class GrowingFile final : public InputFile {
   // Gives nothing at the end, and once the file is lost.
   std::optional<size_t> Read(std::span<char> into) override;
   size_t ReadAt(uint64_t offset, std::span<char> into) const override;
+  bool PassOver(uint64_t size) override;
   int Descriptor() const override { return -1; }
 
   // Brings the status, the head and the state up to date.
@@ -50,6 +51,8 @@ class GrowingFile final : public InputFile {
   void Lose(State state);
 
  private:
+  static constexpr size_t kTailBytes = 1024;
+
   bool Reopen();
   bool StillHolds(uint64_t offset, std::string_view bytes) const;
   void UnpackHead();

@@ -5,6 +5,8 @@
 
 #include "connectors/file_list.h"
 
+#include "connectors/file_names.h"
+
 namespace tailrace {
 namespace {
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/serial.h"
 #include "connectors/connector.h"
 #include "connectors/nexmark_generator.h"
 #include "runtime/read_ahead.h"
@@ -28,34 +29,53 @@ std::vector<size_t> MatchFields(const Schema& schema, NexmarkTable table) {
   return fields;
 }
 
+constexpr const char* kEventsPartition = "events";
+
+struct NexmarkBookmark {
+  static NexmarkBookmark In(const Bookmarks& bookmarks) {
+    const auto found = bookmarks.find(kEventsPartition);
+    return found == bookmarks.end() ? NexmarkBookmark() : FromBytes<NexmarkBookmark>(found->second);
+  }
+  static auto Members(auto& self) { return std::tie(self.event, self.row); }
+
+  int64_t event = 0;
+  int64_t row = 1;
+};
+
 class NexmarkReader final : public Reader {
  public:
   NexmarkReader(const NexmarkOptions& options, int64_t events, std::vector<size_t> fields, DemandPtr demand,
-                WorkerPool& workers)
+                const Route& route, WorkerPool& workers)
       : options_(options),
         events_(events),
         fields_(std::move(fields)),
         demand_(std::move(demand)),
+        keeps_bookmarks_(route.keeps_bookmarks),
+        taken_(NexmarkBookmark::In(route.from)),
+        next_event_(taken_.event),
         chunks_(workers, ChunksAhead(workers), [this] { return Claim(); }) {}
 
   std::optional<Chunk> Next() override {
     std::optional<Chunk> chunk = chunks_.Take();
-    if (chunk) chunk->first = std::exchange(next_row_, next_row_ + static_cast<int64_t>(chunk->decoded.batch.rows));
-    if (chunk) ++taken_;
+    if (!chunk) return std::nullopt;
+    chunk->first = taken_.row;
+    taken_.row += static_cast<int64_t>(chunk->decoded.batch.rows);
+    taken_.event += std::min(kEventsPerChunk, events_ - taken_.event);
+    if (keeps_bookmarks_) chunk->bookmark = ToBytes(taken_);
     return chunk;
   }
   bool Ended() const override { return true; }
   ReadPosition Position() const override {
     if (events_ == INT64_MAX || events_ == 0) return {};
-    return {.share = std::min(1.0, static_cast<double>(taken_ * kEventsPerChunk) / static_cast<double>(events_))};
+    return {.share = std::min(1.0, static_cast<double>(taken_.event) / static_cast<double>(events_))};
   }
 
  private:
   std::optional<ReadAhead<Chunk>::Claim> Claim() {
-    if (next_event_ == events_) return std::nullopt;
+    if (next_event_ >= events_) return std::nullopt;
     const int64_t first = next_event_;
     next_event_ += std::min(kEventsPerChunk, events_ - first);
-    Chunk chunk{.unit = unit_};
+    Chunk chunk{.unit = unit_, .partition = kEventsPartition};
     chunk.decode = [options = options_, fields = fields_, first, end = next_event_](const std::vector<bool>& wanted) {
       std::vector<bool> generated(NexmarkSchema(options.table).size());
       for (size_t i = 0; i < fields.size(); ++i) generated[fields[i]] = wanted[i];
@@ -76,9 +96,9 @@ class NexmarkReader final : public Reader {
   std::vector<size_t> fields_;
   DemandPtr demand_;
   std::shared_ptr<const std::string> unit_ = std::make_shared<std::string>("nexmark row");
-  int64_t next_event_ = 0;
-  int64_t next_row_ = 1;
-  int64_t taken_ = 0;  // Chunks.
+  bool keeps_bookmarks_;
+  NexmarkBookmark taken_;
+  int64_t next_event_;  // To be claimed.
   ReadAhead<Chunk> chunks_;
 };
 
@@ -98,9 +118,19 @@ class NexmarkSource final : public Connector {
   Schema InferColumns() override { return NexmarkSchema(options_.table); }
   void CheckColumns(const Schema& schema) const override { MatchFields(schema, options_.table); }
 
-  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand, const Route& /*route*/) override {
+  bool CanReplay() const override { return true; }
+
+  bool CheckBookmarks(const Bookmarks& bookmarks) const override {
+    const int64_t read = NexmarkBookmark::In(bookmarks).event;
+    if (read > events_.value_or(INT64_MAX)) {
+      throw Error(sqlstate::kWrongState, "the nexmark generator has {} events, but {} have been read", *events_, read);
+    }
+    return read < events_.value_or(INT64_MAX);
+  }
+
+  std::unique_ptr<Reader> Open(const Schema& schema, DemandPtr demand, const Route& route) override {
     return std::make_unique<NexmarkReader>(options_, events_.value_or(INT64_MAX), MatchFields(schema, options_.table),
-                                           std::move(demand), workers_);
+                                           std::move(demand), route, workers_);
   }
 
  private:

@@ -5,6 +5,7 @@
 namespace tailrace {
 
 size_t Unpacker::ReadFile(std::span<char> into) {
+  if (stopped_) return 0;
   const std::optional<size_t> size = file_ended_ ? 0 : file_->Read(into);
   file_ended_ = size == 0;
   file_bytes_ += size.value_or(0);
@@ -34,6 +35,7 @@ void Unpacker::Decompress(std::span<char>& into) {
     raw_used_ = raw_.size() - raw.size();
     if (into.size() < room || !raw.empty() || Refill()) continue;
     if (file_ended_ && !decompressor_->AtBoundary()) {
+      truncated_ = true;
       damage_ = Error(sqlstate::kBadRecord, "the {} file is truncated: it ends in the middle of its data",
                       compression_ == Compression::kGzip ? "gzip" : "zstd");
     }
@@ -56,6 +58,14 @@ void Unpacker::Read(std::span<char>& into) {
     into = into.subspan(size);
   }
   ended_ = damage_ || (file_ended_ && !into.empty());
+}
+
+bool Unpacker::PassOver(uint64_t size) {
+  const size_t held = raw_.size() - raw_used_;
+  if (compression_ != Compression::kNone || size <= held || !file_->PassOver(size - held)) return false;
+  raw_used_ = raw_.size();
+  file_bytes_ += size - held;
+  return true;
 }
 
 void Unpacker::Rest() {

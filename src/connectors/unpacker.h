@@ -13,6 +13,10 @@ class Unpacker {
 
   // Moves `into` on past what it has written, which is all that has arrived unless it is full.
   void Read(std::span<char>& into);
+  // Goes on that much further without reading, if it can.
+  bool PassOver(uint64_t size);
+  // From now on it gives only what it has taken from the file already.
+  void StopTaking() { stopped_ = true; }
   // Gives back the memory that it can do without until the next Read.
   void Rest();
 
@@ -23,6 +27,8 @@ class Unpacker {
   bool Ended() const { return ended_; }
   // Why it ended too early, if it did.
   const std::optional<Error>& Damage() const { return damage_; }
+  // Whether the damage is only that the file stops in the middle of its data.
+  bool IsTruncated() const { return truncated_; }
 
  private:
   size_t ReadFile(std::span<char> into);
@@ -32,6 +38,7 @@ class Unpacker {
   std::shared_ptr<InputFile> file_;
   uint64_t file_bytes_ = 0;
   bool file_ended_ = false;
+  bool stopped_ = false;
 
   std::optional<Compression> compression_;
   std::unique_ptr<Decompressor> decompressor_;
@@ -39,6 +46,7 @@ class Unpacker {
   size_t raw_used_ = 0;
 
   bool ended_ = false;
+  bool truncated_ = false;
   std::optional<Error> damage_;
 };
 
