@@ -87,29 +87,4 @@ std::unique_ptr<RowWriter> MakeEncodingWriter(std::unique_ptr<Encoder> encoder, 
   return std::make_unique<EncodingWriter>(std::move(encoder), std::move(file), compression, workers);
 }
 
-std::vector<std::string> FileSink::OptionNames() {
-  return {"connector", "path", "format", "header", "delimiter", "null", "escape_formulas"};
-}
-
-FileSink::FileSink(const Options& options, const TimeZone& zone, bool escapes_by_default)
-    : path(options.Text("path").value_or("")) {
-  options.OneOf("connector", {"file"});
-  if (path.empty()) throw Error(sqlstate::kBadParameter, "a sink needs the option \"path\"");
-  std::string_view stem = path;
-  compression = TakeCompressionEnding(stem);
-  const std::string name = ToLower(stem);
-  const std::optional<std::string> format = options.OneOf("format", {"csv", "jsonl", "json"});
-  json = format ? format != "csv" : name.ends_with(".jsonl") || name.ends_with(".json") || name.ends_with(".ndjson");
-  encoding = {options.Boolean("header").value_or(true),
-              options.Delimiter().value_or(name.ends_with(".tsv") ? '\t' : ','), options.Text("null").value_or(""),
-              zone, options.Boolean("escape_formulas").value_or(escapes_by_default && !json)};
-  if (json && encoding.escape_formulas) throw options.Refuse("escape_formulas", "false, since only CSV has formulas");
-}
-
-std::unique_ptr<RowWriter> FileSink::Open(const Schema& schema, std::unique_ptr<OutputFile> file,
-                                          Parallel& workers) const {
-  return MakeEncodingWriter(json ? MakeJsonEncoder(schema, encoding) : MakeCsvEncoder(schema, encoding),
-                            std::move(file), compression, workers);
-}
-
 }  // namespace tailrace

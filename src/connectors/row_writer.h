@@ -28,16 +28,4 @@ std::unique_ptr<RowWriter> MakeCollectingWriter(std::shared_ptr<Wave> into);
 std::unique_ptr<RowWriter> MakeEncodingWriter(std::unique_ptr<Encoder> encoder, std::unique_ptr<OutputFile> file,
                                               Compression compression, Parallel& workers);
 
-// The options of a file sink, checked, so that a slip is found before the file is emptied.
-struct FileSink {
-  static std::vector<std::string> OptionNames();
-  FileSink(const Options& options, const TimeZone& zone, bool escapes_by_default);
-  std::unique_ptr<RowWriter> Open(const Schema& schema, std::unique_ptr<OutputFile> file, Parallel& workers) const;
-
-  std::string path;
-  bool json;
-  Compression compression;
-  EncoderOptions encoding;
-};
-
 }  // namespace tailrace

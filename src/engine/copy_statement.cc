@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "connectors/file_format.h"
+#include "connectors/file_sink.h"
 #include "engine/stream.h"
 #include "engine/writing.h"
 

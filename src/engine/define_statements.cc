@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "connectors/file_sink.h"
 #include "engine/materialized_view.h"
 #include "engine/session.h"
 #include "engine/stream.h"
@@ -88,7 +89,12 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     if (session.OnlyChecks()) return;
     const CatalogEntry* old = session.catalog.Find(create.name);
     if (old != nullptr && !old->dataflow->Finished()) old->dataflow->GetOutput().Release();
-    writer = sink.Open(EnvelopeSchema(*entry.running_plan, envelope), session.CreateFile(sink.path), session.workers);
+    const SinkWorld world{.disk = LocalDisk(),
+                          .workers = session.workers,
+                          .now = [&clock = session.runtime.world.clock] { return clock.Now(); },
+                          .notice = session.runtime.world.notice,
+                          .create = [&session](const std::string& path) { return session.CreateFile(path); }};
+    writer = sink.Start(EnvelopeSchema(*entry.running_plan, envelope), world, std::nullopt);
     // A glob can match the file only now that it exists.
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
   }
