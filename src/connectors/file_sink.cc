@@ -1,8 +1,11 @@
 #include "connectors/file_sink.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
+#include "connectors/folder_writer.h"
+#include "connectors/partitioner.h"
 
 namespace tailrace {
 namespace {
@@ -64,10 +67,34 @@ bool IsPipe(const std::string& path, FileSystem& files) {
   return status && !status->regular;
 }
 
+std::optional<FolderOptions> ReadFolderOptions(const Options& options, const std::string& path) {
+  if (!path.ends_with('/')) {
+    for (const char* name : {"partition_by", "roll_size", "roll_interval", "if_exists"}) {
+      if (!options.Has(name)) continue;
+      throw Error(sqlstate::kBadParameter, "the option \"{}\" is for a sink that writes to a folder", name)
+          .WithHint("The path of a folder ends with a slash, as in path = 'out/'.")
+          .At(options.OffsetOf(name));
+    }
+    return std::nullopt;
+  }
+  const std::optional<std::string> if_exists = options.OneOf("if_exists", {"fail", "replace", "append"});
+  FolderOptions folder{.roll_size = static_cast<uint64_t>(options.Size("roll_size").value_or(128 << 20)),
+                       .roll_interval = options.Duration("roll_interval").value_or(5 * kMinute),
+                       .if_exists = if_exists == "replace"  ? IfExists::kReplace
+                                    : if_exists == "append" ? IfExists::kAppend
+                                                            : IfExists::kFail};
+  if (folder.roll_interval == 0) throw options.Refuse("roll_interval", "longer than 0");
+  if (const std::optional<std::string> names = options.Text("partition_by")) {
+    for (const std::string_view name : Split(*names, ',')) folder.partition_by.emplace_back(Trim(name));
+  }
+  return folder;
+}
+
 }  // namespace
 
 std::vector<std::string> FileSink::OptionNames() {
-  return {"connector", "path", "format", "header", "delimiter", "null", "escape_formulas", "guarantee"};
+  return {"connector", "path",        "format",       "header",    "delimiter",     "null",     "escape_formulas",
+          "guarantee", "compression", "partition_by", "roll_size", "roll_interval", "if_exists"};
 }
 
 FileSink::FileSink(const Options& options, const TimeZone& zone, bool escapes_by_default)
@@ -76,6 +103,9 @@ FileSink::FileSink(const Options& options, const TimeZone& zone, bool escapes_by
   if (path.empty()) throw Error(sqlstate::kBadParameter, "a sink needs the option \"path\"");
   std::string_view stem = path;
   compression = TakeCompressionEnding(stem);
+  if (const auto packing = options.OneOf("compression", {"none", "gzip", "zstd"})) {
+    compression = packing == "gzip" ? Compression::kGzip : packing == "zstd" ? Compression::kZstd : Compression::kNone;
+  }
   const std::string name = ToLower(stem);
   const std::optional<std::string> format = options.OneOf("format", {"csv", "jsonl", "json"});
   json = format ? format != "csv" : name.ends_with(".jsonl") || name.ends_with(".json") || name.ends_with(".ndjson");
@@ -85,10 +115,16 @@ FileSink::FileSink(const Options& options, const TimeZone& zone, bool escapes_by
   if (json && encoding.escape_formulas) throw options.Refuse("escape_formulas", "false, since only CSV has formulas");
   const bool may_repeat = options.OneOf("guarantee", {"exactly_once", "at_least_once"}) == "at_least_once";
   guarantee = may_repeat ? Guarantee::kAtLeastOnce : Guarantee::kExactlyOnce;
+  folder = ReadFolderOptions(options, path);
+}
+
+void FileSink::CheckColumns(const Schema& schema) const {
+  if (folder) Partitioner(schema, folder->partition_by, encoding.zone).FileSchema();
 }
 
 std::unique_ptr<SinkWriter> FileSink::Start(const Schema& schema, const SinkWorld& world,
                                             const std::optional<SinkHistory>& history) const {
+  if (folder) return StartFolderWriter(*this, schema, world, history);
   const bool is_pipe = !world.await_errands || IsPipe(path, world.disk);
   std::unique_ptr<Outlet> outlet = is_pipe ? OpenPipeOutlet(path, guarantee, world, history)
                                            : OpenFileOutlet(path, guarantee, {compression, !json}, world, history);

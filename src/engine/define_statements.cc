@@ -85,6 +85,7 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     const FileSink sink(options, session.zone, session.client.EscapesFormulas());
     const std::string title = fmt::format("sink \"{}\"", entry.name);
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
+    sink.CheckColumns(EnvelopeSchema(*entry.running_plan, envelope));
     entry.sink_path = sink.path;
     if (session.OnlyChecks()) return;
     const CatalogEntry* old = session.catalog.Find(create.name);
