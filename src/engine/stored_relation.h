@@ -48,6 +48,10 @@ class StoredRelation : public Source {
   Runtime& runtime_;
   Publisher readers_;
   std::vector<Index> indexes_;
+
+ private:
+  RowCursor ReadRecords(const RowStore& store, std::vector<Record*> records, const ColumnList& wanted) const;
+  RowCursor ReadByKeyGroup(const RowStore& store, const ColumnList& wanted) const;
 };
 
 }  // namespace tailrace

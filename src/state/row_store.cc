@@ -37,6 +37,7 @@ void RowStore::SetIndexes(const std::vector<Columns>& indexes) {
       Fill(*indexes_.emplace_back(std::make_unique<SecondaryIndex>(Format(), columns)));
     }
   }
+  pin_for_indexes_ = indexes_.empty() ? nullptr : Pin();
 }
 
 void RowStore::Fill(SecondaryIndex& index) const {
@@ -45,12 +46,13 @@ void RowStore::Fill(SecondaryIndex& index) const {
   });
 }
 
-std::vector<Record*> RowStore::Records() const {
+std::vector<Record*> RowStore::Records(const KeyRange& range) const {
   std::vector<Record*> records;
-  records.reserve(Size());
-  rows_.ForEachKey([&](const RecordList& rows) {
+  records.reserve(Size() * (range.end - range.begin) / kKeyGroups);
+  const auto list = [&](const RecordList& rows) {
     for (Record* record : rows) records.push_back(record);
-  });
+  };
+  rows_.ForEachKey(list, range);
   return records;
 }
 
@@ -78,11 +80,29 @@ std::vector<Record*> RowStore::Find(const Columns& columns, const Batch& keys) c
     if (!probes.columns[i].Exists()) probes.columns[i] = Column::Null(Format().Types()[i], keys.rows);
   }
   const PackedRows packed = by_key ? Format().PackKeys(probes) : Format().Pack(probes);
+  if (by_key) rows_.Fetch(packed.rows);
   for (const KeyedRow& probe : packed.rows) {
     const RecordList rows = by_key ? rows_.Find(probe) : Find(columns, *probe.record);
     for (Record* record : rows) records.push_back(record);
   }
   return records;
+}
+
+void RowStore::CallBeforeChange(std::weak_ptr<std::function<void()>> watcher) const {
+  std::erase_if(watchers_, [](const auto& other) { return other.expired(); });
+  watchers_.push_back(std::move(watcher));
+}
+
+void RowStore::BeginChange(bool is_journaled) {
+  if (is_journaled && !pin_for_journal_) pin_for_journal_ = Pin();
+  for (; !watchers_.empty(); watchers_.pop_back()) {
+    if (const auto watcher = watchers_.back().lock()) (*watcher)();
+  }
+}
+
+void RowStore::Reclaim() {
+  rows_.Reclaim();
+  pin_for_journal_.reset();
 }
 
 RowStore::Change RowStore::Add(const KeyedRow& row, int64_t weight) {
@@ -91,6 +111,7 @@ RowStore::Change RowStore::Add(const KeyedRow& row, int64_t weight) {
 }
 
 RowStore::Change RowStore::Apply(const Record& row, int64_t weight) {
+  BeginChange(/*is_journaled=*/true);
   const Change change = Add(Format().Keyed(row), weight);
   for (const auto& index : indexes_) Follow(*index, change);
   return change;
@@ -98,6 +119,7 @@ RowStore::Change RowStore::Apply(const Record& row, int64_t weight) {
 
 void RowStore::Apply(const Wave& wave, Parallel& workers, Journal* journal) {
   constexpr size_t kPrefetchDistance = 12;
+  BeginChange(journal != nullptr);
   const size_t total = CountRows(wave);
   std::vector<PackedRows> packed(wave.size());
   workers.For(wave.size(), total, [&](size_t i) { packed[i] = Format().Pack(wave[i]); });
@@ -107,6 +129,7 @@ void RowStore::Apply(const Wave& wave, Parallel& workers, Journal* journal) {
     std::vector<Change> own;
     for (size_t i = 0; i < wave.size(); ++i) {
       const std::vector<KeyedRow>& rows = packed[i].rows;
+      rows_.Fetch(rows, range);
       for (size_t row = 0; row < rows.size(); ++row) {
         const KeyedRow& ahead = rows[std::min(row + kPrefetchDistance, rows.size() - 1)];
         if (range.Holds(ahead)) rows_.Prefetch(ahead);
@@ -130,7 +153,7 @@ bool RowStore::Compact() {
   constexpr size_t kRowsWorthMoving = 32768;
   const size_t size = Size();
   peak_ = std::max(peak_, size);
-  if (peak_ < kRowsWorthMoving || size > peak_ / 2) return false;
+  if (peak_ < kRowsWorthMoving || size > peak_ / 2 || HasEvicted()) return false;
   peak_ = size;
   for (auto& index : indexes_) index = std::make_unique<SecondaryIndex>(Format(), index->Columns());
   rows_.Repack();

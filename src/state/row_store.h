@@ -11,6 +11,7 @@
 namespace tailrace {
 
 // The rows of a table or a view: each once, in a RowIndex, and any number of secondary indexes that point to them.
+// Rows are evicted only while it has no such index and no journal points to them.
 class RowStore final : public Container {
  public:
   // What adding a weight did to a record. An erased one can be read until Reclaim.
@@ -33,7 +34,7 @@ class RowStore final : public Container {
   void SetIndexes(const std::vector<Columns>& indexes);
 
   // In no particular order.
-  std::vector<Record*> Records() const;
+  std::vector<Record*> Records(const KeyRange& range = {0, 0, kKeyGroups}) const;
   int64_t WeightOf(const Record& row) const;
   // The rows that equal `probe` in the columns of the key or of an index. NULLs are equal.
   RecordList Find(const Columns& columns, const Record& probe) const;
@@ -42,11 +43,18 @@ class RowStore final : public Container {
 
   void Apply(const Wave& wave, Parallel& workers, Journal* journal = nullptr);
   Change Apply(const Record& row, int64_t weight);
-  void Reclaim() { rows_.Reclaim(); }
+  // Also says that the journal is done with.
+  void Reclaim();
   // Once most rows have gone, moves the others together, so that the pages which they were spread over can be freed.
   // No pointer to a record survives this. False if there was no need.
   bool Compact();
 
+  bool HasEvicted() const { return rows_.HasEvicted(); }
+  std::shared_ptr<void> Pin() const { return rows_.Pin(); }
+  // It is called before the next change, if it is still there.
+  void CallBeforeChange(std::weak_ptr<std::function<void()>> watcher) const;
+
+  void SpillTo(Spiller& spiller) override { rows_.SpillTo(spiller); }
   size_t CountEntries() const override { return Size(); }
   size_t CountBytes() const override { return rows_.CountBytes(); }
   // Secondary indexes are not saved. Those that have been set are filled, and others can be set later.
@@ -58,10 +66,14 @@ class RowStore final : public Container {
  private:
   Change Add(const KeyedRow& row, int64_t weight);
   void Fill(SecondaryIndex& index) const;
+  void BeginChange(bool is_journaled);
 
   Columns key_;
   RowIndex rows_;
   std::vector<std::unique_ptr<SecondaryIndex>> indexes_;
+  std::shared_ptr<void> pin_for_indexes_;
+  std::shared_ptr<void> pin_for_journal_;
+  mutable std::vector<std::weak_ptr<std::function<void()>>> watchers_;
   size_t peak_ = 0;  // The greatest size that Compact has seen since it last acted.
 };
 
