@@ -82,7 +82,8 @@ void AddEngineOptions(CLI::App& command, Arguments& arguments) {
   command
       .add_option("--memory-limit", arguments.engine.spill.limit,
                   "Such as 2GB; state beyond it goes to disk. Default: a share of the machine's memory")
-      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
+      ->check(CLI::Range(size_t{1}, size_t{1} << 60));
   command.add_flag("--keep-state", arguments.engine.keep_state,
                    "Free no state as time passes, to see that no result changes");
 }
