@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "data/entry.h"
+#include "data/patched_value.h"
 #include "data/type.h"
 
 // Multisets of values, one per entry. Counts may be negative, since a bag can also hold a change.
@@ -42,7 +43,7 @@ struct ValueTraits {
 };
 
 template <typename T, typename Map>
-class Bag final : public OwnedValue {
+class Bag final : public PatchedBag<T> {
  public:
   // Each gives the count from before.
   int64_t Add(const T& value, int64_t count) {
@@ -52,7 +53,9 @@ class Bag final : public OwnedValue {
   int64_t Update(const T& value, const Change& change) {
     const auto found = counts_.try_emplace(value, 0).first;
     const int64_t before = found->second;
-    if ((found->second = change(before)) == 0) Erase(found);
+    found->second = change(before);
+    this->NoteAdded(value, found->second - before);
+    if (found->second == 0) Erase(found);
     return before;
   }
   const Map& Counts() const { return counts_; }
@@ -61,18 +64,10 @@ class Bag final : public OwnedValue {
     for (const auto& [value, count] : counts_) visit(value, count);
   }
 
-  void Save(ByteWriter& out) const override {
-    out.Put<uint64_t>(counts_.size());
-    for (const auto& [value, count] : counts_) {
-      out.Put(value);
-      out.Put(count);
-    }
-  }
+  size_t CountBytes() const override { return this->BytesOf(counts_.size()); }
+  void Save(ByteWriter& out) const override { SaveCounts(*this, out); }
   void Restore(ByteReader& in) override {
-    for (auto left = in.Get<uint64_t>(); left > 0; --left) {
-      const T value = in.Get<T>();
-      Add(value, in.Get<int64_t>());
-    }
+    RestoreCounts<T>(in, [this](const T& value, int64_t count) { Add(value, count); });
   }
 
  private:

@@ -11,10 +11,11 @@ namespace tailrace {
 // A bag that finds its n-th least value in logarithmic time: a B+ tree whose inner nodes count what is below them.
 // A value with a negative count has no rank.
 template <typename T>
-class RankedBag final : public OwnedValue {
+class RankedBag final : public PatchedBag<T> {
  public:
   void Add(const T& value, int64_t count) {
     if (count == 0) return;
+    this->NoteAdded(value, count);
     size_ += AddBelow(root_, value, count);
     if (root_.children.size() == 1) {
       root_ = Node(std::move(root_.children[0]));
@@ -44,15 +45,16 @@ class RankedBag final : public OwnedValue {
     ForEachBelow(root_, visit);
   }
 
-  void Save(ByteWriter& out) const override {
-    ForEach([&](const T& value, int64_t count) {
-      out.Put(count);
-      out.Put(value);
-    });
-    out.Put<int64_t>(0);
+  size_t CountBytes() const override {
+    size_t values = 1;
+    for (const Node* node = &root_; node != nullptr; node = node->IsLeaf() ? nullptr : &node->children[0]) {
+      values *= node->items.size();
+    }
+    return this->BytesOf(values);
   }
+  void Save(ByteWriter& out) const override { SaveCounts(*this, out); }
   void Restore(ByteReader& in) override {
-    while (const auto count = in.Get<int64_t>()) Add(in.Get<T>(), count);
+    RestoreCounts<T>(in, [this](const T& value, int64_t count) { Add(value, count); });
   }
 
  private:

@@ -11,7 +11,7 @@ namespace {
 
 // A bag that needs no table while it is small. Most are: a worker makes one for each group that a wave touches.
 template <typename T>
-class SeenValues final : public OwnedValue {
+class SeenValues final : public PatchedValue {
  public:
   // Gives the count from before.
   template <typename Change>
@@ -38,14 +38,21 @@ class SeenValues final : public OwnedValue {
     many_.ForEach(visit);
   }
 
-  void Save(ByteWriter& out) const override {
-    out.Put<uint64_t>(few_.size() + many_.Counts().size());
-    ForEach([&](const T& value, int64_t count) {
-      out.Put(value);
-      out.Put(count);
+  size_t CountBytes() const override { return sizeof *this + many_.CountBytes(); }
+  void Save(ByteWriter& out) const override { SaveCounts(*this, out); }
+  void Restore(ByteReader& in) override {
+    RestoreCounts<T>(in, [this](const T& value, int64_t count) {
+      Update(value, [count](int64_t before) { return before + count; });
     });
   }
-  void Restore(ByteReader& in) override { many_.Restore(in); }
+
+  void NoteChanges(size_t most_bytes) override {
+    Spill();
+    many_.NoteChanges(most_bytes);
+  }
+  bool CanPatch() const override { return few_.empty() && many_.CanPatch(); }
+  void SavePatch(ByteWriter& out) const override { many_.SavePatch(out); }
+  void ApplyPatch(ByteReader& in) override { Restore(in); }
 
  private:
   static constexpr size_t kFew = 4;

@@ -10,10 +10,11 @@ namespace {
 // A bag with its values indexed by count. The index is made when a large bag is first asked for its mode, so the bags
 // that only carry a change never have one.
 template <typename T>
-class Frequencies final : public OwnedValue {
+class Frequencies final : public PatchedBag<T> {
  public:
   void Add(const T& value, int64_t count) {
     const int64_t before = bag_.Add(value, count);
+    this->NoteAdded(value, count);
     if (!by_count_) return;
     if (before > 0) {
       const auto peers = by_count_->find(before);
@@ -39,6 +40,7 @@ class Frequencies final : public OwnedValue {
     return T(greatest ? *leaders.rbegin() : *leaders.begin());
   }
 
+  size_t CountBytes() const override { return bag_.CountBytes() * (by_count_ ? 2 : 1); }
   void Save(ByteWriter& out) const override { bag_.Save(out); }
   void Restore(ByteReader& in) override { bag_.Restore(in); }
 

@@ -143,23 +143,42 @@ class Aggregate final : public GroupedOperator {
 
   void Close(int64_t first_open) {
     while (state_.FirstPane() < first_open) {
+      if (node_.final && state_.IsSpilled(state_.FirstPane())) {
+        CloseSpilled(state_.FirstPane());
+        continue;
+      }
       const KeyedState::Portion portion = state_.NextPortion(first_open);
       const auto close = [&](size_t shard, Output& output) {
         KeyedState::Panes& panes = state_.PanesOf(shard);
-        const auto end = panes.lower_bound(portion.limit);
         std::vector<Group> groups;
         std::vector<Entry> entries;
-        for (auto pane = panes.begin(); pane != end && node_.final; ++pane) {
+        for (auto pane = panes.begin(); pane != panes.end() && pane->first < portion.limit && node_.final; ++pane) {
           entries.clear();
           pane->second.ListEntries(entries);
-          for (Entry entry : entries) {
-            if (is_global_ || !grouping_.IsEmpty(entry)) groups.push_back({pane->first, entry});
-          }
+          ListFinal(pane->first, entries, groups);
         }
         output.Add(Finish(groups));
-        panes.erase(panes.begin(), end);
+        state_.DropBefore(shard, portion.limit);
       };
       OnEachShard(portion.entries, close, order_);
+    }
+  }
+
+  void CloseSpilled(int64_t pane) {
+    state_.ReadSpilled(pane, context_.Workers(), [&](std::span<const std::vector<Entry>> piece) {
+      const auto finish = [&](size_t shard, Output& output) {
+        std::vector<Group> groups;
+        ListFinal(pane, piece[shard], groups);
+        output.Add(Finish(groups));
+      };
+      OnEachShard(piece[0].size() * piece.size(), finish, order_);
+    });
+    for (size_t shard = 0; shard < state_.Shards(); ++shard) state_.DropBefore(shard, pane + 1);
+  }
+
+  void ListFinal(int64_t pane, Entries entries, std::vector<Group>& groups) const {
+    for (Entry entry : entries) {
+      if (is_global_ || !grouping_.IsEmpty(entry)) groups.push_back({pane, entry});
     }
   }
 

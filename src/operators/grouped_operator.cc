@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include <map>
 #include "operators/instants/by_instant.h"
 
 namespace tailrace {
@@ -19,7 +20,7 @@ bool SameRow(const Batch& a, const Batch& b, size_t first_column, size_t row) {
 
 // One worker's share of a wave.
 struct GroupedOperator::Combined {
-  KeyedState::Panes partials;
+  std::map<int64_t, KeyTable> partials;
   std::vector<std::vector<Delta>> by_shard;
 
   std::vector<int64_t> key_words;
@@ -45,12 +46,13 @@ void GroupedOperator::Output::Add(Failures rows, std::optional<int64_t> weight) 
   if (!rows.errors.empty()) failures_.push_back(std::move(rows));
 }
 
-GroupedOperator::GroupedOperator(const Wiring& wiring, std::span<const AggregateCall> calls, GroupChanges changes)
+GroupedOperator::GroupedOperator(const Wiring& wiring, std::span<const AggregateCall> calls, GroupChanges changes,
+                                 KeyedState::Keeping keeping)
     : Operator(wiring),
       node_(*wiring.plan.As<AggregateNode>()),
       input_(wiring.InputColumns()),
       grouping_(input_, node_.keys, calls, changes),
-      state_(context_.State().Create<KeyedState>(grouping_.Layout(), context_.Workers().Threads())),
+      state_(context_.State().Create<KeyedState>(grouping_.Layout(), context_.Workers().Threads(), keeping)),
       errors_(wiring.plan, context_) {}
 
 void GroupedOperator::Combine(const Batch& batch, Combined& into) const {

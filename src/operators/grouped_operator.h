@@ -35,7 +35,8 @@ class GroupedOperator : public Operator {
   // A row in no pane is dropped.
   static constexpr int64_t kNoPane = kDawn;
 
-  GroupedOperator(const Wiring& wiring, std::span<const AggregateCall> calls, GroupChanges changes);
+  GroupedOperator(const Wiring& wiring, std::span<const AggregateCall> calls, GroupChanges changes,
+                  KeyedState::Keeping keeping = KeyedState::Keeping::kSpilling);
 
   void Consume(Wave wave) override;
   virtual void AssignPanes(const Batch& batch, int64_t* panes) const = 0;

@@ -123,7 +123,7 @@ void Grouping::Slide(Entries windows, Entries slices, int64_t sign) const {
   for (const DistinctCounts& counts : shared_) counts.accumulator->Slide(windows, slices, sign);
 }
 
-void Grouping::MergeInto(KeyTable& table, Entries from) const {
+void Grouping::MergeInto(PaneTable& table, Entries from) const {
   std::vector<Entry> into(from.size());
   table.FindOrInsert(from, into.data());
   Merge(into, from);

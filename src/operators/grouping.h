@@ -24,7 +24,7 @@ class Grouping {
   void Merge(Entries into, Entries from) const;
   void Slide(Entries windows, Entries slices, int64_t sign) const;
   // Merges into the table's groups with the same keys, creating them as needed.
-  void MergeInto(KeyTable& table, Entries from) const;
+  void MergeInto(PaneTable& table, Entries from) const;
 
   // A row for each group: `leading`, the keys, and the first `calls` results.
   Failures Finish(Entries groups, std::vector<Column> leading, size_t calls = SIZE_MAX) const;

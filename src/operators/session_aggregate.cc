@@ -24,7 +24,8 @@ std::vector<AggregateCall> WithTimeSpan(const AggregateNode& node) {
 class SessionAggregate final : public GroupedOperator {
  public:
   explicit SessionAggregate(const Wiring& wiring)
-      : GroupedOperator(wiring, WithTimeSpan(*wiring.plan.As<AggregateNode>()), ChangesOf(wiring)),
+      : GroupedOperator(wiring, WithTimeSpan(*wiring.plan.As<AggregateNode>()), ChangesOf(wiring),
+                        KeyedState::Keeping::kInMemory),
         gap_(std::get<SessionGap>(node_.window->shape).micros),
         retracts_(!wiring.plan.Input()->append_only),
         types_(TypesOf(wiring.plan.columns)),
@@ -143,6 +144,7 @@ class SessionAggregate final : public GroupedOperator {
           const size_t payload = state_.Layout().key.Words();
           std::swap_ranges(piece + payload, piece + state_.Layout().payload.End(), next + payload);
           grouping_.Merge({&next, 1}, {&piece, 1});
+          state_.Table(shard, pane->first + 1).NoteReplaced(next);
         } else if (node_.final) {
           finished.push_back(piece);
         }
@@ -152,10 +154,10 @@ class SessionAggregate final : public GroupedOperator {
     }
     if (!finished.empty()) output.Add(Finish(finished));
     for (Entry piece : spent) pane->second.Erase(piece);
-    panes.erase(panes.begin(), pane);
+    state_.DropBefore(shard, pane == panes.end() ? kNever : pane->first);
   }
 
-  Queue MakeQueue(int64_t slice, const KeyTable& table) const {
+  Queue MakeQueue(int64_t slice, PaneTable& table) const {
     std::vector<Entry> pieces;
     table.ListEntries(pieces);
     Queue queue{slice};
@@ -178,7 +180,7 @@ class SessionAggregate final : public GroupedOperator {
   int64_t EarliestStart(int64_t watermark, int64_t slice) const {
     std::vector<Entry> pieces;
     for (size_t shard = 0; shard < state_.Shards(); ++shard) {
-      const KeyedState::Panes& panes = state_.PanesOf(shard);
+      KeyedState::Panes& panes = state_.PanesOf(shard);
       for (auto pane = panes.begin(); pane != panes.end() && pane->first <= slice; ++pane)
         pane->second.ListEntries(pieces);
     }

@@ -71,19 +71,19 @@ class SlidingAggregate final : public GroupedOperator {
     const int64_t next_start = grid_.Start(window + 1);
     const auto staying = grid_.cumulative ? entered : slices.lower_bound(next_start);
     if (grid_.cumulative ? next_start >= end : staying == entered) {
-      running_.PanesOf(shard).clear();
+      running_.DropBefore(shard, kNever);
     } else if (!grid_.cumulative) {
       for (auto slice = slices.begin(); slice != staying; ++slice) Slide(shard, slice->second, -1);
     }
-    slices.erase(slices.begin(), staying);
+    state_.DropBefore(shard, staying == slices.end() ? kNever : staying->first);
     return groups.size();
   }
 
-  void Slide(size_t shard, const KeyTable& slice, int64_t sign) {
+  void Slide(size_t shard, PaneTable& slice, int64_t sign) {
     std::vector<Entry> from;
     slice.ListEntries(from);
     std::vector<Entry> into(from.size());
-    KeyTable& window = running_.Table(shard, 0);
+    PaneTable& window = running_.Table(shard, 0);
     window.FindOrInsert(from, into.data());
     grouping_.Slide(into, from, sign);
     for (Entry group : into) {

@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "base/hash.h"
+#include "data/compact_bytes.h"
+#include "data/ordered_bytes.h"
 
 namespace tailrace {
 namespace {
@@ -14,12 +16,23 @@ constexpr size_t kMaxInlineText = 15;
 // No hash is zero, which marks an erased entry.
 constexpr int64_t kHashMark = int64_t{1} << 47;
 
+bool IsNullIn(const int64_t* key, size_t column) { return (key[1 + column / 64] >> (column % 64) & 1) != 0; }
+
 // Long text has its length, negated, in the second word.
 bool IsLong(const int64_t* words) { return words[1] < 0; }
 
 std::string_view TextAt(const int64_t* words) {
   if (IsLong(words)) return {LoadUnaligned<const char*>(words), static_cast<size_t>(-words[1])};
   return {reinterpret_cast<const char*>(words), static_cast<size_t>(words[1] >> 56)};
+}
+
+template <typename T>
+T ValueAt(const int64_t* words) {
+  if constexpr (std::is_same_v<T, std::string_view>) {
+    return TextAt(words);
+  } else {
+    return LoadUnaligned<T>(words);
+  }
 }
 
 // Writes a value into words that are zero, and folds it into the hash.
@@ -85,12 +98,10 @@ std::vector<Column> KeyLayout::Decode(std::span<const Entry> keys) const {
     WithStorage(types_[i], [&]<typename T>(std::type_identity<T>) {
       for (size_t row = 0; row < keys.size(); ++row) {
         const int64_t* words = keys[row] + first_words_[i];
-        if ((keys[row][1 + i / 64] >> (i % 64) & 1) != 0) {
+        if (IsNullIn(keys[row], i)) {
           column.SetNull(row);
-        } else if constexpr (std::is_same_v<T, std::string_view>) {
-          column.Set(row, TextAt(words));
         } else {
-          column.Set(row, LoadUnaligned<T>(words));
+          column.Set(row, ValueAt<T>(words));
         }
       }
     });
@@ -123,20 +134,47 @@ void KeyLayout::FreeText(Entry key) const {
   }
 }
 
+size_t KeyLayout::TextBytes(const int64_t* key) const {
+  size_t bytes = 0;
+  for (const size_t word : text_words_) bytes += IsLong(key + word) ? TextAt(key + word).size() : 0;
+  return bytes;
+}
+
+// The words with the bits for NULL, as counts, and then each other value, compactly.
 void KeyLayout::Save(const int64_t* key, ByteWriter& out) const {
-  for (size_t word = 0; word < words_; ++word) {
-    const bool is_pointer = std::ranges::binary_search(text_words_, word) && IsLong(key + word);
-    out.Put<int64_t>(is_pointer ? 0 : key[word]);
-  }
-  for (const size_t word : text_words_) {
-    if (IsLong(key + word)) out.Put(TextAt(key + word));
+  for (size_t i = 0; i < types_.size(); i += 64) out.PutCount(key[1 + i / 64]);
+  for (size_t i = 0; i < types_.size(); ++i) {
+    if (IsNullIn(key, i)) continue;
+    WithStorage(types_[i],
+                [&]<typename T>(std::type_identity<T>) { PutCompact(out, ValueAt<T>(key + first_words_[i])); });
   }
 }
 
 void KeyLayout::Restore(Entry key, ByteReader& in) const {
-  for (size_t word = 0; word < words_; ++word) key[word] = in.Get<int64_t>();
-  for (const size_t word : text_words_) {
-    if (IsLong(key + word)) StoreUnaligned(key + word, in.Get<std::string_view>().data());
+  std::fill_n(key, words_, 0);
+  for (size_t i = 0; i < types_.size(); i += 64) key[1 + i / 64] = static_cast<int64_t>(in.GetCount());
+  uint64_t hash = kHashSeed | kHashMark;
+  for (size_t i = 0; i < types_.size(); ++i) {
+    const auto put = [&]<typename T>(std::type_identity<T>) {
+      return Put(GetCompact<T>(in), key + first_words_[i], hash);
+    };
+    hash = (IsNullIn(key, i) ? HashCombine(hash, kHashSeed) : WithStorage(types_[i], put)) | kHashMark;
+  }
+  key[0] = static_cast<int64_t>(hash);
+}
+
+void KeyLayout::AppendOrdered(const int64_t* key, std::string& out) const {
+  for (size_t i = 0; i < types_.size(); ++i) {
+    if (IsNullIn(key, i)) {
+      out += ordered::kNullLast;
+      continue;
+    }
+    WithStorage(types_[i], [&]<typename T>(std::type_identity<T>) {
+      const T value = ValueAt<T>(key + first_words_[i]);
+      const size_t start = out.size();
+      out.resize(start + ordered::Room(value));
+      out.resize(ordered::Put(&out[start], value) - out.data());
+    });
   }
 }
 

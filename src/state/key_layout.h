@@ -43,10 +43,14 @@ class KeyLayout {
   // Makes a key independent of the batch that it came from, and undoes that.
   void CopyText(Entry key) const;
   void FreeText(Entry key) const;
+  // The size of those copies.
+  size_t TextBytes(const int64_t* key) const;
 
   void Save(const int64_t* key, ByteWriter& out) const;
   // Long text points into the input.
   void Restore(Entry key, ByteReader& in) const;
+  // As bytes that sort as its columns do, NULL last.
+  void AppendOrdered(const int64_t* key, std::string& out) const;
 
  private:
   bool EqualByText(const int64_t* a, const int64_t* b) const;

@@ -7,26 +7,29 @@ namespace tailrace {
 namespace {
 
 constexpr uint64_t kPointerMask = (uint64_t{1} << 48) - 1;
+// The lowest bits of a pointer to an entry are free.
+constexpr uint64_t kWasSaved = 1;
+constexpr uint64_t kUnchanged = 2;
+constexpr uint64_t kSavedMarks = kWasSaved | kUnchanged;
 constexpr size_t kMaxPageEntries = 1024;
 constexpr size_t kCachedSlots = size_t{1} << 14;  // Smaller tables gain nothing from prefetching.
 constexpr size_t kPrefetchDistance = 8;
 
-Entry EntryIn(uint64_t slot) { return std::bit_cast<Entry>(slot & kPointerMask); }
+Entry EntryIn(uint64_t slot) { return std::bit_cast<Entry>(slot & kPointerMask & ~kSavedMarks); }
 uint64_t SlotFor(const int64_t* entry) { return (entry[0] & ~kPointerMask) | std::bit_cast<uint64_t>(entry); }
 
 }  // namespace
 
 KeyTable::~KeyTable() {
-  if (!layout_.key.HasText() && layout_.payload.OwnedWords().empty()) return;
+  if (!layout_.OwnsMemory()) return;
   std::vector<Entry> entries;
   ListEntries(entries);
   for (Entry entry : entries) FreeContents(entry);
 }
 
 size_t KeyTable::Bytes() const {
-  size_t words = slots_.size();
-  for (const Page& page : pages_) words += page.capacity * stride_;
-  return words * sizeof(int64_t);
+  const size_t spare = pages_.empty() ? 0 : pages_.back().capacity - pages_.back().used;
+  return (slots_.size() + (size_ + erased_ + spare) * stride_) * sizeof(int64_t);
 }
 
 inline size_t KeyTable::Probe(const int64_t* key) const {
@@ -47,6 +50,10 @@ void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found) {
     uint64_t& slot = slots_[Probe(keys[i])];
     if (slot != 0) {
       found[i] = EntryIn(slot);
+      if ((slot & kUnchanged) != 0) [[unlikely]] {
+        slot &= ~kUnchanged;
+        changed_.push_back(found[i]);
+      }
       continue;
     }
     found[i] = Append(keys[i]);
@@ -56,6 +63,13 @@ void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found) {
 }
 
 Entry KeyTable::Find(const int64_t* key) const { return EntryIn(slots_[Probe(key)]); }
+
+size_t KeyTable::SlotOf(const int64_t* entry) const {
+  const size_t mask = slots_.size() - 1;
+  size_t index = entry[0] & mask;
+  while (EntryIn(slots_[index]) != entry) index = (index + 1) & mask;
+  return index;
+}
 
 Entry KeyTable::Allocate() {
   if (pages_.empty() || pages_.back().used == pages_.back().capacity) {
@@ -76,8 +90,7 @@ Entry KeyTable::Append(const int64_t* key) {
 // Later slots of the same run move up into the hole, so there are no tombstones to lengthen a probe.
 void KeyTable::Erase(Entry entry) {
   const size_t mask = slots_.size() - 1;
-  size_t hole = entry[0] & mask;
-  while (EntryIn(slots_[hole]) != entry) hole = (hole + 1) & mask;
+  size_t hole = SlotOf(entry);
   for (size_t index = (hole + 1) & mask; slots_[index] != 0; index = (index + 1) & mask) {
     const size_t home = EntryIn(slots_[index])[0] & mask;
     if (((index - home) & mask) < ((index - hole) & mask)) continue;
@@ -91,27 +104,51 @@ void KeyTable::Erase(Entry entry) {
   ++erased_;
 }
 
+void KeyTable::EraseMany(std::span<const Entry> entries) {
+  for (Entry entry : entries) {
+    FreeContents(entry);
+    entry[0] = 0;
+  }
+  Compact();
+}
+
 void KeyTable::Shrink() {
-  if (erased_ <= size_ + 16) return;
-  std::vector<Entry> entries;
-  ListEntries(entries);
+  if (erased_ > size_ + 16) Compact();
+}
+
+void KeyTable::Compact() {
   const std::vector<Page> old_pages = std::exchange(pages_, {});
+  const size_t old_saved_places = std::exchange(saved_places_, 0);
   size_ = erased_ = 0;
-  for (const int64_t* entry : entries) std::copy_n(entry, stride_, Allocate());
+  size_t place = 0;
+  for (const Page& page : old_pages) {
+    for (size_t i = 0; i < page.used; ++i, ++place) {
+      const int64_t* entry = &page.words[i * stride_];
+      if (IsErased(entry)) continue;
+      std::copy_n(entry, stride_, Allocate());
+      if (place < old_saved_places) ++saved_places_;
+    }
+  }
   Reindex(std::bit_ceil(size_ * 2 + 4));
 }
 
 void KeyTable::Reindex(size_t slots) {
-  slots_ = std::vector<uint64_t>(slots);
+  slots_ = std::vector<uint64_t>();  // First, so that the old and the new never take memory together.
+  slots_.resize(slots);
+  size_t place = 0;
   for (const Page& page : pages_) {
-    for (size_t i = 0; i < page.used; ++i) {
+    for (size_t i = 0; i < page.used; ++i, ++place) {
       const int64_t* entry = &page.words[i * stride_];
+      if (i + 2 * kPrefetchDistance < page.used)
+        __builtin_prefetch(&slots_[entry[2 * kPrefetchDistance * stride_] & (slots - 1)]);
       if (IsErased(entry)) continue;
       size_t index = entry[0] & (slots - 1);
       while (slots_[index] != 0) index = (index + 1) & (slots - 1);
-      slots_[index] = SlotFor(entry);
+      slots_[index] = SlotFor(entry) | (place < saved_places_ ? kSavedMarks : 0);
     }
   }
+  std::erase_if(changed_, IsErased);
+  for (Entry& entry : changed_) entry = EntryIn(slots_[Probe(entry)] &= ~kUnchanged);  // It may have moved.
 }
 
 void KeyTable::ListEntries(std::vector<Entry>& entries) const {
@@ -122,6 +159,54 @@ void KeyTable::ListEntries(std::vector<Entry>& entries) const {
     }
   }
 }
+
+std::vector<Entry> KeyTable::Sample(size_t count) const {
+  std::vector<Entry> sample;
+  if (size_ <= count) {
+    ListEntries(sample);
+    return sample;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    size_t index = i * slots_.size() / count;
+    while (slots_[index] == 0) index = (index + 1) & (slots_.size() - 1);
+    sample.push_back(EntryIn(slots_[index]));
+  }
+  return sample;
+}
+
+// The new ones go first: an entry that has changed once is more likely to do so again.
+std::vector<Entry> KeyTable::TakeUnsaved(size_t count) {
+  std::vector<Entry> taken;
+  taken.reserve(count);
+  size_t first = size_ + erased_;  // The place at which the page starts.
+  auto page = pages_.end();
+  while (first > saved_places_) first -= (--page)->used;
+  for (; page != pages_.end() && taken.size() < count; first += page++->used) {
+    for (; saved_places_ < first + page->used && taken.size() < count; ++saved_places_) {
+      taken.push_back(&page->words[(saved_places_ - first) * stride_]);
+    }
+  }
+  const auto end = changed_.begin() + static_cast<ptrdiff_t>(count - taken.size());
+  taken.insert(taken.end(), changed_.begin(), end);
+  changed_.erase(changed_.begin(), end);
+  if (changed_.empty()) changed_.shrink_to_fit();
+
+  std::erase_if(taken, IsErased);
+  for (size_t i = 0; i < taken.size(); ++i) {
+    if (i + kPrefetchDistance < taken.size())
+      __builtin_prefetch(&slots_[taken[i + kPrefetchDistance][0] & (slots_.size() - 1)]);
+    slots_[SlotOf(taken[i])] |= kSavedMarks;
+  }
+  return taken;
+}
+
+void KeyTable::MarkAllSaved() {
+  saved_places_ = size_ + erased_;
+  changed_.clear();
+  for (uint64_t& slot : slots_) slot |= slot != 0 ? kSavedMarks : 0;
+}
+
+bool KeyTable::WasSaved(const int64_t* entry) const { return (slots_[SlotOf(entry)] & kWasSaved) != 0; }
 
 void KeyTable::FreeContents(Entry entry) const {
   layout_.key.FreeText(entry);

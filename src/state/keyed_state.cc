@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "base/calendar.h"
-#include "state/payload.h"
+#include "state/cold_entries.h"
 
 namespace tailrace {
-namespace {
 
-constexpr size_t kPortionEntries = size_t{1} << 15;
-
-}  // namespace
+KeyedState::KeyedState(EntryLayout layout, size_t shards, Keeping keeping)
+    : layout_(std::move(layout)), keeping_(keeping), shards_(std::min(shards, kKeyGroups)) {}
 
 Entry KeyedState::Find(size_t shard, int64_t pane, const int64_t* key) const {
   const auto found = shards_[shard].find(pane);
@@ -20,8 +18,20 @@ Entry KeyedState::Find(size_t shard, int64_t pane, const int64_t* key) const {
 void KeyedState::Tidy(size_t shard, int64_t pane) {
   const auto found = shards_[shard].find(pane);
   if (found == shards_[shard].end()) return;
-  if (found->second.Size() > 0) return found->second.Shrink();
-  shards_[shard].erase(found);
+  if (found->second.Size() > 0) return found->second.table_.Shrink();
+  Drop(shard, found);
+}
+
+void KeyedState::DropBefore(size_t shard, int64_t limit) {
+  Panes& panes = shards_[shard];
+  while (!panes.empty() && panes.begin()->first < limit) Drop(shard, panes.begin());
+}
+
+void KeyedState::Drop(size_t shard, Panes::iterator pane) {
+  const PaneTable& table = pane->second;
+  if (sink_ != nullptr) table.DropSaved(DestinationOf(pane->first));
+  if (table.cold_) table.cold_->Drop();
+  shards_[shard].erase(pane);
 }
 
 int64_t KeyedState::FirstPane() const {
@@ -33,10 +43,15 @@ int64_t KeyedState::FirstPane() const {
 }
 
 KeyedState::Portion KeyedState::NextPortion(int64_t limit) const {
+  const int64_t first = FirstPane();
   size_t total = 0;
   for (const Panes& panes : shards_) {
     size_t entries = 0;
     for (auto pane = panes.begin(); pane != panes.end() && pane->first < limit; ++pane) {
+      if (pane->first > first && pane->second.IsSpilled()) {
+        limit = pane->first;
+        break;
+      }
       entries += pane->second.Size();
       if (entries * shards_.size() >= kPortionEntries) limit = pane->first + 1;
     }
@@ -53,31 +68,12 @@ size_t KeyedState::CountEntries() const {
   return entries;
 }
 
-void KeyedState::SaveHead(ByteWriter& out) const {
+size_t KeyedState::CountBytes() const {
+  size_t bytes = 0;
   for (const Panes& panes : shards_) {
-    for (const auto& [pane, table] : panes) {
-      std::vector<Entry> entries;
-      table.ListEntries(entries);
-      for (const int64_t* entry : entries) {
-        out.Put(true);
-        out.Put(pane);
-        layout_.key.Save(entry, out);
-        SavePayload(layout_.payload, layout_.key.Words(), entry, out);
-      }
-    }
+    for (const auto& [pane, table] : panes) bytes += table.CountBytes();
   }
-  out.Put(false);
-}
-
-void KeyedState::RestoreHead(ByteReader& in) {
-  std::vector<int64_t> key(layout_.key.Words());
-  while (in.Get<bool>()) {
-    const auto pane = in.Get<int64_t>();
-    Entry entry = key.data();
-    layout_.key.Restore(entry, in);
-    Table(ShardOf(entry), pane).FindOrInsert({&entry, 1}, &entry);
-    RestorePayload(layout_.payload, layout_.key.Words(), entry, in);
-  }
+  return bytes;
 }
 
 }  // namespace tailrace

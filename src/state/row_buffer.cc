@@ -1,6 +1,8 @@
 #include "state/row_buffer.h"
 
-#include "data/batch_codec.h"
+#include <algorithm>
+#include <array>
+#include <utility>
 
 namespace tailrace {
 
@@ -21,18 +23,37 @@ void RowBuffer::Append(const Batch& batch) {
 Batch RowBuffer::TakeAll() { return Batch::Concat(TakeBatches()); }
 
 Wave RowBuffer::TakeBatches() {
-  rows_ = 0;
+  rows_ = saved_rows_ = 0;
+  log_.Clear();
   return std::exchange(batches_, {});
 }
 
-void RowBuffer::SaveHead(ByteWriter& out) const {
-  out.Put<uint64_t>(batches_.size());
-  for (const Batch& batch : batches_) PutBatch(out, batch);
+size_t RowBuffer::CountBytes() const {
+  size_t bytes = 0;
+  for (const Batch& batch : batches_) bytes += CountBatchBytes(batch);
+  return bytes;
 }
 
-void RowBuffer::RestoreHead(ByteReader& in) {
-  for (auto left = in.Get<uint64_t>(); left > 0; --left) batches_.push_back(GetBatch(in));
-  rows_ = CountRows(batches_);
+void RowBuffer::Load(const SavedParts& saved, Parallel& /*workers*/) {
+  log_.Load(saved, [&](const Batch& batch, int64_t /*last*/) { Append(batch); });
+}
+
+void RowBuffer::Track(DeltaSink& sink) {
+  log_.Track(sink);
+  saved_rows_ = rows_;
+}
+
+void RowBuffer::Flush(size_t most, Parallel& /*workers*/) {
+  const size_t goal = saved_rows_ + std::min(most, CountUnsaved());
+  size_t first = rows_;  // The number of rows before the batch.
+  auto batch = batches_.end();
+  while (first > saved_rows_) first -= (--batch)->rows;
+  while (saved_rows_ < goal) {
+    const size_t count = std::min({goal - saved_rows_, first + batch->rows - saved_rows_, BatchLog::kPartRows});
+    log_.Append(batch->Slice(saved_rows_ - first, count), 0);
+    saved_rows_ += count;
+    if (saved_rows_ == first + batch->rows) first += batch++->rows;
+  }
 }
 
 }  // namespace tailrace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/batch.h"
+#include "state/batch_log.h"
 #include "state/state_store.h"
 
 namespace tailrace {
@@ -17,12 +18,17 @@ class RowBuffer final : public Container {
   Wave TakeBatches();
 
   size_t CountEntries() const override { return rows_; }
-  void SaveHead(ByteWriter& out) const override;
-  void RestoreHead(ByteReader& in) override;
+  size_t CountBytes() const override;
+  void Load(const SavedParts& saved, Parallel& workers) override;
+  void Track(DeltaSink& sink) override;
+  size_t CountUnsaved() const override { return rows_ - saved_rows_; }
+  void Flush(size_t most, Parallel& workers) override;
 
  private:
   Wave batches_;
   size_t rows_ = 0;
+  size_t saved_rows_ = 0;
+  BatchLog log_{0};
 };
 
 }  // namespace tailrace

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "data/compact_bytes.h"
 #include "data/value_text.h"
 
 namespace tailrace {
@@ -55,12 +56,23 @@ void RowQueue::Append(const int64_t* row) {
   ++end_;
 }
 
+int64_t RowQueue::TextOffset(int64_t position) const {
+  if (position == end_ || format_.text_words_.empty()) return text_dropped_ + std::ssize(text_);
+  return Row(position)[format_.text_words_[0]];
+}
+
+bool RowQueue::Raise(int64_t position, size_t flag) {
+  if (std::exchange(Flags(position)[flag], 1) != 0) return false;
+  if (log_ != nullptr && position < log_->saved_end) log_->raised.emplace_back(position, flag);
+  return true;
+}
+
 // Rows are moved once half of them are gone, which is a constant cost for each.
 void RowQueue::DropBefore(int64_t position) {
   begin_ = std::max(begin_, position);
   if (begin_ - first_stored_ < end_ - begin_) return;
   if (!format_.text_words_.empty()) {
-    const int64_t first_kept = begin_ < end_ ? Row(begin_)[format_.text_words_[0]] : text_dropped_ + std::ssize(text_);
+    const int64_t first_kept = TextOffset(begin_);
     text_.erase(0, first_kept - std::exchange(text_dropped_, first_kept));
     if (text_.capacity() > 4 * text_.size() + 256) text_.shrink_to_fit();
   }
@@ -80,20 +92,32 @@ std::string RowQueue::Describe(int64_t position, std::span<const size_t> columns
   return RowText(row, shown, 0);
 }
 
-void RowQueue::Save(ByteWriter& out) const {
-  out.Put(begin_);
-  out.Put(end_);
-  for (const int64_t* word = Row(begin_); word != Row(end_); ++word) out.Put(*word);
-  out.Put(text_dropped_);
-  out.Put(text_);
+void RowQueue::SaveFrom(int64_t from, const Raised& raised, ByteWriter& out) const {
+  for (const int64_t position : {begin_, from, end_}) PutCompact(out, position);
+  for (const int64_t* word = Row(from); word != Row(end_); ++word) PutCompact(out, *word);
+  PutCompact(out, TextOffset(from));
+  out.PutText(std::string_view(text_).substr(TextOffset(from) - text_dropped_));
+  out.PutCount(raised.size());
+  for (const auto& [position, flag] : raised) {
+    PutCompact(out, position);
+    out.PutCount(flag);
+  }
 }
 
 void RowQueue::Restore(ByteReader& in) {
-  first_stored_ = begin_ = in.Get<int64_t>();
-  end_ = in.Get<int64_t>();
-  for (size_t left = (end_ - begin_) * format_.words_; left > 0; --left) words_.push_back(in.Get<int64_t>());
-  text_dropped_ = in.Get<int64_t>();
-  text_ = in.Get<std::string>();
+  const auto begin = GetCompact<int64_t>(in);
+  const auto from = GetCompact<int64_t>(in);
+  const bool is_whole = from == begin;
+  if (is_whole) first_stored_ = begin_ = begin;
+  end_ = GetCompact<int64_t>(in);
+  for (size_t left = (end_ - from) * format_.words_; left > 0; --left) words_.push_back(GetCompact<int64_t>(in));
+  if (const auto offset = GetCompact<int64_t>(in); is_whole) text_dropped_ = offset;
+  text_ += in.GetText();
+  for (uint64_t left = in.GetCount(); left > 0; --left) {
+    const auto position = GetCompact<int64_t>(in);
+    Raise(position, in.GetCount());
+  }
+  if (!is_whole) DropBefore(begin);
 }
 
 }  // namespace tailrace

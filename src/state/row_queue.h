@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "base/bytes.h"
 #include "data/batch.h"
 #include "functions/row_evaluator.h"
@@ -65,14 +66,35 @@ class RowQueue {
   }
   // Of a column that is held as one, and is not NULL.
   int64_t Integer(int64_t position, size_t column) const { return Row(position)[format_.cells_[column].word]; }
+  // A change to them need not be saved,
   uint8_t* Flags(int64_t position) { return format_.Flags(const_cast<int64_t*>(Row(position))); }
+  // unless it is made here. It sets one to 1, and says whether that was 0.
+  bool Raise(int64_t position, size_t flag);
   // Some of its stored columns, for a message.
   std::string Describe(int64_t position, std::span<const size_t> columns, std::span<const std::string> names) const;
 
-  void Save(ByteWriter& out) const;
+  // As in PatchedValue. A patch is the rows that are new, and the flags that were raised in the others:
+  //
+  //   the first position | that of the first row here | the end | their words | where their text starts | the text |
+  //   the number of flags | the position and the number of each
+  void Save(ByteWriter& out) const { SaveFrom(begin_, {}, out); }
+  void NoteChanges() { log_ = std::make_unique<Log>(Log{end_}); }
+  bool CanPatch() const { return log_ != nullptr && log_->saved_end > begin_; }
+  void SavePatch(ByteWriter& out) const { SaveFrom(log_->saved_end, log_->raised, out); }
+  // Also applies a patch.
   void Restore(ByteReader& in);
+  size_t CountBytes() const { return words_.capacity() * sizeof(int64_t) + text_.capacity(); }
 
  private:
+  using Raised = std::vector<std::pair<int64_t, size_t>>;
+  struct Log {
+    int64_t saved_end;
+    Raised raised;
+  };
+
+  void SaveFrom(int64_t from, const Raised& raised, ByteWriter& out) const;
+  // Of the row's first text, in all that was ever appended.
+  int64_t TextOffset(int64_t position) const;
   const int64_t* Row(int64_t position) const { return words_.data() + (position - first_stored_) * format_.words_; }
 
   const CellFormat& format_;
@@ -82,6 +104,7 @@ class RowQueue {
   int64_t first_stored_ = 0;
   int64_t begin_ = 0;
   int64_t end_ = 0;
+  std::unique_ptr<Log> log_;
 };
 
 }  // namespace tailrace

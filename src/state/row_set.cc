@@ -15,7 +15,9 @@ EntryLayout RowAndWeight(std::vector<Type> types) {
 }  // namespace
 
 RowSet::RowSet(std::vector<Type> types, std::optional<size_t> pane_column)
-    : state_(RowAndWeight(std::move(types)), 1), weight_{state_.Layout().key.Words()}, pane_column_(pane_column) {}
+    : state_(RowAndWeight(std::move(types)), 1, KeyedState::Keeping::kInOrder),
+      weight_{state_.Layout().key.Words()},
+      pane_column_(pane_column) {}
 
 void RowSet::Apply(const Batch& changes) {
   std::vector<int64_t> words;
@@ -27,7 +29,7 @@ void RowSet::Apply(const Batch& changes) {
   for (size_t begin = 0, end = 1; begin < changes.rows; begin = end++) {
     const int64_t pane = pane_of(begin);
     while (end < changes.rows && pane_of(end) == pane) ++end;
-    KeyTable& table = state_.Table(0, pane);
+    PaneTable& table = state_.Table(0, pane);
     table.FindOrInsert(std::span(entries).subspan(begin, end - begin), &entries[begin]);
     for (size_t row = begin; row < end; ++row) weight_.Add(entries[row], changes.Weight(row));
     for (size_t row = begin; row < end; ++row) {
@@ -39,7 +41,7 @@ void RowSet::Apply(const Batch& changes) {
 
 Batch RowSet::RowsBefore(int64_t limit) {
   std::vector<Entry> entries;
-  for (const auto& [pane, table] : state_.PanesOf(0)) {
+  for (auto& [pane, table] : state_.PanesOf(0)) {
     if (pane >= limit) break;
     table.ListEntries(entries);
   }
@@ -54,8 +56,7 @@ Batch RowSet::TakeBefore(int64_t limit) {
   if (state_.FirstPane() >= limit) return {};
   limit = state_.NextPortion(limit).limit;
   Batch batch = RowsBefore(limit);
-  KeyedState::Panes& panes = state_.PanesOf(0);
-  panes.erase(panes.begin(), panes.lower_bound(limit));
+  state_.DropBefore(0, limit);
   return batch;
 }
 

@@ -22,8 +22,11 @@ class RowSet final : public Container {
   Batch TakeBefore(int64_t limit);
 
   size_t CountEntries() const override { return state_.CountEntries(); }
-  void SaveHead(ByteWriter& out) const override { state_.SaveHead(out); }
-  void RestoreHead(ByteReader& in) override { state_.RestoreHead(in); }
+  size_t CountBytes() const override { return state_.CountBytes(); }
+  void Load(const SavedParts& saved, Parallel& workers) override { state_.Load(saved, workers); }
+  void Track(DeltaSink& sink) override { state_.Track(sink); }
+  size_t CountUnsaved() const override { return state_.CountUnsaved(); }
+  void Flush(size_t most, Parallel& workers) override { state_.Flush(most, workers); }
 
  private:
   Batch RowsBefore(int64_t limit);

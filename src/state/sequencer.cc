@@ -1,8 +1,7 @@
 #include "state/sequencer.h"
 
 #include <algorithm>
-
-#include "data/batch_codec.h"
+#include <utility>
 
 namespace tailrace {
 
@@ -53,14 +52,14 @@ int64_t Sequencer::FirstTime() const {
   return first;
 }
 
-void Sequencer::SaveHead(ByteWriter& out) const {
-  out.Put<uint64_t>(waiting_.Runs().size() + fresh_.size());
-  for (const SortedRuns::Run& run : waiting_.Runs()) PutBatch(out, run.rows);
-  for (const Batch& batch : fresh_) PutBatch(out, batch);
+void Sequencer::Track(DeltaSink& sink) {
+  waiting_.Add(std::exchange(fresh_, {}));
+  waiting_.Track(sink);
 }
 
-void Sequencer::RestoreHead(ByteReader& in) {
-  for (auto left = in.Get<uint64_t>(); left > 0; --left) fresh_.push_back(GetBatch(in));
+void Sequencer::Flush(size_t most, Parallel& /*workers*/) {
+  waiting_.Add(std::exchange(fresh_, {}));
+  waiting_.Flush(most);
 }
 
 }  // namespace tailrace

@@ -29,8 +29,13 @@ class Sequencer final : public Container {
   int64_t FirstTime() const;
 
   size_t CountEntries() const override { return Rows(); }
-  void SaveHead(ByteWriter& out) const override;
-  void RestoreHead(ByteReader& in) override;
+  size_t CountBytes() const override { return waiting_.CountBytes(); }
+  void SaveHead(ByteWriter& out) const override { waiting_.SaveHead(out); }
+  void RestoreHead(ByteReader& in) override { waiting_.RestoreHead(in); }
+  void Load(const SavedParts& saved, Parallel& /*workers*/) override { waiting_.Load(saved); }
+  void Track(DeltaSink& sink) override;
+  size_t CountUnsaved() const override { return waiting_.CountUnsaved() + CountRows(fresh_); }
+  void Flush(size_t most, Parallel& workers) override;
 
  private:
   std::vector<SortKey> order_;

@@ -3,17 +3,21 @@
 #include <span>
 #include <vector>
 
+#include "base/calendar.h"
 #include "data/sort.h"
+#include "state/batch_log.h"
 
 namespace tailrace {
 
 // Rows in O(log n) runs, each in order of time and then of arrival. Runs merge like the digits of a binary counter, so
-// a row is copied O(log n) times.
+// a row is copied O(log n) times. It is saved only once, though: runs that are saved do not merge with others, and what
+// is saved is a log of the rows as they came, with the time before which they have left.
 class SortedRuns {
  public:
   struct Run {
     Batch rows;
     size_t allocated;  // How many it had at first. A slice keeps the memory of them all.
+    size_t unsaved;    // So many at its end. These runs come after those that have none.
   };
 
   // The time is never NULL.
@@ -35,9 +39,24 @@ class SortedRuns {
   // As one batch, by time and then as they are given.
   Batch InOrder(std::span<const Batch> parts) const;
 
+  // As in Container. Its parts have the group 0.
+  size_t CountBytes() const;
+  void SaveHead(ByteWriter& out) const { out.Put(taken_before_); }
+  void RestoreHead(ByteReader& in) { taken_before_ = in.Get<int64_t>(); }
+  void Load(const SavedParts& saved);
+  void Track(DeltaSink& sink);
+  size_t CountUnsaved() const;
+  void Flush(size_t most);
+
  private:
+  Batch Merged(std::span<const Batch> rows) const;
+  void MergeSaved();
+  void SaveAgain();
+
   size_t time_;
   std::vector<Run> runs_;
+  BatchLog log_{0};
+  int64_t taken_before_ = kDawn;
 };
 
 }  // namespace tailrace

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
-
-#include "data/batch_codec.h"
+#include <utility>
 
 namespace tailrace {
 namespace {
@@ -15,6 +14,9 @@ constexpr size_t kFullChunkRows = 512;
 
 void Timeline::Append(Wave rows, int64_t watermark) {
   while (!settled_.empty() && settled_.front().End() <= held_) settled_.pop_front();
+  saved_before_ = std::max(saved_before_, FirstKept());
+  settled_log_.DropBefore(FirstKept());
+  fresh_log_.Clear();
   held_ = kNever;
   ++steps_;
 
@@ -125,20 +127,53 @@ size_t Timeline::FreshBefore(int64_t former_rank) const {
   return is_before(times.front()) ? std::ranges::partition_point(times, is_before) - times.begin() : 0;
 }
 
+size_t Timeline::CountBytes() const {
+  size_t bytes = unsettled_.CountBytes();
+  for (const Chunk& chunk : settled_) bytes += CountBatchBytes(chunk.rows);
+  return bytes;
+}
+
 void Timeline::SaveHead(ByteWriter& out) const {
   for (const int64_t number : {FirstKept(), count_, held_, steps_}) out.Put(number);
-  out.Put<uint64_t>(settled_.size());
-  for (const Chunk& chunk : settled_) PutBatch(out, chunk.rows);
-  out.Put<uint64_t>(unsettled_.Runs().size());
-  for (const SortedRuns::Run& run : unsettled_.Runs()) PutBatch(out, run.rows);
-  PutBatch(out, fresh_);  // A reader in a younger dataflow has yet to see it.
+  unsettled_.SaveHead(out);
 }
 
 void Timeline::RestoreHead(ByteReader& in) {
   for (int64_t* number : {&settled_count_, &count_, &held_, &steps_}) *number = in.Get<int64_t>();
-  for (auto left = in.Get<uint64_t>(); left > 0; --left) Settle(GetBatch(in));
-  for (auto left = in.Get<uint64_t>(); left > 0; --left) unsettled_.Add({GetBatch(in)});
-  fresh_ = GetBatch(in);
+  unsettled_.RestoreHead(in);
+}
+
+void Timeline::Load(const SavedParts& saved, Parallel& /*workers*/) {
+  settled_log_.Load(saved, [&](const Batch& batch, int64_t last) {
+    if (last < settled_count_) return;
+    const auto kept = static_cast<size_t>(last + 1 - settled_count_);
+    Settle(batch.Slice(batch.rows - kept, kept));
+  });
+  unsettled_.Load(saved);
+  fresh_log_.Load(saved, [&](Batch batch, int64_t /*last*/) { fresh_ = std::move(batch); });
+}
+
+void Timeline::Track(DeltaSink& sink) {
+  unsettled_.Track(sink);
+  settled_log_.Track(sink);
+  fresh_log_.Track(sink);
+  saved_before_ = settled_count_;
+}
+
+size_t Timeline::CountUnsaved() const {
+  return settled_count_ - saved_before_ + unsettled_.CountUnsaved() + (fresh_.rows > fresh_log_.Rows() ? 1 : 0);
+}
+
+void Timeline::Flush(size_t most, Parallel& /*workers*/) {
+  while (const size_t count =
+             std::min<size_t>({most, static_cast<size_t>(settled_count_ - saved_before_), BatchLog::kPartRows})) {
+    const int64_t from = std::exchange(saved_before_, saved_before_ + static_cast<int64_t>(count));
+    settled_log_.Append(Read(from, saved_before_), saved_before_ - 1);
+    most -= count;
+  }
+  const bool reaches_fresh = most > unsettled_.CountUnsaved();
+  unsettled_.Flush(most);
+  if (reaches_fresh && fresh_.rows > fresh_log_.Rows()) fresh_log_.Append(fresh_, 0);
 }
 
 }  // namespace tailrace

@@ -36,8 +36,15 @@ class Timeline final : public Container {
   size_t FreshBefore(int64_t former_rank) const;
 
   size_t CountEntries() const override { return count_ - FirstKept(); }
+  size_t CountBytes() const override;
+  // The head is the first rank, the counts and the head of the runs. The entries are three logs of batches: the rows
+  // that are not settled (group 0), those that are (1), and the fresh ones (2).
   void SaveHead(ByteWriter& out) const override;
   void RestoreHead(ByteReader& in) override;
+  void Load(const SavedParts& saved, Parallel& workers) override;
+  void Track(DeltaSink& sink) override;
+  size_t CountUnsaved() const override;
+  void Flush(size_t most, Parallel& workers) override;
 
  private:
   struct Chunk {
@@ -60,6 +67,10 @@ class Timeline final : public Container {
   int64_t count_ = 0;
   int64_t held_ = 0;
   int64_t steps_ = 0;
+
+  BatchLog settled_log_{1};
+  BatchLog fresh_log_{2};     // A reader in a younger dataflow may have yet to see those.
+  int64_t saved_before_ = 0;  // A rank.
 };
 
 }  // namespace tailrace

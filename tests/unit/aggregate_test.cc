@@ -123,7 +123,7 @@ class AggregateTest : public testing::TestWithParam<Shape> {};
 
 TEST_P(AggregateTest, ChangesGiveTheAnswerAfterEveryStep) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
-    OperatorHarness harness(MakeAggregatePlan(GetParam(), false), 1);
+    OperatorHarness harness(MakeAggregatePlan(GetParam(), false), 1, /*spills=*/seed % 2 == 1);
     RandomInput input(seed);
     ZSet output;
     for (size_t step = 0; step < 20; ++step) {
@@ -137,7 +137,8 @@ TEST_P(AggregateTest, ChangesGiveTheAnswerAfterEveryStep) {
 
 TEST_P(AggregateTest, WithInstantsTheChangesOfEachAddUpToItsOwn) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
-    OperatorHarness harness(MakeAggregatePlan(GetParam(), false, /*by_instant=*/true), 1 + seed % 3);
+    OperatorHarness harness(MakeAggregatePlan(GetParam(), false, /*by_instant=*/true), 1 + seed % 3,
+                            /*spills=*/seed % 2 == 1);
     RandomInput input(seed);
     ZSet rows;
     for (size_t step = 0; step < 12; ++step) {
@@ -163,7 +164,7 @@ TEST_P(AggregateTest, WithInstantsTheChangesOfEachAddUpToItsOwn) {
 TEST_P(AggregateTest, FinalRowsComeOnceAsTheirWindowsCloseAndLeaveNoState) {
   const Shape shape = GetParam();
   for (uint64_t seed = 0; seed < 20; ++seed) {
-    OperatorHarness harness(MakeAggregatePlan(shape, true), 2);
+    OperatorHarness harness(MakeAggregatePlan(shape, true), 2, /*spills=*/seed % 2 == 1);
     const size_t empty_state = harness.StateBytes();
     RandomInput input(seed);
     ZSet output;

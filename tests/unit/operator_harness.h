@@ -4,9 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "kept_state.h"
 #include "operators/junction.h"
-#include "runtime/worker_pool.h"
-#include "state/state_image.h"
 
 namespace tailrace {
 
@@ -36,12 +35,15 @@ inline PlanPtr WithInstants(const PlanPtr& plan) {
 // Runs the top node of a plan whose columns are all held as integers.
 class OperatorHarness final : private OperatorContext, private Consumer {
  public:
-  OperatorHarness(PlanPtr plan, size_t threads) : plan_(std::move(plan)) { Build(threads); }
+  OperatorHarness(PlanPtr plan, size_t threads, bool spills = false) : plan_(std::move(plan)), kept_(spills) {
+    Rescale(threads);
+  }
 
   // One step of a node with one input. Gives what came out, in order.
   std::vector<Change> Step(const std::vector<Change>& changes, bool with_instants, const Progress& progress) {
     Deliver(0, changes, with_instants);
     Advance(0, progress);
+    kept_.Disturb();
     return TakeOutput();
   }
 
@@ -60,30 +62,23 @@ class OperatorHarness final : private OperatorContext, private Consumer {
 
   // Hands the saved state to a new operator with another number of shards.
   void Rescale(size_t threads) {
-    const std::string heads = StateImage::Capture(*state_, *workers_);
-    Build(threads, heads);
+    operator_.reset();
+    junction_.reset();
+    kept_.Restart(threads, [this] { Build(); });
   }
 
   const Progress& OutputProgress() const { return progress_; }
-  size_t StateBytes() {
-    const size_t heads = StateImage::Capture(*state_, *workers_).size();
-    return heads + image_.Bytes();
-  }
+  size_t StateBytes() { return kept_.SavedBytes(); }
+  // Gives the bytes that have been written since the last.
+  size_t Checkpoint() { return kept_.Checkpoint(); }
 
  private:
-  void Build(size_t threads, std::optional<std::string_view> heads = std::nullopt) {
-    operator_.reset();
-    junction_.reset();
-    state_ = std::make_unique<StateStore>();
-    workers_ = std::make_unique<WorkerPool>(threads);
-    workers_->ShareEveryJob();
+  void Build() {
     if (IsJunction(*plan_)) {
       junction_ = MakeJunction({*plan_, *this, *this});
     } else {
       operator_ = MakeOperator({*plan_, *this, *this});
     }
-    if (heads) state_->Restore(*heads, image_, *workers_);
-    state_->Track(image_);
   }
 
   Consumer& Input(size_t input) { return junction_ ? junction_->Input(input) : *operator_; }
@@ -120,17 +115,15 @@ class OperatorHarness final : private OperatorContext, private Consumer {
   }
   void Advance(const Progress& progress) override { progress_ = progress; }
 
-  Parallel& Workers() override { return *workers_; }
-  StateStore& State() override { return *state_; }
+  Parallel& Workers() override { return kept_.Workers(); }
+  StateStore& State() override { return kept_.State(); }
   int64_t Now() const override { return 0; }
   void Reject(const Rejection& rejection) override { throw Error(rejection.error); }
   void ShowProvisional(RowSet& /*errors*/) override {}
   void WakeAt(int64_t /*time*/) override {}
 
   PlanPtr plan_;
-  std::unique_ptr<WorkerPool> workers_;
-  StateImage image_;
-  std::unique_ptr<StateStore> state_;
+  KeptState kept_;
   std::unique_ptr<Consumer> operator_;
   std::unique_ptr<Junction> junction_;
   std::vector<Change> output_;

@@ -103,7 +103,7 @@ void CheckFinalRows(uint64_t seed, size_t column, bool has_watermark) {
   if (std::ranges::all_of(node.calls, is_rank)) node.ordering.ties.clear();
   node.final = true;
   const PlanPtr plan = MakeOverPlan(node, /*append_only=*/true, has_watermark ? std::optional(column) : std::nullopt);
-  OperatorHarness harness(plan, 2);
+  OperatorHarness harness(plan, 2, /*spills=*/seed % 4 == 1);
   ZSet input;
   ZSet output;
   std::vector<Change> all;
@@ -143,7 +143,7 @@ TEST(Over, ShowsThePresentOfAStreamWhileItFreesThePast) {
     Random random(seed);
     const OverNode node = RandomNode(random, /*by_time=*/true);
     const PlanPtr plan = MakeOverPlan(node, /*append_only=*/true, kOrder);
-    OperatorHarness harness(plan, 2);
+    OperatorHarness harness(plan, 2, /*spills=*/seed % 4 == 1);
     ZSet all;
     ZSet input;
     ZSet output;
@@ -195,6 +195,40 @@ TEST(Over, KeepsBoundedStateOnAStream) {
       if (time == 1100) early = harness.StateBytes();
     }
     EXPECT_LE(harness.StateBytes(), early * 3 / 2) << "call " << i / 2 << (node.final ? ", final" : "");
+  }
+}
+
+// Against the same operator without restarts, since recomputing frames this wide is slow.
+TEST(Over, SavesALargePartitionAsPatches) {
+  OverCall distinct = MakeCall(Function::kAggregate, {}, AggregateKind::kCount);
+  distinct.aggregate.distinct = true;
+  const OverCall calls[] = {MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRows, 150, 2), AggregateKind::kMax),
+                            MakeCall(Function::kFirstValue, FrameOf(Frame::Unit::kRange, 150, 0)),
+                            IgnoringNulls(MakeCall(Function::kLastValue, FrameOf(Frame::Unit::kGroups, 150, 1))),
+                            distinct};
+  for (size_t i = 0; i < 2 * std::size(calls); ++i) {
+    SCOPED_TRACE(i);
+    Random random(i);
+    OverNode node = Ascending({calls[i / 2]});
+    node.final = i % 2 == 0;
+    const PlanPtr plan = node.final ? MakeOverPlan(node, true, kOrder) : MakeOverPlan(node, false);
+    OperatorHarness harness(plan, 1);
+    OperatorHarness twin(plan, 1);
+    const int64_t rows_in_step = node.final ? 3 : 20;
+    size_t least = SIZE_MAX;
+    for (int64_t step = 0, time = 0; step < 600 / rows_in_step * (node.final ? 1 : 2); ++step) {
+      std::vector<Change> rows;
+      while (std::ssize(rows) < rows_in_step)
+        rows.push_back({MakeRow(0, time += random.Below(3), RandomOrNull(random, 9999))});
+      ZSet difference;
+      for (const Change& change : harness.Step(rows, false, At(kOrder, time))) Apply(difference, change);
+      for (const Change& change : twin.Step(rows, false, At(kOrder, time)))
+        Apply(difference, {change.row, -change.weight});
+      ASSERT_EQ(difference, ZSet()) << "step " << step;
+      least = std::min(least, harness.Checkpoint() * 1000 / harness.StateBytes());
+      if (step % 7 == 6) harness.Rescale(1);
+    }
+    EXPECT_LT(least, node.final ? 400 : 1000) << "in a thousand bytes";
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/random.h"
+#include "kept_state.h"
 
 namespace tailrace {
 namespace {
@@ -28,20 +29,14 @@ std::vector<TimedRow> ToRows(const Batch& batch) {
   return rows;
 }
 
-std::unique_ptr<Timeline> Restored(const Timeline& timeline) {
-  ByteWriter saved;
-  timeline.SaveHead(saved);
-  ByteReader in(saved.Bytes());
-  auto restored = std::make_unique<Timeline>(0);
-  restored->RestoreHead(in);
-  return restored;
-}
-
 TEST(Timeline, RanksAgreeWithAListThatIsSortedWhole) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    auto timeline = std::make_unique<Timeline>(0);
+    KeptState kept;
+    Timeline* timeline = nullptr;
+    const auto build = [&] { timeline = &kept.State().Create<Timeline>(0); };
+    kept.Restart(1, build);
     const int64_t disorder = 1 + random.Below(60);
     std::vector<TimedRow> all;
     for (int64_t step = 0, watermark = -50, held = 0; step < 100; ++step) {
@@ -54,7 +49,8 @@ TEST(Timeline, RanksAgreeWithAListThatIsSortedWhole) {
       }
       watermark += random.Below(4);
       timeline->Append(fresh.empty() ? Wave() : Wave{ToBatch(fresh)}, watermark);
-      if (random.Below(10) == 0) timeline = Restored(*timeline);
+      kept.Disturb();
+      if (random.Below(10) == 0) kept.Restart(1, build);
       std::ranges::sort(all);
       std::ranges::sort(fresh);
 
@@ -74,6 +70,7 @@ TEST(Timeline, RanksAgreeWithAListThatIsSortedWhole) {
     timeline->Append({}, kNever);
     timeline->Append({}, kNever);
     EXPECT_EQ(timeline->CountEntries(), 0);
+    EXPECT_EQ(kept.SavedBytes(), kept.State().SaveHeads().size());
   }
 }
 

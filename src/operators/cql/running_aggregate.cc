@@ -21,7 +21,8 @@ class RunningAggregate final : public Operator {
         grouping_(wiring.InputColumns(), node_.keys, node_.calls,
                   node_.queued ? GroupChanges::kQueue : ChangesOf(wiring), /*is_traced=*/true),
         latest_(grouping_.AddScratchWord()),
-        state_(context_.State().Create<KeyedState>(grouping_.Layout(), context_.Workers().Threads())),
+        state_(context_.State().Create<KeyedState>(grouping_.Layout(), context_.Workers().Threads(),
+                                                   KeyedState::Keeping::kSpilling)),
         started_(context_.State().Create<Cell>(0)),
         errors_(plan_, context_) {}
 
@@ -111,7 +112,7 @@ class RunningAggregate final : public Operator {
 
   History Walk(const Batch& batch, size_t shard, Share& share) {
     History history;
-    KeyTable& table = state_.Table(shard, 0);
+    PaneTable& table = state_.Table(shard, 0);
     table.FindOrInsert(share.keys, share.keys.data());
     const auto groups = std::make_unique_for_overwrite<Entry[]>(batch.rows);
     Grouping::Stops stops;

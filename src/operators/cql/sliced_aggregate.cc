@@ -17,7 +17,8 @@ class SlicedAggregate final : public GroupedOperator {
       : GroupedOperator(wiring, wiring.plan.As<AggregateNode>()->calls, GroupChanges::kSlices),
         sliced_(*node_.sliced),
         times_(sliced_.bracket),
-        window_(context_.State().Create<KeyedState>(grouping_.Layout(), state_.Shards())),
+        window_(
+            context_.State().Create<KeyedState>(grouping_.Layout(), state_.Shards(), KeyedState::Keeping::kSpilling)),
         now_(context_.State().Create<Cell>(kDawn).value),
         started_(context_.State().Create<Cell>(0)) {}
 
@@ -71,7 +72,7 @@ class SlicedAggregate final : public GroupedOperator {
 
   void Apply(size_t shard, std::span<const Delta> deltas, Output& output) override {
     for (const Delta& delta : deltas) {
-      KeyTable& slice = state_.Table(shard, delta.pane);
+      PaneTable& slice = state_.Table(shard, delta.pane);
       if (times_.Entry(delta.pane) > now_) {
         grouping_.MergeInto(slice, delta.groups);
         continue;
@@ -121,7 +122,7 @@ class SlicedAggregate final : public GroupedOperator {
       grouping_.Slide(Entries(totals).first(leaving), Entries(groups).first(leaving), -1);
       grouping_.Slide(Entries(totals).subspan(leaving), Entries(groups).subspan(leaving), 1);
     });
-    slices.erase(slices.begin(), slices.lower_bound(left));
+    state_.DropBefore(shard, left);
   }
 
   // Reports what `change` does to these groups of the window.

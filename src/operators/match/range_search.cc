@@ -33,6 +33,7 @@ void RangeSearch::Visit(Item& item, int64_t time, const Work& work) {
 }
 
 void RangeSearch::AddRows(const KeyRange& range) {
+  for (const MatchRelease::Slice& slice : release_.slices) searches_.Fetch(slice.keys.rows, range);
   for (size_t row = 0; row < release_.rows; ++row) {
     MatchRelease::Slice& slice = release_.slices[row / kBatchRows];
     const KeyedRow& key = slice.keys.rows[row % kBatchRows];

@@ -284,16 +284,17 @@ void Search::Shrink() {
 
 void Search::Save(ByteWriter& out) const {
   partition_.rows.Save(out);
-  out.Put(partition_.matches);
-  out.Put(front_);
-  out.Put(covered_);
+  for (const int64_t number : {partition_.matches, front_, covered_}) PutCompact(out, number);
+}
+
+void Search::SavePatch(ByteWriter& out) const {
+  partition_.rows.SavePatch(out);
+  for (const int64_t number : {partition_.matches, front_, covered_}) PutCompact(out, number);
 }
 
 void Search::Restore(ByteReader& in) {
   partition_.rows.Restore(in);
-  partition_.matches = in.Get<int64_t>();
-  front_ = in.Get<int64_t>();
-  covered_ = in.Get<int64_t>();
+  for (int64_t* number : {&partition_.matches, &front_, &covered_}) *number = GetCompact<int64_t>(in);
   restored_ = true;
 }
 

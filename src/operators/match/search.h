@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/fifo.h"
+#include "data/patched_value.h"
 #include "operators/match/match_worker.h"
 
 namespace tailrace {
@@ -17,7 +18,7 @@ namespace tailrace {
 //              cohorts:  {0}    {0, 1}   {0, 1, 2}  all three match up to c
 //
 // Only the rows are saved. After a restore the attempts are made again, and get to where they were.
-class Search final : public OwnedValue {
+class Search final : public PatchedValue {
  public:
   explicit Search(const MatchLayout& layout) : partition_(layout) {}
   ~Search() override {
@@ -44,6 +45,11 @@ class Search final : public OwnedValue {
 
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
+  size_t CountBytes() const override { return sizeof *this + partition_.rows.CountBytes(); }
+  void NoteChanges(size_t /*most_bytes*/) override { partition_.rows.NoteChanges(); }
+  bool CanPatch() const override { return partition_.rows.CanPatch(); }
+  void SavePatch(ByteWriter& out) const override;
+  void ApplyPatch(ByteReader& in) override { Restore(in); }
 
  private:
   enum class Fate : uint8_t { kOpen, kMatched, kTimedOut, kOver };

@@ -11,7 +11,7 @@ void Search::Settle(MatchWorker& worker) {
   for (const int64_t start : worker.decided) {
     Output(start, worker);
     AttemptAt(start).fate = Fate::kOver;
-    partition_.rows.Flags(start)[Layout().EmittedFlag()] = 1;
+    partition_.rows.Raise(start, Layout().EmittedFlag());
   }
   worker.decided.clear();
 

@@ -124,9 +124,7 @@ inline Stepper::Answer Stepper::Take(const int64_t*& thread, PartitionRows& part
     if (!facts.sees_own && !facts.registers.empty()) thread = WithRow(thread, variable, partition, position);
     return Answer::kYes;
   } catch (const Error& error) {
-    if (std::exchange(partition.rows.Flags(position)[layout_.RejectedFlag()], 1) == 0) {
-      output_.Reject(error, partition, position);
-    }
+    if (partition.rows.Raise(position, layout_.RejectedFlag())) output_.Reject(error, partition, position);
     return Answer::kNo;
   }
 }

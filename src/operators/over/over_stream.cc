@@ -92,6 +92,7 @@ class OverStream final : public Operator {
   Agenda MakeAgenda(std::span<const PackedRows> packed, const KeyRange& range, const OverScan::Horizon& horizon) {
     Agenda agenda;
     for (const PackedRows& slice : packed) {
+      scans_.Fetch(slice.rows, range);
       for (const KeyedRow& row : slice.rows) {
         if (!range.Holds(row)) continue;
         Item* item = scans_.Find(row);

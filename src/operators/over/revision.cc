@@ -26,25 +26,61 @@ uint32_t EndOfCopies(const OverResults& results, uint32_t from, std::string_view
 
 }  // namespace
 
+//   totals | the settled time | how many scans | the row and the scan of each
+// The settled scan has no row. In a patch, an erased bookmark has no scan.
 void OverLandmarks::Save(ByteWriter& out) const {
   totals.Save(out);
-  out.Put(settled);
   out.Put(settled_time);
-  out.Put<uint64_t>(bookmarks.size());
+  out.PutCount(bookmarks.size() + 1);
+  out.PutText({});
+  out.PutText(settled);
   for (const auto& [row, scan] : bookmarks) {
-    out.Put(row);
-    out.Put(scan);
+    out.PutText(row);
+    out.PutText(scan);
+  }
+}
+
+void OverLandmarks::SavePatch(ByteWriter& out) const {
+  totals.Save(out, /*may_patch=*/true);
+  out.Put(settled_time);
+  out.PutCount(changed->size());
+  for (const std::string& row : *changed) {
+    out.PutText(row);
+    const auto bookmark = bookmarks.find(row);
+    out.PutText(row.empty() ? settled : bookmark != bookmarks.end() ? bookmark->second : std::string());
   }
 }
 
 void OverLandmarks::Restore(ByteReader& in) {
   totals.Restore(in);
-  settled = in.Get<std::string>();
   settled_time = in.Get<int64_t>();
-  for (auto left = in.Get<uint64_t>(); left > 0; --left) {
-    const auto row = in.Get<std::string_view>();
-    bookmarks.emplace_hint(bookmarks.end(), row, in.Get<std::string_view>());
+  for (uint64_t left = in.GetCount(); left > 0; --left) {
+    const std::string row(in.GetText());
+    const std::string_view scan = in.GetText();
+    if (row.empty()) {
+      settled = scan;
+    } else if (scan.empty()) {
+      bookmarks.erase(row);
+    } else {
+      bookmarks.insert_or_assign(bookmarks.end(), row, scan);
+    }
   }
+}
+
+size_t OverLandmarks::CountBytes() const {
+  const size_t each = bookmarks.empty() ? 0 : bookmarks.begin()->first.size() + bookmarks.rbegin()->second.size();
+  return sizeof *this + totals.Accumulators().CountBytes() + settled.size() + bookmarks.size() * each;
+}
+
+void OverLandmarks::NoteChanges(size_t most_bytes) {
+  changed.emplace();
+  totals.Accumulators().NoteChanges(most_bytes);
+}
+
+void OverLandmarks::NoteChanged(std::string_view row) {
+  if (!changed) return;
+  changed->emplace(row);
+  if (changed->size() > bookmarks.size() + 1) changed.reset();
 }
 
 // The two scans, over one stretch of a partition.
@@ -58,6 +94,7 @@ class OverRevision::Pass {
       : revision_(revision),
         old_summary_(before),
         new_summary_(after),
+        landmarks_(landmarks),
         bookmarks_(landmarks.bookmarks),
         next_(next),
         old_scan_(revision.layout_),
@@ -123,6 +160,7 @@ class OverRevision::Pass {
       return;
     }
     bookmarks_.emplace_hint(next_, last_row_, saved);
+    landmarks_.NoteChanged(last_row_);
     StartGap();
   }
 
@@ -134,22 +172,29 @@ class OverRevision::Pass {
       const std::string saved = SaveScan();
       if (may_stop && saved == next_->second) {
         // This one has to stay: the next pass must not start among the changes of this one.
-        if (is_too_close && next_ != bookmarks_.begin()) bookmarks_.erase(std::prev(next_));
+        if (is_too_close && next_ != bookmarks_.begin()) Erase(std::prev(next_));
         return true;
       }
       if (is_affordable() && !is_too_close) {
+        landmarks_.NoteChanged(next_->first);
         next_++->second = saved;
         StartGap();
         return false;
       }
     }
-    next_ = bookmarks_.erase(next_);
+    Erase(next_++);
     return false;
+  }
+
+  void Erase(Bookmarks::iterator bookmark) {
+    landmarks_.NoteChanged(bookmark->first);
+    bookmarks_.erase(bookmark);
   }
 
   OverRevision& revision_;
   const OverSummary& old_summary_;
   const OverSummary& new_summary_;
+  OverLandmarks& landmarks_;
   Bookmarks& bookmarks_;
   Bookmarks::iterator next_;
   OverScan old_scan_;
@@ -191,6 +236,8 @@ void OverRevision::Settle(const RecordList& rows, const RecordList::Iterator& en
   ByteWriter out;
   scan.Save(out);
   landmarks.settled = std::move(out.Bytes());
+  landmarks.NoteChanged({});
+  for (auto gone = bookmarks.begin(); gone != staying; ++gone) landmarks.NoteChanged(gone->first);
   bookmarks.erase(bookmarks.begin(), staying);
 }
 

@@ -4,13 +4,14 @@
 #include <optional>
 #include <string>
 
+#include <set>
 #include "operators/over/merged_rows.h"
 #include "operators/over/scan.h"
 
 namespace tailrace {
 
 // What is kept beside the rows of a partition, so that a change needs no pass over them.
-struct OverLandmarks final : OwnedValue {
+struct OverLandmarks final : PatchedValue {
   // The rows between two bookmarks, unless a scan is too large to be saved that often.
   static constexpr size_t kSpacing = 64;
 
@@ -18,12 +19,20 @@ struct OverLandmarks final : OwnedValue {
 
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
+  size_t CountBytes() const override;
+  void NoteChanges(size_t most_bytes) override;
+  bool CanPatch() const override { return changed.has_value(); }
+  void SavePatch(ByteWriter& out) const override;
+  void ApplyPatch(ByteReader& in) override { Restore(in); }
+  // For each bookmark that is set or erased, and with no row for `settled`.
+  void NoteChanged(std::string_view row);
 
   OverTotals totals;
   std::string settled;           // The scan after the rows that a watermark has freed, if there were any.
   int64_t settled_time = kDawn;  // That of the last of them.
   // From the bytes of a row, which may have been deleted since, to the scan as it was saved after that row.
   std::map<std::string, std::string, std::less<>> bookmarks;
+  std::optional<std::set<std::string>> changed;  // Since it was saved.
 };
 
 // Works out what changes do to results. It scans a partition as it was and as it will be, side by side, from the last

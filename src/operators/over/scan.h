@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/fifo.h"
+#include "data/patched_value.h"
 #include "operators/over/results.h"
 #include "operators/over/totals.h"
 
@@ -16,7 +17,7 @@ namespace tailrace {
 // are made of it. Rows go in in order, and come out with their results once all that they look ahead to is in.
 // The ends of a frame only move forward, so a row enters and leaves each accumulator once.
 // State: the rows that wait or that a frame still covers, the values that lag and the like may yet pick, accumulators.
-class OverScan final : public OwnedValue {
+class OverScan final : public PatchedValue {
  public:
   // What is known of the rows that have not been appended.
   struct Horizon {
@@ -47,6 +48,12 @@ class OverScan final : public OwnedValue {
   // differ in their past, and will not in their future, tend to save the same bytes.
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
+  size_t CountBytes() const override;
+  // A patch leaves out the rows and the candidates that were saved before.
+  void NoteChanges(size_t most_bytes) override;
+  bool CanPatch() const override { return saved_ != nullptr; }
+  void SavePatch(ByteWriter& out) const override;
+  void ApplyPatch(ByteReader& in) override;
 
  private:
   using Call = OverLayout::Call;
@@ -78,6 +85,13 @@ class OverScan final : public OwnedValue {
     size_t CandidatesBefore(int64_t position) const;
   };
 
+  // How far it was when it was saved.
+  struct Saved {
+    int64_t first;
+    int64_t end;
+    int64_t groups;
+  };
+
   int64_t End() const { return first_ + static_cast<int64_t>(rows_.Size()); }
   const Row& At(int64_t position) const { return rows_[position - first_]; }
   int64_t TimeAt(int64_t position) const { return layout_.format.Integer(*At(position).record, *layout_.time); }
@@ -101,6 +115,9 @@ class OverScan final : public OwnedValue {
   int64_t FirstNeededRow(const Call& call, const Lane& lane) const;
   void ForgetCandidates(const Call& call, Lane& lane) const;
   int64_t FirstExcluded(const Call& call) const;
+  // The rows before `from` are left out.
+  void SaveFrom(int64_t from, bool is_patch, ByteWriter& out) const;
+  void RestoreRest(bool is_patch, ByteReader& in);
 
   const OverLayout& layout_;
   Fifo<Row> rows_;
@@ -114,6 +131,7 @@ class OverScan final : public OwnedValue {
   Payload sliding_;  // Not saved: the rows that it covers are.
   int64_t ready_time_ = kDawn;
   int64_t awaited_ = kNever;
+  std::unique_ptr<Saved> saved_;
 };
 
 }  // namespace tailrace

@@ -17,6 +17,11 @@ std::unique_ptr<Record[]> MakeRecord(std::string_view bytes) {
   return record;
 }
 
+// The others drop their oldest.
+bool KeepsFirstCandidates(const OverLayout::Call& call) {
+  return call.method != Method::kNeighbour && call.StartsAtFirstRow() && call.function != Function::kLastValue;
+}
+
 }  // namespace
 
 void OverScan::Forget(bool peers_may_come) {
@@ -97,13 +102,50 @@ void OverScan::Prefetch(size_t depth) const {
   for (const Lane& lane : lanes_) __builtin_prefetch(std::to_address(lane.candidates.begin()));
 }
 
-// Positions and groups are saved as distances from the last. All positions before the first row are alike to a frame.
+size_t OverScan::CountBytes() const {
+  const size_t row = rows_.Empty() ? 0 : sizeof(Row) + sizeof(Record) + rows_.Back().record->Bytes().size();
+  size_t bytes = sizeof *this + rows_.Size() * row + running_.CountBytes() + sliding_.CountBytes();
+  for (const Lane& lane : lanes_) bytes += sizeof lane + lane.candidates.Size() * sizeof(Candidate);
+  return bytes;
+}
+
 void OverScan::Save(ByteWriter& out) const {
-  const auto put_position = [&](int64_t position) { out.Put(End() - std::max(position, first_ - 1)); };
   out.Put<int64_t>(layout_.needs_position ? first_ : 1);
   out.Put<int64_t>(layout_.needs_group_number ? groups_ : 0);
-  out.Put<uint64_t>(rows_.Size());
-  for (const Row& row : rows_) {
+  SaveFrom(first_, /*is_patch=*/false, out);
+}
+
+void OverScan::Restore(ByteReader& in) {
+  first_ = in.Get<int64_t>();
+  groups_ = in.Get<int64_t>();
+  RestoreRest(/*is_patch=*/false, in);
+}
+
+void OverScan::NoteChanges(size_t most_bytes) {
+  saved_ = std::make_unique<Saved>(Saved{first_, End(), groups_});
+  running_.NoteChanges(most_bytes);
+}
+
+void OverScan::SavePatch(ByteWriter& out) const {
+  out.Put(first_ - saved_->first);
+  out.Put(groups_ - saved_->groups);
+  SaveFrom(saved_->end, /*is_patch=*/true, out);
+}
+
+void OverScan::ApplyPatch(ByteReader& in) {
+  const auto dropped = in.Get<int64_t>();
+  rows_.Pop(std::min<size_t>(dropped, rows_.Size()));
+  first_ += dropped;
+  groups_ += in.Get<int64_t>();
+  RestoreRest(/*is_patch=*/true, in);
+}
+
+// Positions and groups are saved as distances from the last. All positions before the first row are alike to a frame.
+void OverScan::SaveFrom(int64_t from, bool is_patch, ByteWriter& out) const {
+  const auto put_position = [&](int64_t position) { out.Put(End() - std::max(position, first_ - 1)); };
+  out.Put<uint64_t>(End() - std::max(from, first_));
+  for (int64_t position = std::max(from, first_); position < End(); ++position) {
+    const Row& row = At(position);
     out.Put(row.record->Bytes());
     out.Put(groups_ - row.group);
   }
@@ -124,19 +166,20 @@ void OverScan::Save(ByteWriter& out) const {
       put_position(lane.accumulated[piece].begin);
       put_position(lane.accumulated[piece].end);
     }
-    if (call.HasCandidates()) out.Put<uint64_t>(lane.candidates.Size());
-    for (const Candidate& candidate : lane.candidates) {
+    if (!call.HasCandidates()) continue;
+    const size_t known = is_patch && !KeepsFirstCandidates(call) ? lane.CandidatesBefore(from) : 0;
+    if (is_patch) out.Put<uint64_t>(known);
+    out.Put<uint64_t>(lane.candidates.Size() - known);
+    for (const Candidate& candidate : std::span(lane.candidates.begin(), lane.candidates.end()).subspan(known)) {
       put_position(candidate.position);
       out.Put(candidate.value);
     }
   }
-  running_.Save(out);
+  running_.Save(out, is_patch);
 }
 
-void OverScan::Restore(ByteReader& in) {
+void OverScan::RestoreRest(bool is_patch, ByteReader& in) {
   const auto get_position = [&] { return End() - in.Get<int64_t>(); };
-  first_ = in.Get<int64_t>();
-  groups_ = in.Get<int64_t>();
   for (auto left = in.Get<uint64_t>(); left > 0; --left) {
     std::unique_ptr<Record[]> owned = MakeRecord(in.Get<std::string_view>());
     const Record* record = owned.get();
@@ -156,7 +199,9 @@ void OverScan::Restore(ByteReader& in) {
     }
     for (size_t piece = 0; piece < call.SavedPieces(); ++piece)
       lane.accumulated[piece] = {get_position(), get_position()};
-    for (auto left = call.HasCandidates() ? in.Get<uint64_t>() : 0; left > 0; --left) {
+    if (!call.HasCandidates()) continue;
+    if (is_patch) lane.candidates.Pop(lane.candidates.Size() - in.Get<uint64_t>());
+    for (auto left = in.Get<uint64_t>(); left > 0; --left) {
       lane.candidates.Push({get_position(), in.Get<std::string>()});
     }
   }

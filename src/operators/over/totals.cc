@@ -54,9 +54,9 @@ OverSummary OverTotals::Summarize(OverWalk walk) const {
   return summary;
 }
 
-void OverTotals::Save(ByteWriter& out) const {
+void OverTotals::Save(ByteWriter& out, bool may_patch) const {
   out.Put(rows_);
-  accumulators_.Save(out);
+  accumulators_.Save(out, may_patch);
 }
 
 void OverTotals::Restore(ByteReader& in) {

@@ -32,7 +32,8 @@ class OverTotals {
   // first_value and the like are not accumulated, but found by a short walk.
   OverSummary Summarize(OverWalk walk) const;
 
-  void Save(ByteWriter& out) const;
+  void Save(ByteWriter& out, bool may_patch = false) const;
+  const Payload& Accumulators() const { return accumulators_; }
   void Restore(ByteReader& in);
 
  private:
