@@ -203,7 +203,7 @@ TEST(Over, SavesALargePartitionAsPatches) {
   OverCall distinct = MakeCall(Function::kAggregate, {}, AggregateKind::kCount);
   distinct.aggregate.distinct = true;
   const OverCall calls[] = {MakeCall(Function::kAggregate, FrameOf(Frame::Unit::kRows, 150, 2), AggregateKind::kMax),
-                            MakeCall(Function::kFirstValue, FrameOf(Frame::Unit::kRange, 150, 0)),
+                            MakeCall(Function::kFirstValue, FrameOf(Frame::Unit::kRows, 150, 0)),
                             IgnoringNulls(MakeCall(Function::kLastValue, FrameOf(Frame::Unit::kGroups, 150, 1))),
                             distinct};
   for (size_t i = 0; i < 2 * std::size(calls); ++i) {
