@@ -24,9 +24,8 @@ IN_ORDER = {
 IN_ANY_ORDER = {
     "join": "SELECT b.price, b.extra, a.seller FROM bid b JOIN auction a ON b.auction = a.id WHERE a.category = 10",
     "outer_join": "SELECT b.price, a.seller FROM bid b LEFT JOIN auction a ON b.auction = a.id AND a.category = 10",
-    "interval_join": """SELECT b.price, a.id FROM bid b FULL JOIN auction a
-        ON b.bidder = a.seller AND b.price < 120
-        AND b.dateTime BETWEEN a.dateTime AND a.dateTime + INTERVAL '8' SECOND""",
+    "interval_join": """SELECT b.price, b.extra, a.id FROM bid b FULL JOIN auction a ON b.auction = a.id
+        AND a.dateTime BETWEEN b.dateTime AND b.dateTime + INTERVAL '8' SECOND""",
     "table_read_while_written": """CREATE TABLE t (id BIGINT PRIMARY KEY, twice BIGINT);
         CREATE MATERIALIZED VIEW v AS SELECT id, twice + 1 FROM t;
         INSERT INTO t SELECT i, 2 * i FROM generate_series(1, 10000) AS s(i);
