@@ -28,6 +28,6 @@ struct OutputOptions {
 int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, const OutputOptions& output);
 int ShellCommand(EngineOptions options, const OutputOptions& output);
 int CheckCommand(const std::vector<Script>& scripts, EngineOptions options);
-int TestCommand(const std::vector<Script>& files, EngineOptions options);
+int TestCommand(const std::vector<Script>& files, EngineOptions options, bool restarts_every_statement);
 
 }  // namespace tailrace

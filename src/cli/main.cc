@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "connectors/options.h"
 #include "connectors/text_converter.h"
 
 namespace tailrace {
@@ -63,6 +64,10 @@ struct Arguments {
   std::string format;
   OutputOptions output;
   std::string on_error;
+  DataOptions data;
+  std::string at_end;
+  std::string checkpoint_interval;
+  bool restarts_every_statement = false;
   EngineOptions engine{.threads = AvailableCores()};
 };
 
@@ -86,6 +91,43 @@ void AddEngineOptions(CLI::App& command, Arguments& arguments) {
       ->check(CLI::Range(size_t{1}, size_t{1} << 60));
   command.add_flag("--keep-state", arguments.engine.keep_state,
                    "Free no state as time passes, to see that no result changes");
+}
+
+void AddDataOptions(CLI::App& command, Arguments& arguments) {
+  CLI::Option* data = command
+                          .add_option("--data", arguments.data.folder,
+                                      "Keep definitions, state and positions in this folder, and go on from there")
+                          ->type_name("DIR")
+                          ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
+  command
+      .add_option("--at-end", arguments.at_end,
+                  "At the end of the input, close all windows or hold them for the next run")
+      ->check(CLI::IsMember({"close", "hold"}));
+  command
+      .add_option("--checkpoint-interval", arguments.checkpoint_interval, "Such as 500ms or '1 minute'. Default: 10s")
+      ->needs(data);
+  command
+      .add_flag("--skip-replay", arguments.data.skips_replay,
+                "After a crash, leave out the rows since the last checkpoint")
+      ->needs(data);
+  command.add_flag("--allow-state-loss", arguments.engine.may_lose_state,
+                   "Change a definition even if its state cannot be built again");
+}
+
+// Throws if they do not go together.
+void ApplyDataOptions(Arguments& arguments) {
+  DataOptions& data = arguments.data;
+  if (data.folder.empty()) {
+    if (arguments.at_end == "hold") throw CLI::RequiresError("--at-end hold", "--data");
+    return;
+  }
+  if (!arguments.at_end.empty()) data.at_end = arguments.at_end == "hold" ? AtEnd::kHold : AtEnd::kClose;
+  if (!arguments.checkpoint_interval.empty()) {
+    const std::vector<ast::Option> option = {{"--checkpoint-interval", arguments.checkpoint_interval}};
+    data.checkpoint_interval = *Options(option).Duration(option[0].name);
+  }
+  arguments.engine.data = data;
+  if (!data.is_dry_run) arguments.engine.spill.folder = data.folder + "/spill";
 }
 
 void AddOutputOptions(CLI::App& command, Arguments& arguments) {
@@ -131,16 +173,21 @@ int Main(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Arguments arguments;
   AddEngineOptions(app, arguments);
+  AddDataOptions(app, arguments);
   AddOutputOptions(app, arguments);
 
   CLI::App& shell = *app.add_subcommand("shell", "Open an interactive prompt; this is the default");
   AddEngineOptions(shell, arguments);
+  AddDataOptions(shell, arguments);
   AddOutputOptions(shell, arguments);
   shell.footer(kShellExamples);
 
   CLI::App& run = *app.add_subcommand("run", "Run a script, until its inputs end");
   AddScriptOptions(run, arguments);
   AddEngineOptions(run, arguments);
+  AddDataOptions(run, arguments);
+  run.add_flag("--dry-run", arguments.data.is_dry_run, "Say what the script would keep and rebuild, and change nothing")
+      ->needs("--data");
   AddOutputOptions(run, arguments);
   run.footer(kRunExamples);
 
@@ -153,6 +200,8 @@ int Main(int argc, char** argv) {
   AddEngineOptions(test, arguments);
   test.add_flag("--restart-every-step", arguments.engine.restart_every_step,
                 "Save and restore all state after each step");
+  test.add_flag("--restart-every-statement", arguments.restarts_every_statement,
+                "Use a data folder, and open it anew after each statement");
   test.add_flag("--evict-every-step", arguments.engine.spill.evicts_all, "Move all state to disk after each step");
   test.footer(kTestExamples);
   // Last, since a subcommand would inherit it. ExplainStrayArgument has more to say about them.
@@ -170,6 +219,7 @@ int Main(int argc, char** argv) {
     if ((run.parsed() || check.parsed()) && arguments.paths.empty() && arguments.commands.empty()) {
       throw CLI::RequiredError("A script or -c 'SQL'");
     }
+    ApplyDataOptions(arguments);
     for (const std::string& path : arguments.paths)
       scripts.push_back({path, ScriptText(ReadWholeFile(LocalFileSystem(), path))});
   } catch (const CLI::ParseError& error) {
@@ -185,7 +235,7 @@ int Main(int argc, char** argv) {
 
   HandleSignals();
   if (check.parsed()) return CheckCommand(scripts, arguments.engine);
-  if (test.parsed()) return TestCommand(scripts, arguments.engine);
+  if (test.parsed()) return TestCommand(scripts, arguments.engine, arguments.restarts_every_statement);
   if (run.parsed()) return RunCommand(scripts, arguments.engine, arguments.output);
   return ShellCommand(arguments.engine, arguments.output);
 }

@@ -22,16 +22,21 @@ int Attempt(Terminal& terminal, const Script& script, const std::function<void()
 
 int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, const OutputOptions& output) {
   Terminal terminal(output);
+  std::vector<std::vector<ast::Statement>> parsed;
+  std::vector<const ast::Statement*> all;
   Engine engine(options, LocalDisk(), SystemClock(), terminal);
   Script current;
   const int status = Attempt(terminal, current, [&] {
-    std::vector<std::vector<ast::Statement>> parsed;
     for (const Script& script : scripts) parsed.push_back(ParseScript((current = script).text));
     OverwriteCheck overwrites(LocalFileSystem());
     for (size_t i = 0; i < scripts.size(); ++i) {
       current = scripts[i];
       for (const ast::Statement& statement : parsed[i]) overwrites.See(statement);
     }
+    for (const std::vector<ast::Statement>& statements : parsed) {
+      for (const ast::Statement& statement : statements) all.push_back(&statement);
+    }
+    engine.Open(all);
     for (size_t i = 0; i < scripts.size(); ++i) {
       current = scripts[i];
       for (const ast::Statement& statement : parsed[i]) engine.Execute(statement);

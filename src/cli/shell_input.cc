@@ -147,11 +147,10 @@ int RunInteractiveShell(Shell& shell, FILE* terminal) {
   const ShellSignals signals(fileno(terminal));
   std::fputs("Tailrace " TAILRACE_VERSION ". Type \\? for help, and \\q to quit.\n", terminal);
   std::fflush(terminal);
-  if (!Device(fileno(terminal)).escapes) {
-    ConversePlainly(shell, terminal);
-  } else {
-    ConverseInEditor(shell, fileno(terminal));
-  }
+  const bool is_sound = shell.Attempt([&] {  // Not if the data folder has failed.
+    Device(fileno(terminal)).escapes ? ConverseInEditor(shell, fileno(terminal)) : ConversePlainly(shell, terminal);
+  });
+  if (!is_sound) return kExitError;
   ClearInterrupt();
   if (!ShellSignals::EndRequested()) shell.Attempt([&] { shell.GetEngine().FinishSinks(); });
   return shell.Attempt([&] { shell.GetEngine().Shutdown(); }) || shell.Aborted() ? kExitDone : kExitError;
@@ -165,6 +164,7 @@ int ShellCommand(EngineOptions options, const OutputOptions& output) {
   options.outlives_errors = true;
   options.stdin_reader = "the shell";
   Shell shell(options, output);
+  if (!shell.Attempt([&] { shell.GetEngine().Open(); })) return kExitError;
   return options.interactive ? RunInteractiveShell(shell, terminal) : RunPipedShell(shell);
 }
 

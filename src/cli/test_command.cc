@@ -1,8 +1,11 @@
+#include <unistd.h>
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 #include <map>
 
 #include "base/calendar.h"
+#include "base/descriptor.h"
 #include "cli/commands.h"
 #include "cli/slt_file.h"
 #include "connectors/text_converter.h"
@@ -31,11 +34,38 @@ void Compare(const std::vector<SltRow>& rows, const SltRecord& record, std::stri
   throw Mismatch{fmt::format("expected:\n{}but got:\n{}", Indented(record.expected), Indented(lines))};
 }
 
+// In memory where the system has a place for that, since nothing in it has to outlast the test.
+struct ScratchFolder {
+  ScratchFolder() {
+    const bool has_memory = access("/dev/shm", W_OK) == 0;
+    path = (has_memory ? "/dev/shm" : std::filesystem::temp_directory_path()) / "tailrace-XXXXXX";
+    if (mkdtemp(path.data()) == nullptr) throw SystemError("create the folder", path);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  std::string path;
+};
+
 // Runs one file on an engine of its own, whose clock stands at 1970 until the file sets it.
 class SltRunner final : private Client {
  public:
-  SltRunner(std::string path, const EngineOptions& options)
-      : path_(std::move(path)), engine_(options, LocalDisk(), clock_, *this) {}
+  SltRunner(std::string path, const EngineOptions& options) : path_(std::move(path)), options_(options) { Open(); }
+
+  // By turns as after a crash, which leaves the journal to replay, and as after a clean stop.
+  void Reopen() {
+    if (!options_.data || engine_->InTransaction()) return;
+    constexpr int kCrashesPerStop = 3;
+    engine_->Acknowledge();
+    if (++restarts_ % (kCrashesPerStop + 1) == 0) engine_->Shutdown();
+    const Settings settings = engine_->GetSettings();
+    Open();
+    engine_->SetSettings(settings);
+  }
 
   void Run(const SltRecord& record) {
     const std::string& kind = record.words[0];
@@ -44,10 +74,10 @@ class SltRunner final : private Client {
     if (kind == "statement") return Execute(record.body);
     if (kind == "query") return Query(record, argument);
     if (kind == "include") return Include(record.WordsFrom(1));
-    if (kind == "feed") return engine_.Feed({argument}, record.body);
+    if (kind == "feed") return engine_->Feed({argument}, record.body);
     if (kind == "clock") return SetClock(record.WordsFrom(1));
     if (kind == "expect") return Expect(record, argument);
-    if (kind == "restart") return engine_.Restart();
+    if (kind == "restart") return engine_->Restart();
     if (kind != "hash-threshold") throw Mismatch{fmt::format("unknown record \"{}\"\n", kind)};
   }
 
@@ -59,22 +89,27 @@ class SltRunner final : private Client {
     return MakeCollectingWriter(result_);
   }
   void Notice(const std::string& /*text*/) override {}
+  std::shared_ptr<Wave> MemoryOfSink(int64_t number) override {
+    return sinks_.try_emplace(number, std::make_shared<Wave>()).first->second;
+  }
+
+  void Open() { engine_.emplace(options_, LocalDisk(), clock_, static_cast<Client&>(*this)).Open(); }
 
   void Execute(std::string_view sql, std::string_view name = {}) {
     try {
-      for (const ast::Statement& statement : ParseScript(sql)) engine_.Execute(statement);
+      for (const ast::Statement& statement : ParseScript(sql)) engine_->Execute(statement);
     } catch (const Error& error) {
       if (error.state == sqlstate::kInterrupted) throw;
-      engine_.FailTransaction();
+      engine_->FailTransaction();
       throw Mismatch{Describe(error, sql, name)};
     }
   }
 
   void ExpectError(const SltRecord& record) {
     try {
-      for (const ast::Statement& statement : ParseScript(record.body)) engine_.Execute(statement);
+      for (const ast::Statement& statement : ParseScript(record.body)) engine_->Execute(statement);
     } catch (const Error& error) {
-      engine_.FailTransaction();
+      engine_->FailTransaction();
       const std::string said = Describe(error);
       if (said.find(record.WordsFrom(2)) != std::string::npos) return;
       throw Mismatch{fmt::format("expected an error with \"{}\", but got:\n{}", record.WordsFrom(2), said)};
@@ -101,9 +136,9 @@ class SltRunner final : private Client {
     const std::string beside = path_.substr(0, path_.rfind('/') + 1) + name;
     const std::string path = LocalFileSystem().Status(beside) ? beside : name;
     const std::string sql = ScriptText(ReadWholeFile(LocalFileSystem(), path));
-    engine_.SetConnecting(false);
+    engine_->SetConnecting(false);
     Execute(sql, path);
-    engine_.SetConnecting(true);
+    engine_->SetConnecting(true);
   }
 
   void SetClock(const std::string& text) {
@@ -113,11 +148,11 @@ class SltRunner final : private Client {
     if (!time) throw Mismatch{fmt::format("{} is not a timestamp\n", Excerpt(text))};
     if (time->Instant({}) < clock_.Now()) throw Mismatch{"the clock cannot go back\n"};
     clock_.Set(time->Instant({}));
-    engine_.Tick();
+    engine_->Tick();
   }
 
   void Expect(const SltRecord& record, const std::string& name) {
-    const Engine::Look look = engine_.LookAt({name});
+    const Engine::Look look = engine_->LookAt({name});
     std::map<SltRow, int64_t> counts;
     for (const Batch& batch : look.rows) {
       const std::string types(look.schema.size(), 'T');
@@ -143,7 +178,10 @@ class SltRunner final : private Client {
 
   std::string path_;
   ManualClock clock_{0};
-  Engine engine_;
+  EngineOptions options_;
+  std::map<int64_t, std::shared_ptr<Wave>> sinks_;
+  std::optional<Engine> engine_;
+  int restarts_ = 0;
   std::shared_ptr<Wave> result_;
   size_t result_columns_ = 0;
   TimeZone zone_;
@@ -152,17 +190,20 @@ class SltRunner final : private Client {
 
 }  // namespace
 
-int TestCommand(const std::vector<Script>& files, EngineOptions options) {
+int TestCommand(const std::vector<Script>& files, EngineOptions options, bool restarts_every_statement) {
   options.mode = EngineOptions::Mode::kTest;
   size_t passed = 0;
   size_t failed = 0;
   for (const Script& file : files) {
+    std::optional<ScratchFolder> folder;
+    if (restarts_every_statement) options.data = DataOptions{.folder = folder.emplace().path, .has_threads = false};
     SltRunner runner(file.name, options);
     for (const SltRecord& record : ParseSlt(file.text)) {
       if (record.words[0] == "halt") break;
       std::string problem;
       try {
         runner.Run(record);
+        runner.Reopen();
       } catch (const Mismatch& mismatch) {
         problem = mismatch.text;
       } catch (const Error& error) {

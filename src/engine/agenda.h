@@ -16,6 +16,8 @@ class Agenda {
  public:
   // Dataflows are numbered in the order of their creation, so each comes after the views that it reads.
   int64_t NextNumber() { return ++numbered_; }
+  int64_t LastNumber() const { return numbered_; }
+  void GoOnFrom(int64_t last_number) { numbered_ = last_number; }
 
   // For the step in progress.
   void Add(int64_t number, Dataflow& dataflow) {
@@ -26,6 +28,7 @@ class Agenda {
     std::erase_if(due_, [&](const auto& entry) { return entry.first == number; });
     std::ranges::make_heap(due_, std::greater<>());
   }
+  void Clear() { due_.clear(); }
   bool Empty() const { return due_.empty(); }
   // The oldest.
   Dataflow& Take() {

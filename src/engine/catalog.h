@@ -27,7 +27,8 @@ struct CatalogEntry {
 
   ast::ObjectKind kind;
   std::string name;
-  std::string definition;  // The CREATE statement as written.
+  std::string definition;                                      // The CREATE statement as written.
+  std::vector<std::shared_ptr<const Definition>> definitions;  // With a data folder. Only a rule has several.
   std::set<std::string> reads;
 
   PlanPtr plan;                          // What its name stands for in a query. Null if it has no rows to read.

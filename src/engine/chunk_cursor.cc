@@ -1,5 +1,6 @@
 #include "engine/chunk_cursor.h"
 
+#include <algorithm>
 #include "data/value_text.h"
 
 namespace tailrace {
@@ -25,6 +26,11 @@ std::optional<size_t> ChunkCursor::RowsBeforeProblem(const std::vector<bool>& co
     if (columns[decoded.bad_cells[i].column]) row = decoded.bad_cells[i].row;
   }
   return row == SIZE_MAX ? std::nullopt : std::optional(row - row_);
+}
+
+void ChunkCursor::Skip(size_t rows, size_t bad_records) {
+  TakeRows(std::min(rows, RowsLeft()));
+  record_ = std::min(bad_records, chunk_.decoded.bad_records.size());
 }
 
 ChunkCursor::Piece ChunkCursor::TakeRows(size_t count) {

@@ -25,6 +25,13 @@ class ChunkCursor {
   // How many rows come before the next bad record, or the next bad cell in one of `columns`. Nothing if none is left.
   std::optional<size_t> RowsBeforeProblem(const std::vector<bool>& columns) const;
 
+  const std::string& Partition() const { return chunk_.partition; }
+  const std::optional<std::string>& Bookmark() const { return chunk_.bookmark; }
+  size_t RowsTaken() const { return row_; }
+  size_t BadRecordsTaken() const { return record_; }
+  // At most so many from the start, which an earlier run has taken.
+  void Skip(size_t rows, size_t bad_records);
+
   Piece TakeRows(size_t count);
   // The bad records up to the next row.
   std::vector<Rejection> TakeBadRecords();

@@ -43,6 +43,9 @@ class Client {
   // The default of the option escape_formulas.
   virtual bool EscapesFormulas() const { return false; }
 
+  // Where a sink writes in a test.
+  virtual std::shared_ptr<Wave> MemoryOfSink(int64_t /*number*/) { return std::make_shared<Wave>(); }
+
   // The rest is for a client that a person looks at.
 
   // Whether results are laid out to be read, and not to be parsed.

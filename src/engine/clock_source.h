@@ -15,9 +15,6 @@ class ClockSource final : public Source {
   void Detach(Inlet& inlet) override { readers_.Remove(inlet); }
   Origins GetOrigins() override { return {}; }
 
-  bool HasReaders() const { return readers_.HasReaders(); }
-  void End() { readers_.Announce({.ended = true}); }
-
  private:
   Publisher readers_{0};
 };

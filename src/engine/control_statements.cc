@@ -9,15 +9,15 @@ void Execute(const ast::Transaction& statement, Session& session) {
   using State = Transaction::State;
   Transaction& transaction = session.transaction;
   if (statement.kind == ast::Transaction::Kind::kBegin) {
-    if (transaction.state == State::kOpen) session.client.Notice("there is already a transaction in progress");
+    if (transaction.state == State::kOpen) session.Notice("there is already a transaction in progress");
     transaction.state = State::kOpen;
     return;
   }
-  if (transaction.state == State::kImplicit) session.client.Notice("there is no transaction in progress");
+  if (transaction.state == State::kImplicit) session.Notice("there is no transaction in progress");
   if (statement.kind == ast::Transaction::Kind::kRollback) {
     transaction.Rollback();
   } else if (transaction.state == State::kFailed) {
-    session.client.Notice("the transaction had failed, and was rolled back");
+    session.Notice("the transaction had failed, and was rolled back");
   }
   transaction.state = State::kImplicit;
 }
@@ -39,6 +39,8 @@ void Execute(const ast::Advance& advance, Session& session) {
   feed->AdvanceTo(BindConstant(advance.time, type, "ADVANCE", session.zone, session.runtime.now).Get<int64_t>(0));
   if (session.OnlyChecks()) return;
   if (!stream.connector) session.scheduler.MakeWayFor(*feed);
+  // The journal has the watermark that a step ends with, but the rows of this one go by the new one from the start.
+  if (stream.connector && session.keeper) session.keeper->NoteDefinition();
   session.scheduler.Step();
 }
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/cancel.h"
+#include "engine/recovery/keeper.h"
 #include "engine/rejected.h"
 #include "engine/sharing/fragment.h"
 #include "operators/error_output.h"
@@ -46,7 +47,7 @@ Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output
       piece_(std::move(piece)),
       output_(std::move(output)),
       runtime_(runtime),
-      number_(runtime.agenda.NextNumber()),
+      number_(piece_.number ? *piece_.number : runtime.agenda.NextNumber()),
       started_at_(runtime.now),
       limits_(runtime.work_limits),
       origins_(OriginsOf(*piece_.whole)),
@@ -58,7 +59,8 @@ Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output
   }
   piece_.surroundings.timed_exactly = output_->IsAnalysis();
   Build();
-  if (runtime.options.mode == EngineOptions::Mode::kTest) state_->Track(*(image_ = std::make_unique<StateImage>()));
+  if (piece_.is_kept) kept_ = runtime.keeper->Keep(number_);
+  if (!runtime.IsRebuilding()) Track();
   if (GetPlan().lifetime == Lifetime::kFixed) return;
   if (ActsOnTime(OwnPlan())) FollowTime();
   output_->OnNeedOfTime([this] { FollowTime(); });
@@ -97,6 +99,14 @@ void Dataflow::Build() {
   }
 }
 
+void Dataflow::Track() {
+  if (kept_) {
+    kept_->Track(*state_);
+  } else if (runtime_.options.mode == EngineOptions::Mode::kTest) {
+    state_->Track(*(image_ = std::make_unique<StateImage>()));
+  }
+}
+
 void Dataflow::FollowTime() {
   if (std::exchange(follows_time_, true)) return;
   std::ranges::for_each(inlets_, &Inlet::FollowTime);
@@ -104,6 +114,7 @@ void Dataflow::FollowTime() {
 }
 
 void Dataflow::Restart() {
+  if (!image_) return;
   const std::string heads = StateImage::Capture(*state_, Workers());
   Build();
   state_->Restore(heads, *image_, Workers());
@@ -155,6 +166,13 @@ void Dataflow::SetParts(std::vector<std::shared_ptr<Fragment>> parts, std::vecto
   if (finished_) StopUnusedParts();
 }
 
+std::vector<Dataflow*> Dataflow::WithParts() {
+  std::vector<Dataflow*> all;
+  for (const std::shared_ptr<Fragment>& part : parts_) all.push_back(&part->GetDataflow());
+  all.push_back(this);
+  return all;
+}
+
 void Dataflow::StopUnusedParts() { std::ranges::for_each(parts_, &Fragment::StopIfUnused); }
 
 void Dataflow::SetForeground(bool foreground) {
@@ -177,7 +195,7 @@ void Dataflow::Advance() {
   }
   if (!(failure_ || abandoned_) || awake_ || foreground_) return;
   Build();  // Frees the state.
-  if (image_) state_->Track(*(image_ = std::make_unique<StateImage>()));
+  Track();
   Release();
 }
 
@@ -203,9 +221,15 @@ void Dataflow::SetAside(const Error& error) {
   const bool is_reported_by_others = foreground_ || fragment_ != nullptr;
   failure_ = is_reported_by_others ? error : error.In(name_ + " was set aside");
   if (!is_reported_by_others) runtime_.world.notice(failure_->message);
+  if (kept_) runtime_.keeper->Record().failures.emplace_back(number_, SavedError::Of(error));
   Wake();  // To detach it, which cannot be done while a source goes through its readers.
   output_->Fail(error);
   StopUnusedParts();
+}
+
+void Dataflow::EndInlet(size_t place) {
+  if (kept_) runtime_.keeper->Record().endings.emplace_back(number_, place);
+  inlets_.at(place).End();
 }
 
 void Dataflow::Abandon() {
@@ -262,7 +286,7 @@ int64_t Dataflow::ClaimArrivals(size_t count) {
 }
 
 void Dataflow::Reject(const Rejection& rejection) {
-  if (finished_) return;
+  if (finished_ || runtime_.IsReplaying()) return;
   if (fragment_ != nullptr) return fragment_->Reject(rejection);
   if (origins_.policy == ErrorPolicy::kNone) {
     throw rejection.position.empty() ? rejection.error : rejection.error.In(rejection.position);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "engine/inlet.h"
+#include "engine/recovery/checkpointer.h"
 #include "engine/runtime.h"
 #include "engine/sharing/link.h"
 #include "operators/graph.h"
@@ -19,6 +20,8 @@ class Output : public Consumer {
   virtual void CreateState(StateStore& /*state*/) {}
   // The engine is about to wait or to stop.
   virtual void Release() {}
+  // When it wants that even if nothing happens.
+  virtual int64_t ReleaseTime() const { return kNever; }
   // Whether it has to hear of every wait, and not only of the first after it has run.
   virtual bool WatchesTerminal() const { return false; }
   // The dataflow has been set aside, and nothing more will come.
@@ -31,7 +34,13 @@ class Output : public Consumer {
   // Whether the query runs for the sake of its figures.
   virtual bool IsAnalysis() const { return false; }
   virtual size_t RowsWritten() const { return 0; }
+  // For a checkpoint: all that is not in its containers. Those have been restored by then.
+  virtual std::string Save() const { return {}; }
+  virtual void Restore(std::string_view /*saved*/) {}
 };
+
+// For saved state that another plan has written.
+[[noreturn]] void ThrowMisfit(const std::string& name);
 
 // The operators of a query or of a fragment, their state, and an inlet or a link for each leaf.
 class Dataflow final : private OperatorContext, private Consumer {
@@ -56,6 +65,18 @@ class Dataflow final : private OperatorContext, private Consumer {
   static void StartTogether(std::span<Dataflow* const> dataflows);
   // For an output that reads those itself.
   void StartWithoutStoredRows();
+  // In place of Start, for one of an earlier run. Once all are attached, all get their wiring, and then their state.
+  void Reattach();
+  void RestoreWiring(const DataflowRecord& record);
+  void Restore(const DataflowRecord& record);
+  DataflowRecord Save() const;
+  int64_t Number() const { return number_; }
+  bool IsKept() const { return kept_ != nullptr; }
+  // Whether this run answers for it, and so may end its inputs. It is so unless it comes from an earlier run.
+  bool IsClaimed() const { return is_claimed_; }
+  void Claim() { is_claimed_ = true; }
+  void EndInlet(size_t place);
+
   bool Started() const { return started_; }
   bool HasRunSinceStart() const { return has_run_; }
   // Puts it on the agenda of the step in progress.
@@ -85,6 +106,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   // All the fragments that a query reads at any remove, each after those that it reads.
   void SetParts(std::vector<std::shared_ptr<Fragment>> parts, std::vector<Use> uses);
   const std::vector<std::shared_ptr<Fragment>>& Parts() const { return parts_; }
+  std::vector<Dataflow*> WithParts();
   const std::vector<Use>& Uses() const { return uses_; }
   const std::vector<std::unique_ptr<Link>>& Links() const { return piece_.links; }
   // Null if the node is not the leaf of a link.
@@ -110,6 +132,8 @@ class Dataflow final : private OperatorContext, private Consumer {
 
  private:
   void Build();
+  void Track();
+  uint64_t Layout() const;
   void FollowTime();
   void AdvanceInlets();
   void StopUnusedParts();
@@ -147,6 +171,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   std::vector<Use> uses_;
 
   bool started_ = false;
+  bool is_claimed_ = true;
   bool follows_time_ = false;
   bool has_run_ = false;
   bool abandoned_ = false;
@@ -160,6 +185,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   int64_t last_output_at_ = started_at_;
   std::optional<WatermarkWait> first_wait_;
 
+  std::unique_ptr<KeptState> kept_;
   std::unique_ptr<StateImage> image_;  // In a test.
   std::unique_ptr<StateStore> state_;
   Cell* next_arrival_ = nullptr;

@@ -3,6 +3,7 @@
 
 #include "connectors/file_sink.h"
 #include "engine/materialized_view.h"
+#include "engine/recovery/kept_sink.h"
 #include "engine/session.h"
 #include "engine/stream.h"
 #include "runtime/memory.h"
@@ -34,7 +35,11 @@ void CreateStream(const ast::Create& create, CatalogEntry& entry, Session& sessi
   Resolver resolver(session);
   StreamDefinition definition = DefineStream(create, session.runtime, resolver, session.connecting);
   entry.reads = resolver.reads;
-  entry.plan = MakeScan(std::make_shared<Stream>(std::move(definition), session.runtime));
+  const auto stream = std::make_shared<Stream>(std::move(definition), session.runtime);
+  entry.plan = MakeScan(stream);
+  if (!session.definition || stream->Definition().connector) return;
+  stream->CurrentFeed()->Keep();  // Its watermark moves whether it is read or not.
+  session.scheduler.Watch(stream->CurrentFeed());
 }
 
 void CreateView(const ast::Create& create, CatalogEntry& entry, Session& session) {
@@ -67,6 +72,20 @@ void StopOverwrittenSink(const ast::Name& name, const std::string& emptied, Sess
   old->dataflow->SetAside(Error(sqlstate::kIo, "\"{}\" was emptied for a replacement that failed", emptied));
 }
 
+SinkWorld WorldOfSinks(Session& session) {
+  SinkWorld world{.disk = session.runtime.disk,
+                  .workers = session.workers,
+                  .now = [&session] { return session.runtime.now; },
+                  .notice = [&session](const std::string& text) { session.client.Notice(text); },
+                  .create = [&session](const std::string& path) { return session.CreateFile(path); }};
+  if (session.keeper) world.await_errands = [&session] { session.keeper->AwaitErrands(); };
+  return world;
+}
+
+std::unique_ptr<RowWriter> OpenSink(const SinkOpener& open, Session& session) {
+  return session.keeper ? KeepSink(open, WorldOfSinks(session).notice, session.runtime) : open(std::nullopt);
+}
+
 void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session) {
   const Options options(create.options, /*read_environment=*/!session.IsTest());
   std::vector<std::string> known = FileSink::OptionNames();
@@ -79,8 +98,8 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
 
   std::unique_ptr<RowWriter> writer;
   if (session.IsTest()) {
-    entry.sink_rows = std::make_shared<Wave>();
-    writer = MakeCollectingWriter(entry.sink_rows);
+    entry.sink_rows = session.client.MemoryOfSink(session.runtime.SinkNumber());
+    writer = OpenSink([&](const auto& history) { return MakeMemorySink(entry.sink_rows, history); }, session);
   } else {
     const FileSink sink(options, session.zone, session.client.EscapesFormulas());
     const std::string title = fmt::format("sink \"{}\"", entry.name);
@@ -90,12 +109,8 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     if (session.OnlyChecks()) return;
     const CatalogEntry* old = session.catalog.Find(create.name);
     if (old != nullptr && !old->dataflow->Finished()) old->dataflow->GetOutput().Release();
-    const SinkWorld world{.disk = LocalDisk(),
-                          .workers = session.workers,
-                          .now = [&clock = session.runtime.world.clock] { return clock.Now(); },
-                          .notice = session.runtime.world.notice,
-                          .create = [&session](const std::string& path) { return session.CreateFile(path); }};
-    writer = sink.Start(EnvelopeSchema(*entry.running_plan, envelope), world, std::nullopt);
+    const Schema schema = EnvelopeSchema(*entry.running_plan, envelope);
+    writer = OpenSink([&](const auto& history) { return sink.Start(schema, WorldOfSinks(session), history); }, session);
     // A glob can match the file only now that it exists.
     CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
   }
@@ -151,7 +166,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   session.CheckNoTransaction("CREATE");
   const CatalogEntry* old = session.catalog.Find(create.name);
   if (old != nullptr && create.if_not_exists) {
-    return session.client.Notice(fmt::format("relation \"{}\" already exists, skipping", old->name));
+    return session.Notice(fmt::format("relation \"{}\" already exists, skipping", old->name));
   }
   if (old != nullptr && !create.or_replace) {
     throw Error(sqlstate::kDuplicateTable, "relation \"{}\" already exists", old->name).At(create.name.offset);
@@ -165,7 +180,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   if (!entry.sink_path.empty()) entry.sink_file = session.runtime.world.files.Status(entry.sink_path);
   const bool replaces = old != nullptr;
   if (replaces) session.catalog.Remove({old->name});
-  session.catalog.Add(std::move(entry));
+  session.AddToCatalog(std::move(entry));
   if (replaces) session.scheduler.GetSharing().NarrowIndexes();
 }
 
@@ -176,7 +191,7 @@ void Execute(const ast::Drop& drop, Session& session) {
     const bool is_function = drop.kind == ast::ObjectKind::kFunction;
     const CatalogEntry* found = is_function ? session.catalog.FindFunction(name) : session.catalog.Find(name);
     if (found == nullptr && drop.if_exists) {
-      session.client.Notice(fmt::format("{} \"{}\" does not exist, skipping", KindName(drop.kind), name.text));
+      session.Notice(fmt::format("{} \"{}\" does not exist, skipping", KindName(drop.kind), name.text));
     } else if (found == nullptr && is_function) {
       throw Error(sqlstate::kUndefinedFunction, "function {} does not exist", name.text).At(name.offset);
     } else {
@@ -186,8 +201,16 @@ void Execute(const ast::Drop& drop, Session& session) {
   for (const CatalogEntry& entry : session.catalog.Entries()) {
     if (!drop.cascade && names.contains(entry.name)) session.catalog.CheckUnused(entry, names);
   }
+  if (session.keeper) {
+    const auto is_sink = [&](const std::string& name) {
+      return session.catalog.Get({name, /*quoted=*/true}).kind == ast::ObjectKind::kSink;
+    };
+    if (std::ranges::any_of(session.catalog.WithDependants(names), is_sink))
+      session.keeper->Checkpoint(/*is_last=*/true);
+    session.keeper->NoteDefinition();
+  }
   for (const std::string& name : session.catalog.Remove(names)) {
-    session.client.Notice(fmt::format("drop cascades to \"{}\"", name));
+    session.Notice(fmt::format("drop cascades to \"{}\"", name));
   }
   session.scheduler.GetSharing().NarrowIndexes();
   ReturnFreeMemory(session.workers);

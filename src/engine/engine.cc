@@ -1,6 +1,9 @@
 #include "engine/engine.h"
 
+#include "base/cancel.h"
 #include "connectors/block_memory.h"
+#include "engine/recovery/reconciler.h"
+#include "engine/recovery/recovery.h"
 #include "engine/stream.h"
 #include "engine/writing.h"
 #include "runtime/memory.h"
@@ -8,6 +11,23 @@
 
 namespace tailrace {
 namespace {
+
+void ExecuteAndKeep(const ast::Statement& statement, Session& session) {
+  session.keeper&& IsDefinition(statement) ? ExecuteDefinition(statement, session) : Dispatch(statement, session);
+}
+
+// What it shows has to be durable.
+bool ShowsResult(const ast::Statement& statement) {
+  const auto* copy = std::get_if<ast::Copy>(&statement.node);
+  return std::holds_alternative<ast::Run>(statement.node) || (copy != nullptr && copy->query);
+}
+
+bool EndsTransaction(const ast::Statement& statement) {
+  const auto* control = std::get_if<ast::Transaction>(&statement.node);
+  return control != nullptr && control->kind != ast::Transaction::Kind::kBegin;
+}
+
+}  // namespace
 
 void Dispatch(const ast::Statement& statement, Session& session) {
   const auto execute = [&](const auto& node) {
@@ -20,17 +40,27 @@ void Dispatch(const ast::Statement& statement, Session& session) {
   std::visit(execute, statement.node);
 }
 
-bool EndsTransaction(const ast::Statement& statement) {
-  const auto* control = std::get_if<ast::Transaction>(&statement.node);
-  return control != nullptr && control->kind != ast::Transaction::Kind::kBegin;
-}
-
-}  // namespace
-
 Engine::Engine(const EngineOptions& options, Disk& files, Clock& clock, Client& client)
     : session_(std::make_unique<Session>(options, files, clock, client)) {}
 
 Engine::~Engine() = default;
+
+void Engine::Open(std::span<const ast::Statement* const> script) {
+  Session& session = *session_;
+  if (!session.runtime.options.data) return;
+  Recover(session);
+  if (!script.empty()) reconciler_ = std::make_unique<Reconciler>(script, session);
+  if (session.keeper->Options().at_end != AtEnd::kClose && !session.IsTest()) return;
+  for (const CatalogEntry& entry : session.catalog.Entries()) Claim(entry, session);
+}
+
+void Engine::Acknowledge() {
+  Session& session = *session_;
+  if (!session.keeper) return;
+  const InterruptShield shield(/*up=*/true);
+  if (session.keeper->IsCutShort()) session.scheduler.Settle();
+  session.keeper->Acknowledge();
+}
 
 void Engine::Transact(const std::function<void()>& action, bool ends_transaction) {
   Transaction& transaction = session_->transaction;
@@ -44,11 +74,16 @@ void Engine::Transact(const std::function<void()>& action, bool ends_transaction
     session_->scheduler.Settle();
     session_->scheduler.RingTimers();
     action();
-    if (transaction.state == Transaction::State::kImplicit) transaction.Commit(session_->scheduler);
+    if (transaction.state == Transaction::State::kImplicit)
+      transaction.Commit(session_->scheduler, session_->runtime.keeper);
   } catch (...) {
     FailTransaction();
+    session_->when_durable.clear();
     throw;
   }
+  // A script waits for no answer, so its statements share their syncs.
+  if (session_->runtime.options.outlives_errors || !session_->when_durable.empty()) Acknowledge();
+  for (const std::function<void()>& show : std::exchange(session_->when_durable, {})) show();
   if (session_->runtime.rows_churned < kRowsWorthReturning) return;
   session_->runtime.rows_churned = 0;
   ReturnFreeMemory(session_->workers);
@@ -66,9 +101,16 @@ void Engine::FailTransaction() {
 void Engine::Execute(const ast::Statement& statement) {
   Session& session = *session_;
   try {
-    Transact([&] { Dispatch(statement, session); }, EndsTransaction(statement));
+    const auto execute = [&] {
+      if (session.keeper) session.keeper->CheckNotFailed();
+      if (session.keeper && ShowsResult(statement)) session.keeper->Acknowledge();
+      const bool changes_catalog = IsDefinition(statement) || std::holds_alternative<ast::Drop>(statement.node);
+      if (session.keeper && !changes_catalog) session.keeper->CheckpointIfNeeded();  // Before a table is written to.
+      reconciler_ ? reconciler_->Run(statement, ExecuteAndKeep) : ExecuteAndKeep(statement, session);
+    };
+    Transact(execute, EndsTransaction(statement));
   } catch (const ColumnsUnknown&) {
-    session.client.Notice("a statement was not checked, since its columns would be inferred from a pipe");
+    session.Notice("a statement was not checked, since its columns would be inferred from a pipe");
     if (const auto* create = std::get_if<ast::Create>(&statement.node)) session.unknown.push_back(create->name.text);
     if (const auto* define = std::get_if<ast::Define>(&statement.node))
       session.unknown.push_back(define->rule->name.text);
@@ -83,14 +125,10 @@ void Engine::EndStatements() {
   Session& session = *session_;
   if (std::exchange(session.transaction.state, Transaction::State::kImplicit) != Transaction::State::kImplicit) {
     session.transaction.Rollback();
-    session.client.Notice("the script ended inside a transaction, which was rolled back");
+    session.Notice("the script ended inside a transaction, which was rolled back");
   }
-  std::vector<std::shared_ptr<Table>> followed;
-  for (const CatalogEntry& entry : session.catalog.Entries()) {
-    if (entry.kind != ast::ObjectKind::kTable || !entry.RelationAs<Table>()->HasReaders()) continue;
-    followed.push_back(entry.RelationAs<Table>());
-  }
-  if (!followed.empty()) session.scheduler.RunStep([&] { std::ranges::for_each(followed, &Table::End); });
+  if (reconciler_) reconciler_->Report();
+  session.scheduler.EndInputs(Ending::kWritten);
 }
 
 void Engine::RunToEnd() {
@@ -100,17 +138,37 @@ void Engine::RunToEnd() {
 }
 
 void Engine::Shutdown() {
+  if (session_->runtime.options.data) return CloseFolder();
   session_->scheduler.ReportRejected();
   session_->scheduler.ReleaseOutputs();  // First, since after an interrupt the next line may throw.
   session_->scheduler.PublishRejected();
   session_->scheduler.ReleaseOutputs();
 }
 
+void Engine::CloseFolder() {
+  Session& session = *session_;
+  if (!session.keeper || session.keeper->GetPhase() != Keeper::Phase::kRunning) return;
+  const InterruptShield shield(/*up=*/true);
+  session.transaction.Rollback();
+  if (!session.keeper->IsCutShort() && !session.keeper->HasFailed()) {
+    session.scheduler.EmptyPipes();
+    session.scheduler.Settle();
+  }
+  session.scheduler.ReportRejected();
+  session.keeper->Close(/*is_in_a_hurry=*/InterruptPending());
+  session.scheduler.ReleaseOutputs();
+}
+
+Settings Engine::GetSettings() const { return session_->GetSettings(); }
+
+void Engine::SetSettings(const Settings& settings) { session_->SetSettings(settings); }
+
 void Engine::SetConnecting(bool connect) { session_->connecting = connect; }
 
 void Engine::Feed(const ast::Name& name, std::string_view csv) {
   Session& session = *session_;
   Transact([&] {
+    if (session.keeper) session.keeper->CheckpointIfNeeded();
     const WriteTarget target = OpenTarget(name, session);
     const FormatOptions format{.skip_rows = 0, .csv = CsvOptions::Strict(), .zone = session.zone};
     const Block block = CopyBlock(csv);

@@ -11,6 +11,7 @@
 namespace tailrace {
 
 class Catalog;
+class Reconciler;
 struct Session;
 
 // Runs the statements of a script, in order.
@@ -18,6 +19,10 @@ class Engine {
  public:
   Engine(const EngineOptions& options, Disk& files, Clock& clock, Client& client);
   ~Engine();
+
+  // Before anything else: takes up what is in the data folder, if there is one. If the statements are known, they are
+  // reconciled with that: see Reconciler. They have to outlive this.
+  void Open(std::span<const ast::Statement* const> script = {});
 
   // A query returns when its bounded input is drained; on other input it stays, and runs along with later statements.
   void Execute(const ast::Statement& statement);
@@ -53,6 +58,11 @@ class Engine {
   void Feed(const ast::Name& name, std::string_view csv);
   // Runs a step in which only time has passed.
   void Tick();
+  // What is left of the session when the engine is opened anew on its data folder.
+  Settings GetSettings() const;
+  void SetSettings(const Settings& settings);
+  // Returns when all so far is durable.
+  void Acknowledge();
   // Builds all operators anew from their saved state.
   void Restart();
   struct Look {
@@ -67,8 +77,10 @@ class Engine {
   void Transact(const std::function<void()>& action, bool ends_transaction = false);
   // No more will come: rolls back an open transaction, and ends the tables.
   void EndStatements();
+  void CloseFolder();
 
   std::unique_ptr<Session> session_;
+  std::unique_ptr<Reconciler> reconciler_;
 };
 
 }  // namespace tailrace

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "data/value_text.h"
+#include "engine/dataflow.h"
 #include "engine/inlet.h"
 #include "engine/rejected.h"
 #include "state/due_time.h"
@@ -21,9 +22,10 @@ Error LateError(const StreamDefinition& stream, int64_t time, int64_t watermark)
 
 }  // namespace
 
-Feed::Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime)
+Feed::Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime, int64_t number)
     : stream_(std::move(stream)),
       runtime_(runtime),
+      number_(number),
       names_(NamesOf(SchemaOf(stream_->columns))),
       readers_(stream_->columns.size()),
       started_(!stream_->connector),
@@ -40,15 +42,17 @@ void Feed::Add(Inlet& inlet) {
   readers_.Add(inlet, stream_->WithDependencies(reads));
   UpdateDemand();
   inlet.Announce(CurrentProgress());
+  if (is_resting_ && !inlet.Owner().IsKept()) inlet.End();
 }
 
 void Feed::Remove(Inlet& inlet) {
   readers_.Remove(inlet);
   UpdateDemand();
-  if (readers_.HasReaders() || !started_ || !stream_->connector || !stream_->connector->CanReread()) return;
+  if (readers_.HasReaders() || !HasBegun() || !stream_->connector || !stream_->connector->CanReread()) return;
+  is_abandoned_ = is_abandoned_ || !ended_;
   ended_ = true;  // The next query gets a pass of its own.
   cursor_.reset();
-  reader_.reset();
+  tap_.Close();
 }
 
 void Feed::UpdateDemand() {
@@ -58,7 +62,7 @@ void Feed::UpdateDemand() {
 
   // Chunks that were read ahead serve as long as they have every column that is read.
   const auto covers = [](bool decoded, bool read) { return decoded || !read; };
-  if (demand_ && reader_ && std::ranges::equal(decoded_, read_, covers)) return;
+  if (demand_ && tap_.GetReader() != nullptr && std::ranges::equal(decoded_, read_, covers)) return;
   decoded_ = read_;
   Demand demand{.complete = [stream = stream_, wanted = read_, now = runtime_.now](Decoded& decoded) {
     stream->Complete(decoded, wanted, now);
@@ -108,29 +112,39 @@ void Feed::AdvanceTo(int64_t time) { watermark_.AdvanceTo(time); }
 
 bool Feed::FetchChunk() {
   if (cursor_) return true;
-  std::optional<Chunk> chunk;
-  if (stream_->connector) {
-    if (!reader_) reader_ = stream_->connector->Open(stream_->fields, demand_, {});
-    chunk = reader_->Next();
-    chunk_start_ = std::exchange(chunk_end_, reader_->Position());
-    chunk_rows_ = chunk ? chunk->decoded.batch.rows : 0;
-    if (!chunk) ended_ = reader_->Ended();
-  } else if (inserted_.empty()) {
-    ended_ = closed_;
-  } else {
-    chunk = std::move(inserted_.front());
+  if (is_unclaimed_ && stream_->connector && !stream_->connector->CanReread()) {
+    ReachEnd();
+  } else if (stream_->connector) {
+    cursor_ = tap_.Next(demand_);
+    chunk_start_ = std::exchange(chunk_end_, tap_.GetReader()->Position());
+    chunk_rows_ = cursor_ ? cursor_->RowsLeft() : 0;
+    if (!cursor_ && tap_.GetReader()->Ended()) ReachEnd();
+  } else if (!inserted_.empty()) {
+    cursor_.emplace(std::move(inserted_.front()));
     inserted_.pop_front();
+  } else if (closed_) {
+    ReachEnd();
   }
-  quiet_ = !chunk;
-  if (chunk) cursor_.emplace(std::move(*chunk));
+  quiet_ = !cursor_;
   return cursor_.has_value();
+}
+
+// A later run can always insert more.
+void Feed::ReachEnd() { (is_kept_ && (!closes_ || !stream_->connector) ? is_resting_ : ended_) = true; }
+
+bool Feed::StopTaking() {
+  if (!HasWork() || tap_.GetReader() == nullptr || stream_->connector->CanReread()) return false;
+  tap_.GetReader()->StopTaking();
+  closes_ = false;
+  is_stopping_ = true;
+  return true;
 }
 
 size_t Feed::RowBudget() const {
   const auto most = static_cast<double>(runtime_.options.batch_rows);
-  if (!stream_->rate) return runtime_.options.batch_rows;
+  if (!stream_->rate || is_stopping_) return runtime_.options.batch_rows;
   const double due = std::floor(static_cast<double>(runtime_.now - *first_step_at_) / kSecond * *stream_->rate) + 1;
-  return static_cast<size_t>(std::clamp(due - static_cast<double>(rows_), 0.0, most));
+  return static_cast<size_t>(std::clamp(due - static_cast<double>(rows_ - rows_before_run_), 0.0, most));
 }
 
 std::vector<ChunkCursor::Piece> Feed::Gather() {
@@ -147,6 +161,7 @@ std::vector<ChunkCursor::Piece> Feed::Gather() {
       if (*clean > 0 || !pieces.empty()) {
         rows = std::min(rows, *clean);
         if (rows > 0) pieces.push_back(TakePiece(rows));
+        tap_.NoteTaken(*cursor_);
         break;
       }
       for (const Rejection& rejection : cursor_->TakeBadRecords()) Reject(rejection);
@@ -156,6 +171,7 @@ std::vector<ChunkCursor::Piece> Feed::Gather() {
       for (const Rejection& rejection : cursor_->TakeBadRecords()) Reject(rejection);
     }
     budget -= rows;
+    tap_.NoteTaken(*cursor_);
     if (!cursor_->Done()) break;
     cursor_.reset();
   }
@@ -165,6 +181,7 @@ std::vector<ChunkCursor::Piece> Feed::Gather() {
 ChunkCursor::Piece Feed::TakePiece(size_t rows) {
   ChunkCursor::Piece piece = cursor_->TakeRows(rows);
   rows_ += static_cast<int64_t>(rows);
+  if (is_kept_ && !runtime_.IsReplaying()) NoteStretch(rows);
   std::optional<uint32_t> reported;
   for (const BadCell& cell : piece.bad_cells) {
     if (!read_[cell.column] || std::exchange(reported, cell.row) == cell.row) continue;
@@ -197,6 +214,7 @@ Column Feed::MarkLateRows(const ChunkCursor::Piece& piece) {
 }
 
 void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdict) {
+  if (runtime_.IsReplaying()) return;
   ++rejected_rows_;
   ++(verdict == WatermarkTracker::Verdict::kLate ? obstacles_.late : obstacles_.bad);
   obstacles_.last_rejected_at = runtime_.now;
@@ -212,6 +230,7 @@ void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdic
 }
 
 void Feed::Reject(const Rejection& rejection) {
+  if (runtime_.IsReplaying()) return;
   if (stream_->on_error == OnError::kFail) ThrowRejection(stream_->name, rejection);
   runtime_.rejected.Add(stream_->name, rejection);
   ++obstacles_.bad;
@@ -223,7 +242,7 @@ void Feed::NoteObstacles(int64_t rows, int64_t rejected_rows) {
     obstacles_.had_usable_row = true;
     obstacles_.bad = obstacles_.late = 0;
   }
-  std::string holdup = quiet_ && reader_ ? reader_->Holdup() : "";
+  std::string holdup = quiet_ && tap_.GetReader() != nullptr ? tap_.GetReader()->Holdup() : "";
   if (holdup != obstacles_.holdup) obstacles_.held_since = runtime_.now;
   obstacles_.holdup = std::move(holdup);
 }
@@ -248,6 +267,7 @@ void Feed::KeepUpWith(int64_t watermark, bool active) {
   if (!active) watermark_at_last_row_ = std::max(watermark_at_last_row_, watermark - (runtime_.now - last_row_at_));
   if (watermark <= watermark_.Watermark()) return;
   watermark_.AdvanceTo(announced_ = watermark);
+  if (is_kept_) NoteIntake({}, {});
   readers_.Announce(CurrentProgress());
 }
 
@@ -287,36 +307,48 @@ bool Feed::Step(bool tick) {
   std::vector<ChunkCursor::Piece> pieces = Gather();
   NoteObstacles(rows_ - rows_before, rejected_rows_ - rejected_before);
   FollowIdleness(!pieces.empty(), tick);
-  if (pieces.empty() && !ended_ && !tick && watermark_.Watermark() == announced_) return false;
-
+  const bool has_news = !pieces.empty() || ended_ || is_resting_ || tick || watermark_.Watermark() != announced_;
+  if (!has_news && !tap_.HasMoved()) return false;
   announced_ = watermark_.Watermark();
+
   const Progress progress = CurrentProgress();
-  Wave wave;
   std::vector<Publisher::BadPlace> bad;
+  Wave wave = ToWave(std::move(pieces), bad);
+  if (is_kept_) NoteIntake(wave, bad);
+  readers_.Deliver(std::move(wave), bad);
+  readers_.Announce(progress);
+  if (is_resting_) readers_.EndThoseNotKept();
+  if (ended_ || is_resting_) tap_.Close();
+  return true;
+}
+
+Wave Feed::ToWave(std::vector<ChunkCursor::Piece> pieces, std::vector<Publisher::BadPlace>& bad) {
+  Wave wave;
   for (ChunkCursor::Piece& piece : pieces) {
     for (const BadCell& cell : piece.bad_cells) bad.push_back({wave.size(), cell.row - piece.first_row, cell.column});
     wave.push_back(std::move(piece.batch));
   }
   std::ranges::sort(bad);
-  readers_.Deliver(std::move(wave), bad);
-  readers_.Announce(progress);
-  if (ended_) reader_.reset();
-  return true;
+  return wave;
 }
 
 void Feed::Fail(const Error& error) {
   ended_ = true;
   cursor_.reset();
-  reader_.reset();
+  is_abandoned_ = true;
+  stretches_.clear();
+  tap_.Close();
   readers_.Fail(error);
 }
 
-std::optional<int> Feed::WaitDescriptor() const { return quiet_ && reader_ ? reader_->WaitDescriptor() : std::nullopt; }
+std::optional<int> Feed::WaitDescriptor() const {
+  return quiet_ && tap_.GetReader() != nullptr ? tap_.GetReader()->WaitDescriptor() : std::nullopt;
+}
 
 int64_t Feed::WakeTime() const {
   if (!quiet_ && !stream_->rate) return runtime_.now;
   if (!quiet_) {
-    const double due = std::ceil(static_cast<double>(rows_) / *stream_->rate * kSecond);
+    const double due = std::ceil(static_cast<double>(rows_ - rows_before_run_) / *stream_->rate * kSecond);
     return first_step_at_.value_or(runtime_.now) + static_cast<int64_t>(std::min<double>(due, kMaxTime));
   }
   if (!stream_->idle_timeout || (idle_ && watermark_at_last_row_ == kDawn)) return kNever;

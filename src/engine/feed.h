@@ -7,6 +7,7 @@
 #include "engine/pacing.h"
 #include "engine/routing/publisher.h"
 #include "engine/stream_definition.h"
+#include "engine/tap.h"
 #include "engine/wait_notices.h"
 #include "engine/watermark.h"
 
@@ -39,9 +40,11 @@ struct FeedStatus {
 // parallel decoding: it cuts chunks into steps, decides which rows are late, and sets bad ones aside.
 class Feed {
  public:
-  Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime);
+  Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime, int64_t number);
 
   const StreamDefinition& Stream() const { return *stream_; }
+
+  int64_t Number() const { return number_; }
 
   void Add(Inlet& inlet);
   void Remove(Inlet& inlet);
@@ -50,11 +53,14 @@ class Feed {
   void CountReliance(int change) { reliance_ += change; }
 
   void Start() { started_ = true; }
+  bool HasEnded() const { return ended_; }
   bool Started() const { return started_; }
+  // In this run or an earlier one.
+  bool HasBegun() const { return started_ || ended_ || rows_ > 0 || !tap_.GetPlaces().empty(); }
   int64_t RowsTaken() const { return rows_; }
   bool TracksTime() const { return tracks_time_; }
   int64_t Watermark() const { return watermark_.Watermark(); }
-  bool HasWork() const { return started_ && !ended_ && (readers_.HasReaders() || !stream_->connector); }
+  bool HasWork() const { return started_ && !ended_ && !is_resting_ && (readers_.HasReaders() || !stream_->connector); }
   FeedStatus Status();
   const Obstacles& GetObstacles() const { return obstacles_; }
   // It has been quiet for its idle_timeout, and so must hold no other back.
@@ -81,13 +87,35 @@ class Feed {
   std::optional<int> WaitDescriptor() const;
   int64_t WakeTime() const;
 
+  // For a data folder. At the end of its input, a kept feed that does not close *rests* until the next run: only the
+  // readers that are not kept see an end.
+  void Keep();
+  bool IsKept() const { return is_kept_; }
+  bool IsResting() const { return is_resting_; }
+  FeedRecord Save() const;
+  // It is unclaimed: the end of a script does not start it, it takes no pipe, and it does not close.
+  void Restore(const FeedRecord& record);
+  bool IsUnclaimed() const { return is_unclaimed_; }
+  void Claim(bool closes);
+  // Throws if the input has changed since.
+  void CheckCanRepeat(const std::vector<const StepRecord::Intake*>& intakes) const;
+  void Repeat(const StepRecord::Intake& intake);
+  void FinishRepeating();
+  // For a run that is being stopped. False if no row can be lost by that.
+  bool StopTaking();
+
   Pace pace;
   Told told;
 
  private:
+  using Stretches = decltype(StepRecord::Intake::stretches);
+
+  static Wave ToWave(std::vector<ChunkCursor::Piece> pieces, std::vector<Publisher::BadPlace>& bad);
+
   void UpdateDemand();
   // False at the end of the input, or of what has arrived.
   bool FetchChunk();
+  void ReachEnd();
   size_t RowBudget() const;
   std::vector<ChunkCursor::Piece> Gather();
   ChunkCursor::Piece TakePiece(size_t rows);
@@ -99,8 +127,15 @@ class Feed {
   ReadPosition Position() const;
   Progress CurrentProgress() const;
 
+  FeedRecord Describe(Places places) const;
+  void Adopt(const FeedRecord& record);
+  void NoteStretch(size_t rows);
+  void NoteIntake(const Wave& wave, std::span<const Publisher::BadPlace> bad);
+  std::vector<ChunkCursor::Piece> TakeAgain(const Stretches& stretches);
+
   std::shared_ptr<const StreamDefinition> stream_;
   Runtime& runtime_;
+  int64_t number_;
   std::vector<std::string> names_;
   Publisher readers_;
   std::vector<bool> read_;  // By any of them.
@@ -109,7 +144,7 @@ class Feed {
   bool tracks_time_ = false;
   int reliance_ = 0;
 
-  std::unique_ptr<Reader> reader_;
+  Tap tap_{*stream_};
   ReadPosition chunk_start_;
   ReadPosition chunk_end_;
   size_t chunk_rows_ = 0;
@@ -122,11 +157,21 @@ class Feed {
   bool idle_ = false;
   bool closed_ = false;
   bool ended_ = false;
+  bool is_abandoned_ = false;  // It ended because its readers had gone.
+
+  bool is_kept_ = false;
+  bool closes_ = true;
+  bool is_unclaimed_ = false;
+  bool is_resting_ = false;
+  bool is_stopping_ = false;
+  Stretches stretches_;  // Of the step in progress.
+  std::optional<Tap> second_tap_;
 
   WatermarkTracker watermark_;
   int64_t announced_ = kDawn;
   int64_t rows_ = 0;
   int64_t rejected_rows_ = 0;  // Of those.
+  int64_t rows_before_run_ = 0;
   Obstacles obstacles_;
   std::optional<int64_t> first_step_at_;
   int64_t last_row_at_;

@@ -20,7 +20,7 @@ void Execute(const ast::CreateFunction& create, const std::string& text, Session
   entry.function = BindFunction(create, resolver);
   entry.reads = resolver.reads;
   if (old != nullptr) session.catalog.Remove({old->name});
-  session.catalog.Add(std::move(entry));
+  session.AddToCatalog(std::move(entry));
 }
 
 }  // namespace tailrace

@@ -42,7 +42,11 @@ void Inlet::Load() {
     Announce({.ended = true});
     return Advance();
   }
-  if (on_time) relied_on_ = source_->GetOrigins().feeds;
+  Attach();
+}
+
+void Inlet::Attach() {
+  if (Scan().on_time) relied_on_ = source_->GetOrigins().feeds;
   for (const std::shared_ptr<Feed>& feed : relied_on_) feed->CountReliance(1);
   attached_ = true;
   source_->Attach(*this);
@@ -96,7 +100,7 @@ Batch Inlet::Select(const Batch& rows) const {
 }
 
 void Inlet::Deliver(Wave wave) {
-  if (dataflow_.Finished()) return;
+  if (dataflow_.Finished() || ended_) return;
   for (size_t i = 0; i < wave.size() && source_ != nullptr; ++i) wave[i] = Select(wave[i]);
   std::erase_if(wave, [](const Batch& batch) { return batch.rows == 0; });
   if (wave.empty()) return;
@@ -108,6 +112,7 @@ void Inlet::Deliver(Wave wave) {
 }
 
 void Inlet::Announce(const Progress& progress) {
+  if (progress_.ended) return;
   progress_.ended = progress.ended;
   progress_.newest = std::max(progress_.newest, progress.newest);
   if (source_ != nullptr && TimeIsInteger(source_->columns) != true) dataflow_.NoteEventTime(progress.newest);
@@ -119,6 +124,11 @@ void Inlet::Announce(const Progress& progress) {
     }
   }
   dataflow_.Wake();
+}
+
+void Inlet::End() {
+  was_ended_ = source_->has_ended_for_some = true;
+  Announce({.ended = true});
 }
 
 void Inlet::Fail(const Error& error) { dataflow_.SetAside(error); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/recovery/records.h"
 #include "engine/source.h"
 
 namespace tailrace {
@@ -18,6 +19,8 @@ class Inlet {
   // For its source. Rows go through the operators at once. Progress waits until all sources have delivered.
   void Deliver(Wave wave);
   void Announce(const Progress& progress);
+  // For it alone: the source may go on for others.
+  void End();
   void Fail(const Error& error);
   const ScanNode& Scan() const { return std::get<ScanNode>(leaf_.node); }
   const Dataflow& Owner() const { return dataflow_; }
@@ -41,7 +44,16 @@ class Inlet {
   void Advance();
   void Detach();
 
+  Source* GetSource() const { return source_; }
+  bool IsOpen() const { return attached_ && !progress_.ended; }
+  bool WasEnded() const { return was_ended_; }
+  // For a checkpoint. Reattach takes the place of Open and Load.
+  InputRecord Save() const;
+  void Reattach(const InputRecord& record);
+  void Restore(const InputRecord& record);
+
  private:
+  void Attach();
   void RejectStoredLateRows(const Batch& rows);
   Batch Select(const Batch& rows) const;
 
@@ -58,6 +70,7 @@ class Inlet {
   std::vector<std::shared_ptr<Feed>> relied_on_;
   Progress progress_;  // By column of the leaf.
   bool ended_ = false;
+  bool was_ended_ = false;  // By End.
 };
 
 }  // namespace tailrace

@@ -23,7 +23,9 @@ bool MaterializedView::ComesFromEventTime() const {
 }
 
 std::optional<size_t> MaterializedView::CountRows() const {
-  const size_t rows = sequence_ != nullptr ? sequence_->Rows() : store_ != nullptr ? store_->Size() : 0;
+  const size_t rows = runtime_.Learn("rows of " + name, [this] {
+    return sequence_ != nullptr ? sequence_->Rows() : store_ != nullptr ? store_->Size() : 0;
+  });
   // A view of a stream that has not been read yet is not known to be small.
   return rows == 0 && !origins_.feeds.empty() ? std::nullopt : std::optional(rows);
 }
@@ -81,6 +83,23 @@ void MaterializedView::Fail(const Error& error) {
   failure_->detail = "It has no rows until it is created again.";
   positions_.clear();
   readers_.Fail(error);
+}
+
+std::string MaterializedView::Save() const {
+  ByteWriter out;
+  Serialize(out, SavedProgress{readers_.LastProgress()},
+            failure_ ? std::optional(SavedError::Of(*failure_)) : std::nullopt);
+  return std::move(out.Bytes());
+}
+
+void MaterializedView::Restore(std::string_view saved) {
+  SavedProgress progress;
+  std::optional<SavedError> failure;
+  ByteReader in(saved);
+  Deserialize(in, progress, failure);
+  readers_.RestoreProgress(progress.of);
+  if (failure) failure_ = failure->ToError();
+  positions_.clear();  // They were made when there were no rows. A lookup makes them again.
 }
 
 void MaterializedView::Consume(Wave wave) {

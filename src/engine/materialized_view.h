@@ -31,6 +31,8 @@ class MaterializedView final : public StoredRelation, public Output {
   void Consume(Wave wave) override;
   void Advance(const Progress& progress) override;
   void Fail(const Error& error) override;
+  std::string Save() const override;
+  void Restore(std::string_view saved) override;
   void OnNeedOfTime(const std::function<void()>& follow) override { readers_.OnFirstFollower(follow); }
 
  private:

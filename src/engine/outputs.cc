@@ -52,10 +52,13 @@ class RowOutput final : public Output {
   }
 
   void Release() override { writer_->Release(); }
+  int64_t ReleaseTime() const override { return writer_->ReleaseTime(); }
   void OnNeedOfTime(const std::function<void()>& follow) override {
     if (!is_sink_) Output::OnNeedOfTime(follow);
   }
   size_t RowsWritten() const override { return written_; }
+  std::string Save() const override { return ToBytes(written_); }
+  void Restore(std::string_view saved) override { written_ = FromBytes<size_t>(saved); }
 
  private:
   void Write(const Wave& wave) {

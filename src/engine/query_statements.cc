@@ -22,7 +22,7 @@ void RunInForeground(const Dataflow& query, Session& session) {
   if (ExtentOf(origins) != Extent::kEndless) {
     session.scheduler.Drain(origins.feeds, &query);
     if (query.Finished()) return;
-    session.client.Notice(
+    session.Notice(
         "the query waits until Ctrl-C, and no statement can change its input meanwhile; a materialized view or a sink "
         "goes on at the prompt");
   }

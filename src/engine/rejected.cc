@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "data/interval.h"
+#include "engine/recovery/keeper.h"
 
 namespace tailrace {
 namespace {
@@ -38,15 +39,37 @@ void ThrowRejection(const std::string& object, const Rejection& rejection) {
   throw Error(error);
 }
 
-RejectedLog::RejectedLog(ProvisionalErrors provisional)
-    : provisional_(std::move(provisional)), readers_(kColumns.size()) {
+RejectedLog::RejectedLog(StateStore& state, ProvisionalErrors provisional)
+    : provisional_(std::move(provisional)), newest_(state.Create<TextLog>()), readers_(kColumns.size()) {
   name = "tailrace.rejected";
   sequence = Sequence::kOfInput;
   for (const char* column : kColumns) columns.push_back({column, TypeId::kText});
 }
 
 void RejectedLog::Add(const std::string& object, const Rejection& rejection, bool publish) {
+  Note(object, rejection, publish, std::nullopt);
+}
+
+void RejectedLog::AddLate(const std::string& object, const Rejection& rejection, Delay delay) {
+  Note(object, rejection, /*publish=*/true, delay);
+}
+
+void RejectedLog::Repeat(const StepRecord::Rejected& rejected) {
+  Note(
+      rejected.object, {rejected.reason, rejected.position, rejected.error.ToError(), rejected.record},
+      rejected.is_published,
+      rejected.delay_to_keep ? std::optional(Delay{*rejected.delay_to_keep, rejected.is_integer_delay}) : std::nullopt);
+}
+
+void RejectedLog::Note(const std::string& object, const Rejection& rejection, bool publish,
+                       std::optional<Delay> delay) {
+  if (keeper_ != nullptr) {
+    keeper_->Record().rejected.push_back(
+        {object, rejection.reason, rejection.position, SavedError::Of(rejection.error), rejection.record, publish,
+         delay ? std::optional(delay->length) : std::nullopt, delay && delay->is_integer});
+  }
   Tally& tally = tallies_[{object, rejection.reason}];
+  if (delay && (!tally.delay || delay->length > tally.delay->length)) tally.delay = delay;
   if (tally.rows++ == 0) {
     tally.first = rejection.position + (rejection.position.empty() ? "" : ": ") + rejection.error.message;
     tally.hint = rejection.error.hint;
@@ -59,14 +82,19 @@ void RejectedLog::Add(const std::string& object, const Rejection& rejection, boo
   if (std::string& record = row.back(); record.size() > kKeptRecordBytes) {
     record = record.substr(0, CharacterStart(record, kKeptRecordBytes)) + "...";
   }
-  if (newest_.size() == kKeptRows) newest_.pop_front();
-  newest_.push_back(std::move(row));
+  if (newest_.Texts().size() == kKeptRows) newest_.DropOldest();
+  newest_.Append(ToBytes(row));
 }
 
-void RejectedLog::AddLate(const std::string& object, const Rejection& rejection, Delay delay) {
-  Add(object, rejection);
-  std::optional<Delay>& longest = tallies_[{object, rejection.reason}].delay;
-  if (!longest || delay.length > longest->length) longest = delay;
+std::string RejectedLog::Save() const {
+  ByteWriter out;
+  Serialize(out, tallies_, unpublished_);
+  return std::move(out.Bytes());
+}
+
+void RejectedLog::Restore(std::string_view saved) {
+  ByteReader in(saved);
+  if (!in.AtEnd()) Deserialize(in, tallies_, unpublished_);
 }
 
 Batch RejectedLog::ToBatch(std::span<const Row> rows) const {
@@ -77,15 +105,16 @@ Batch RejectedLog::ToBatch(std::span<const Row> rows) const {
   return batch;
 }
 
-bool RejectedLog::Publish(bool ended) {
-  if (unpublished_.empty() && !ended) return false;
+bool RejectedLog::Publish() {
+  if (unpublished_.empty()) return false;
   readers_.Deliver({ToBatch(std::exchange(unpublished_, {}))});
-  readers_.Announce({std::vector<int64_t>(columns.size(), kDawn), ended});
+  readers_.Announce({std::vector<int64_t>(columns.size(), kDawn)});
   return true;
 }
 
 RowCursor RejectedLog::Read(const ReadRequest& request) {
-  std::vector<Row> rows(newest_.begin(), newest_.end());
+  std::vector<Row> rows;
+  for (const std::string& row : newest_.Texts()) rows.push_back(FromBytes<Row>(row));
   if (!request.snapshot) return ReadBatches({ToBatch(rows)});
   for (const auto& [object, rejection] : provisional_()) rows.push_back(ToRow(object, rejection));
   return ReadBatches({ToBatch(rows)});

@@ -5,9 +5,14 @@
 #include <map>
 #include <utility>
 
+#include "engine/recovery/records.h"
 #include "engine/source.h"
+#include "state/state_store.h"
+#include "state/text_log.h"
 
 namespace tailrace {
+
+class Keeper;
 
 // Stops the run at a row, saying where it is and how to skip it.
 [[noreturn]] void ThrowRejection(const std::string& object, const Rejection& rejection);
@@ -17,10 +22,12 @@ namespace tailrace {
 class RejectedLog final : public Source {
  public:
   using ProvisionalErrors = std::function<std::vector<std::pair<std::string, Rejection>>()>;
-  explicit RejectedLog(ProvisionalErrors provisional);
+  RejectedLog(StateStore& state, ProvisionalErrors provisional);
 
   void Add(const std::string& object, const Rejection& rejection, bool publish = true);
   struct Delay {
+    static auto Members(auto& self) { return std::tie(self.length, self.is_integer); }
+
     Int128 length;
     bool is_integer;  // Or else it is in microseconds.
   };
@@ -28,7 +35,7 @@ class RejectedLog final : public Source {
   void AddLate(const std::string& object, const Rejection& rejection, Delay delay);
   bool HasNews() const { return !unpublished_.empty(); }
   // Delivers the new rows. False if there was nothing to tell.
-  bool Publish(bool ended = false);
+  bool Publish();
 
   // The counts so far, a line for each object and reason. Empty if they have not changed since the last call.
   // With `hints`, each line has the hint of its first row, once.
@@ -36,6 +43,12 @@ class RejectedLog final : public Source {
   bool HasUnreported() const { return tallies_changed_; }
   // Whether an object has had its first row for some reason since the last call.
   bool TakeNewCause() { return std::exchange(has_new_cause_, false); }
+
+  // For a data folder.
+  void JournalTo(Keeper& keeper) { keeper_ = &keeper; }
+  void Repeat(const StepRecord::Rejected& rejected);
+  std::string Save() const;
+  void Restore(std::string_view saved);
 
   RowCursor Read(const ReadRequest& request) override;
   void Attach(Inlet& inlet) override { readers_.Add(inlet); }
@@ -45,16 +58,20 @@ class RejectedLog final : public Source {
  private:
   using Row = std::vector<std::string>;
   struct Tally {
+    static auto Members(auto& self) { return std::tie(self.rows, self.first, self.hint, self.delay); }
+
     int64_t rows = 0;
     std::string first;
     std::string hint;
     std::optional<Delay> delay;
   };
 
+  void Note(const std::string& object, const Rejection& rejection, bool publish, std::optional<Delay> delay);
   Batch ToBatch(std::span<const Row> rows) const;
 
   ProvisionalErrors provisional_;
-  std::deque<Row> newest_;
+  Keeper* keeper_ = nullptr;
+  TextLog& newest_;
   std::vector<Row> unpublished_;
   Publisher readers_;
   std::map<std::pair<std::string, Rejection::Reason>, Tally> tallies_;

@@ -84,9 +84,13 @@ void Returning::Add(const Batch& rows) {
 void Returning::Show() {
   if (!IsWanted()) return;
   const Wave rows = CollectRows(plan_, session_);
-  const auto writer = session_.client.OpenResult(SchemaOf(plan_->columns), session_.zone, session_.workers);
-  if (!rows.empty()) writer->Write(rows);
-  writer->End();
+  const auto show = [&session = session_, schema = SchemaOf(plan_->columns), rows] {
+    const auto writer = session.client.OpenResult(schema, session.zone, session.workers);
+    if (!rows.empty()) writer->Write(rows);
+    writer->End();
+  };
+  if (!session_.keeper || session_.transaction.state != Transaction::State::kImplicit) return show();
+  session_.when_durable.emplace_back(show);
 }
 
 }  // namespace tailrace

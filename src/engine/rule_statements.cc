@@ -91,16 +91,16 @@ void Execute(const ast::Define& define, const std::string& text, Session& sessio
       throw Error(sqlstate::kDuplicateTable, "relation \"{}\" already exists", old->name).At(name.offset);
     AddDefinition(*old, written, session);
     old->definition += ";\n" + text;
+    if (session.definition) old->definitions.push_back(session.definition);
   } else {
     CatalogEntry entry{.kind = ast::ObjectKind::kRule, .name = name.text, .definition = text, .rule = {written}};
     BindTogether({&entry}, session);
-    session.catalog.Add(std::move(entry));
+    session.AddToCatalog(std::move(entry));
   }
   written->is_new = false;
   // A misspelled one would tie nothing together, and say nothing.
   for (const ast::Name& parameter : define.rule->unused_parameters) {
-    session.client.Notice(
-        fmt::format("rule {} gives the parameter {} a value, and never uses it", name.text, parameter.text));
+    session.Notice(fmt::format("rule {} gives the parameter {} a value, and never uses it", name.text, parameter.text));
   }
 }
 

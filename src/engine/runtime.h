@@ -6,6 +6,8 @@
 #include "base/disk.h"
 #include "connectors/connector.h"
 #include "engine/agenda.h"
+#include "engine/recovery/facts.h"
+#include "engine/recovery/options.h"
 #include "operators/operator.h"
 #include "state/spill/spiller.h"
 
@@ -29,6 +31,8 @@ struct EngineOptions {
   // Operators keep the state that they could free. No result may change.
   bool keep_state = false;
   SpillOptions spill;
+  std::optional<DataOptions> data;
+  bool may_lose_state = false;  // In a change of definitions.
   // Statements follow an error or an interrupt, so neither may cut a step short: see Dataflow::Contain.
   bool outlives_errors = false;
   // A query that does not end runs until it is interrupted, instead of along with the later statements.
@@ -37,10 +41,32 @@ struct EngineOptions {
   std::string stdin_reader;
 };
 
+class Keeper;
 class RejectedLog;
 
 // What the parts of one engine share.
 struct Runtime {
+  // Within a definition that is kept, the answer is the same in every run. See Facts.
+  template <typename FindOut>
+  auto Learn(const std::string& question, const FindOut& find_out) {
+    return facts != nullptr ? facts->Learn(question, find_out) : find_out();
+  }
+  template <typename FindOut>
+  auto LearnNext(std::string_view question, const FindOut& find_out) {
+    return facts != nullptr ? facts->Learn(facts->Next(question), find_out) : find_out();
+  }
+  // For a new object of some kind. No other has had it.
+  int64_t NumberFor(std::string_view kind) {
+    return LearnNext(kind, [this] { return agenda.NextNumber(); });
+  }
+  int64_t SinkNumber() {
+    return Learn("sink", [this] { return agenda.NextNumber(); });
+  }
+  // The definitions of an earlier run are being executed again. They load nothing, and nothing runs.
+  bool IsRebuilding() const;
+  // Steps of an earlier run are being repeated. What they rejected is in the journal.
+  bool IsReplaying() const;
+
   EngineOptions options;
   World world;
   Disk& disk;
@@ -50,6 +76,8 @@ struct Runtime {
   WorkLimits work_limits;        // For the dataflows that start from now on.
   bool adaptive_filters = true;  // Likewise.
   Agenda agenda;
+  Keeper* keeper = nullptr;                 // Null without a data folder.
+  Facts* facts = nullptr;                   // Those of the definition in progress, if that is to be kept.
   std::map<int64_t, Dataflow*> unreleased;  // By number: the queries to release before the engine next sleeps.
   size_t rows_churned = 0;  // Stored rows that were read or written since free memory was last returned.
   int64_t step = 0;         // The number of the step in progress, or else of the last one.

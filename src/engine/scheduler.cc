@@ -7,6 +7,7 @@
 #include "engine/feed.h"
 #include "engine/pacing.h"
 #include "engine/progress_meter.h"
+#include "engine/recovery/keeper.h"
 #include "engine/rejected.h"
 #include "engine/stored_relation.h"
 #include "engine/stream.h"
@@ -92,8 +93,14 @@ std::vector<std::shared_ptr<Feed>> Scheduler::ReadyFeeds() {
 void Scheduler::ReadClock() { runtime_.now = std::max(runtime_.now, runtime_.world.clock.Now()); }
 
 void Scheduler::RingTimers() {
-  const std::vector<Dataflow*> due = runtime_.agenda.TimersUpTo(runtime_.now);
-  if (!due.empty()) RunStep([&] { std::ranges::for_each(due, &Dataflow::Wake); });
+  if (runtime_.agenda.FirstTimer() <= runtime_.now) RunStep([this] { WakeTimers(); });
+}
+
+void Scheduler::WakeTimers() {
+  for (Dataflow* due : runtime_.agenda.TimersUpTo(runtime_.now)) {
+    if (due->IsKept()) runtime_.keeper->Record().rings_timers = true;
+    due->Wake();
+  }
 }
 
 int64_t Scheduler::DataflowWakeTime() const {
@@ -102,6 +109,14 @@ int64_t Scheduler::DataflowWakeTime() const {
 }
 
 void Scheduler::Settle() {
+  if (runtime_.IsRebuilding()) return;
+  // A sink that is kept may be given rows only in a step, since that is what it counts by.
+  if (runtime_.keeper != nullptr && (runtime_.rejected.HasNews() || runtime_.keeper->IsCutShort()))
+    return RunStep([] {});
+  AdvanceDataflows();
+}
+
+void Scheduler::AdvanceDataflows() {
   Agenda& agenda = runtime_.agenda;
   do {
     while (!agenda.Empty()) {
@@ -120,11 +135,27 @@ void Scheduler::ReleaseIdleFeeds() {
 }
 
 void Scheduler::RunStep(const std::function<void()>& deliver) {
+  TryStep([&] {
+    deliver();
+    return true;
+  });
+}
+
+bool Scheduler::TryStep(const std::function<bool()>& deliver) {
+  Keeper* const keeper = runtime_.keeper;
+  std::optional<InterruptShield> shield;
+  if (keeper != nullptr) {
+    shield.emplace(/*up=*/true);
+    keeper->BeginStep();
+  }
   ++runtime_.step;
-  deliver();
+  const bool worked = deliver();
   ReleaseIdleFeeds();
-  Settle();
+  AdvanceDataflows();
   runtime_.spiller.Relieve();
+  if (!worked) --runtime_.step;
+  if (keeper != nullptr) keeper->EndStep(worked);
+  return worked;
 }
 
 bool Scheduler::StepFeed(Feed& feed, bool tick) {
@@ -142,19 +173,16 @@ bool Scheduler::Step(bool tick) {
   ThrowIfInterrupted();
   ReadClock();
   tick = tick || DataflowWakeTime() <= runtime_.now;
-  if (tick) {
-    last_tick_ = runtime_.now;
-    std::ranges::for_each(runtime_.agenda.TimersUpTo(runtime_.now), &Dataflow::Wake);
-  }
-  bool worked = false;
-  RunStep([&] {
+  if (tick) last_tick_ = runtime_.now;
+  const bool worked = TryStep([&] {
+    if (tick) WakeTimers();
+    bool has_fed = false;
     const std::vector<std::shared_ptr<Feed>> feeds = ReadyFeeds();
-    for (const std::shared_ptr<Feed>& feed : feeds) worked = StepFeed(*feed, tick) || worked;
+    for (const std::shared_ptr<Feed>& feed : feeds) has_fed = StepFeed(*feed, tick) || has_fed;
     has_idle_feeds_ = std::ranges::any_of(feeds, &Feed::IsIdle);
     ReleaseIdleFeeds();  // Here too, since it is work.
-    worked = worked || !runtime_.agenda.Empty() || runtime_.rejected.HasNews();
+    return has_fed || !runtime_.agenda.Empty() || runtime_.rejected.HasNews();
   });
-  if (!worked) --runtime_.step;
   ReportRejectedIfDue();
   return worked;
 }
@@ -182,7 +210,13 @@ void Scheduler::Wait(int64_t at_most_until, std::span<const int> also) {
   for (const auto& [number, query] : std::exchange(runtime_.unreleased, {})) {
     if (query->Finished()) continue;
     query->Release();
-    if (query->GetOutput().WatchesTerminal()) runtime_.unreleased.emplace(number, query);
+    const int64_t again_at = query->GetOutput().ReleaseTime();
+    deadline = std::min(deadline, again_at);
+    if (query->GetOutput().WatchesTerminal() || again_at != kNever) runtime_.unreleased.emplace(number, query);
+  }
+  if (runtime_.keeper != nullptr) {
+    runtime_.keeper->Pause();
+    deadline = std::min(deadline, runtime_.keeper->WakeTime());
   }
   runtime_.world.clock.Wait(descriptors, deadline);
 }
@@ -221,12 +255,12 @@ void Scheduler::MakeWayFor(Feed& feed) { Drain(Living(feed.pace.awaited)); }
 
 void Scheduler::RunToEnd() {
   for (const std::shared_ptr<Feed>& feed : Living(feeds_)) {
+    if (feed->IsUnclaimed() && feed->Stream().connector) continue;
     feed->Start();
     feed->Close();
   }
   RunUntil([this] { return ReadyFeeds().empty(); });
-  if (clock_->HasReaders()) RunStep([this] { clock_->End(); });
-  RunStep([this] { runtime_.rejected.Publish(/*ended=*/true); });
+  EndLastInputs();
 }
 
 void Scheduler::Finish(std::vector<std::shared_ptr<Feed>> feeds) {
@@ -239,8 +273,37 @@ void Scheduler::Finish(std::vector<std::shared_ptr<Feed>> feeds) {
   }
   RunUntil([&] { return std::ranges::none_of(feeds, &Feed::HasWork); });
   if (live > 0) return;
-  if (clock_->HasReaders()) RunStep([this] { clock_->End(); });
-  RunStep([this] { runtime_.rejected.Publish(/*ended=*/true); });
+  EndLastInputs();
+}
+
+void Scheduler::EndInputs(Ending ending) {
+  const std::optional<AtEnd> at_end = runtime_.keeper != nullptr ? runtime_.keeper->Options().at_end : std::nullopt;
+  const bool closes = at_end ? at_end == AtEnd::kClose : !runtime_.options.outlives_errors;
+  const std::vector<InletPlace> inlets = InletsToEnd(Dataflows(), ending, closes);
+  if (inlets.empty()) return;
+  RunStep([&] {
+    for (const InletPlace& inlet : inlets) inlet.dataflow->EndInlet(inlet.place);
+  });
+}
+
+void Scheduler::EndLastInputs() {
+  EndInputs(Ending::kClock);
+  Settle();
+  EndInputs(Ending::kRejected);
+  if (runtime_.keeper != nullptr) EndInputs(Ending::kRest);
+}
+
+void Scheduler::EmptyPipes() {
+  std::vector<std::shared_ptr<Feed>> pipes = ReadyFeeds();
+  std::erase_if(pipes, [](const std::shared_ptr<Feed>& feed) { return !feed->IsKept() || !feed->StopTaking(); });
+  const auto deliver = [&] {
+    bool has_fed = false;
+    for (const std::shared_ptr<Feed>& pipe : pipes)
+      has_fed = (pipe->HasWork() && pipe->Step(/*tick=*/false)) || has_fed;
+    return has_fed;
+  };
+  while (!pipes.empty() && TryStep(deliver)) {
+  }
 }
 
 void Scheduler::Restart() {
@@ -263,7 +326,7 @@ void Scheduler::PublishRejected() {
     Dataflow& dataflow = runtime_.agenda.Take();
     if (dataflow.GetOrigins().rejected_log) dataflow.Advance();
   }
-  Settle();
+  AdvanceDataflows();
 }
 
 void Scheduler::ReportRejected() {

@@ -3,6 +3,7 @@
 #include "engine/client.h"
 #include "engine/clock_source.h"
 #include "engine/dataflow.h"
+#include "engine/endings.h"
 #include "engine/sharing/sharing.h"
 
 namespace tailrace {
@@ -45,6 +46,11 @@ class Scheduler {
   void RunToEnd();
   // Likewise for those of these feeds that need not wait for the outside world. The others close no window.
   void Finish(std::vector<std::shared_ptr<Feed>> feeds);
+  // Runs a step for that, if it concerns some query.
+  void EndInputs(Ending ending);
+  // For a run that is being stopped: runs steps for the rows that have been taken from pipes.
+  void EmptyPipes();
+
   // Sleeps until there may be work for a step, or one of `also` has something to read.
   void Wait(int64_t at_most_until, std::span<const int> also = {});
 
@@ -60,6 +66,11 @@ class Scheduler {
   std::vector<std::shared_ptr<Feed>> Feeds();
 
  private:
+  // `deliver` gives whether there was work. If not, the step does not count.
+  bool TryStep(const std::function<bool()>& deliver);
+  void AdvanceDataflows();
+  void WakeTimers();
+  void EndLastInputs();
   void BringTimeToViews(const Plan& plan);
   void WarnOfMissedRows(const std::string& name, const Plan& plan);
   void Enlist(const std::shared_ptr<Dataflow>& query);

@@ -11,16 +11,16 @@ namespace tailrace {
 Session::Session(const EngineOptions& options, Disk& files, Clock& clock, Client& session_client)
     : client(session_client),
       workers(options.threads),
-      rejected(std::make_shared<RejectedLog>([this] {
-        std::vector<std::pair<std::string, Rejection>> errors;
-        for (const auto& dataflow : scheduler.Dataflows()) {
-          for (Rejection& error : dataflow->ProvisionalErrors())
-            errors.emplace_back(dataflow->Name(), std::move(error));
-        }
-        return errors;
-      })),
-      runtime{
-          options, {files, clock, workers, [this](const std::string& text) { client.Notice(text); }}, files, *rejected},
+      rejected(std::make_shared<RejectedLog>(logs,
+                                             [this] {
+                                               std::vector<std::pair<std::string, Rejection>> errors;
+                                               for (const auto& dataflow : scheduler.Dataflows()) {
+                                                 for (Rejection& error : dataflow->ProvisionalErrors())
+                                                   errors.emplace_back(dataflow->Name(), std::move(error));
+                                               }
+                                               return errors;
+                                             })),
+      runtime{options, {files, clock, workers, [this](const std::string& text) { Notice(text); }}, files, *rejected},
       scheduler(runtime, client) {
   if (IsTest()) workers.ShareEveryJob();
 }
@@ -29,6 +29,26 @@ void Session::CheckNoTransaction(std::string_view statement) const {
   if (transaction.state == Transaction::State::kImplicit) return;
   throw Error(sqlstate::kInTransaction, "{} cannot run inside a transaction block", statement)
       .WithHint("Put it before BEGIN or after COMMIT.");
+}
+
+void Session::Notice(const std::string& text) const {
+  if (!runtime.IsRebuilding()) client.Notice(text);
+}
+
+Settings Session::GetSettings() const {
+  return {zone.Name(), runtime.work_limits, runtime.adaptive_filters, connecting};
+}
+
+void Session::SetSettings(const Settings& settings) {
+  zone = settings.zone == TimeZone().Name() ? TimeZone() : TimeZone::Named(settings.zone);
+  runtime.work_limits = settings.limits;
+  runtime.adaptive_filters = settings.adaptive_filters;
+  connecting = settings.connecting;
+}
+
+void Session::AddToCatalog(CatalogEntry entry) {
+  if (definition) entry.definitions.push_back(definition);
+  catalog.Add(std::move(entry));
 }
 
 std::unique_ptr<OutputFile> Session::CreateFile(const std::string& path) {
@@ -50,7 +70,7 @@ PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
     if (table.name.Matches("functions")) return FunctionsTable();
     if (PlanPtr status = ScanStatusTable(table.name, session_)) return status;
     throw Error(sqlstate::kUndefinedTable, "relation \"tailrace.{}\" does not exist", table.name.text)
-        .WithHint("The schema tailrace has sources, sinks, operators, rejected and functions.");
+        .WithHint("The schema tailrace has sources, sinks, operators, checkpoints, rejected and functions.");
   }
   if (table.schema && !table.schema->Matches("public")) {
     throw Error(sqlstate::kUndefinedTable, "relation \"{}.{}\" does not exist", table.schema->text, table.name.text)
@@ -85,6 +105,7 @@ std::vector<std::shared_ptr<const SqlFunction>> Resolver::Functions(std::string_
 }
 
 void ClaimStandardInput(Session& session, const std::string& reader) {
+  if (session.runtime.IsRebuilding()) return;  // It reads nothing unless this run's script declares it too.
   if (const std::string& owner = session.runtime.options.stdin_reader; !owner.empty()) {
     throw Error(sqlstate::kBadDefinition, "standard input is read by {}", owner)
         .WithHint("To read rows from it, use tailrace run.");

@@ -5,6 +5,8 @@
 #include "engine/catalog.h"
 #include "engine/engine.h"
 #include "engine/outputs.h"
+#include "engine/recovery/done_statements.h"
+#include "engine/recovery/keeper.h"
 #include "engine/rejected.h"
 #include "engine/scheduler.h"
 #include "engine/transaction.h"
@@ -21,18 +23,31 @@ struct Session {
   bool IsTest() const { return runtime.options.mode == EngineOptions::Mode::kTest; }
   // For what cannot be taken back.
   void CheckNoTransaction(std::string_view statement) const;
+  // But not about a statement of an earlier run.
+  void Notice(const std::string& text) const;
+  Settings GetSettings() const;
+  void SetSettings(const Settings& settings);
+  // Notes the definition in progress in it.
+  void AddToCatalog(CatalogEntry entry);
   // For a sink or a COPY.
   std::unique_ptr<OutputFile> CreateFile(const std::string& path);
 
   Client& client;
   WorkerPool workers;
+  StateStore logs;  // The containers of the next two.
   std::shared_ptr<RejectedLog> rejected;
+  DoneStatements done{logs};
   Runtime runtime;
+  std::optional<Keeper> keeper;
+  std::unique_ptr<KeptState> kept_logs;
   Scheduler scheduler;
   Catalog catalog;
   std::vector<std::shared_ptr<Dataflow>> background_queries;
   Transaction transaction;
 
+  std::shared_ptr<const Definition> definition;     // The one in progress, if it is to be kept.
+  std::vector<std::function<void()>> when_durable;  // The results of the statement in progress.
+  int64_t last_number_before_run = 0;
   TimeZone zone;
   bool connecting = true;
   std::string stdin_reader;          // The stream that has standard input.
@@ -48,7 +63,7 @@ class Resolver final : public BindContext {
   PlanPtr Resolve(const ast::NamedTable& table) override;
   PlanPtr Resolve(const ast::FileTable& file) override;
   std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view name) override;
-  void Notice(const std::string& text) override { session_.client.Notice(text); }
+  void Notice(const std::string& text) override { session_.Notice(text); }
   TimeZone Zone() const override { return session_.zone; }
   int64_t Now() const override { return session_.runtime.now; }
   // Lets a query that the engine has built read a relation that is not in the catalog. Gives the name for it.
@@ -87,6 +102,8 @@ void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& s
 
 // tailrace.functions
 PlanPtr FunctionsTable();
+
+void Dispatch(const ast::Statement& statement, Session& session);
 
 // The statements, in a file for each kind.
 void Execute(const ast::Create& create, const std::string& text, Session& session);

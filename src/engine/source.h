@@ -48,6 +48,8 @@ class Source : public Relation {
   virtual Origins GetOrigins() = 0;
   // Where a dataflow would get the changes if it started now, for EXPLAIN.
   virtual const Publisher* NextPublisher() { return nullptr; }
+
+  bool has_ended_for_some = false;  // See Inlet::End.
 };
 
 // Null for a node that is no scan.

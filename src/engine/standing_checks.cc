@@ -55,7 +55,7 @@ void CheckFinalRows(const Plan& plan, const Origins& origins, const std::string&
         .WithHint(hint);
   }
   if (ExtentOf(origins) == Extent::kPipe || (is_pattern && plan.lifetime == Lifetime::kOpen)) {
-    session.client.Notice(fmt::format("{} gives no rows until its input ends. {}", name, hint));
+    session.Notice(fmt::format("{} gives no rows until its input ends. {}", name, hint));
   }
 }
 
@@ -144,11 +144,11 @@ void WarnOfGrowth(const Plan& plan, const Origins& origins, std::string_view nam
   for (const Plan* node : NodesOf(plan)) {
     if (node->As<MatchNode>() == nullptr || node->lifetime != Lifetime::kOpen || node->waits_for_end) continue;
     for (const StateNote& note : NotesOnState(*node)) {
-      if (note.unbounded) return session.client.Notice(fmt::format("{}: its pattern keeps {}", warning, note.text));
+      if (note.unbounded) return session.Notice(fmt::format("{}: its pattern keeps {}", warning, note.text));
     }
   }
   if (ExtentOf(origins) == Extent::kEndless && StateIsUnbounded(plan)) {
-    session.client.Notice(warning + "; EXPLAIN shows where");
+    session.Notice(warning + "; EXPLAIN shows where");
   }
 }
 

@@ -76,11 +76,26 @@ std::set<const Feed*> FeedsHoldingTimeBack(Scheduler& scheduler) {
 }
 
 std::string StateOf(const Feed& feed, const FeedStatus& status) {
-  if (!feed.Started()) return "not started";
+  if (feed.IsResting()) return "held";
+  if (!feed.Started() && !feed.HasEnded()) return "not started";
   if (!feed.HasWork()) return "ended";
   if (feed.IsIdle()) return "idle";
   if (feed.Stream().connector && feed.Stream().connector->IsAbsent()) return "absent";
   return status.caught_up || !feed.Stream().connector ? "waiting" : "reading";
+}
+
+StatusRows ListCheckpoints(Session& session, const ColumnList& /*wanted*/) {
+  StatusRows rows;
+  for (const CheckpointFacts& facts : session.keeper ? session.keeper->History() : std::vector<CheckpointFacts>()) {
+    std::vector<StatusValue>& row =
+        rows.emplace_back(std::vector<StatusValue>{Count(facts.number), facts.step, facts.time});
+    if (facts.sizes) {
+      row.insert(row.end(), {Count(facts.sizes->written), Count(facts.sizes->total),
+                             Interval{0, 0, facts.longest_pause}.Pack(), Interval{0, 0, facts.duration}.Pack()});
+    }
+    row.resize(7);
+  }
+  return rows;
 }
 
 StatusRows ListSources(Session& session, const ColumnList& /*wanted*/) {
@@ -209,6 +224,16 @@ PlanPtr ScanStatusTable(const ast::Name& name, Session& session) {
   if (name.Matches("sinks")) {
     return scan("sinks", ListSinks,
                 {{"name", kText}, {"path", kText}, {"envelope", kText}, {"rows", kBigInt}, {"ended", kBoolean}});
+  }
+  if (name.Matches("checkpoints")) {
+    return scan("checkpoints", ListCheckpoints,
+                {{"number", kBigInt},
+                 {"step", kBigInt},
+                 {"time", kTimestampTz},
+                 {"written_bytes", kBigInt},
+                 {"total_bytes", kBigInt},
+                 {"longest_pause", kInterval},
+                 {"duration", kInterval}});
   }
   if (!name.Matches("operators")) return nullptr;
   return scan("operators", ListOperators,

@@ -27,6 +27,7 @@ class Stream final : public Source {
  private:
   std::shared_ptr<const StreamDefinition> definition_;
   Runtime& runtime_;
+  int64_t number_;
   std::shared_ptr<Feed> feed_;
   std::map<const Inlet*, std::shared_ptr<Feed>> passes_;
 };

@@ -43,7 +43,8 @@ class StreamBinder {
     if (kind != nullptr) stream_.connector = kind->make(options_, runtime_.world, zone_);
     if (needs_columns) InferColumns();
     if (!connect) stream_.connector = nullptr;
-    if (stream_.connector) stream_.extent = stream_.connector->GetExtent();
+    if (stream_.connector)
+      stream_.extent = runtime_.LearnNext("extent", [this] { return stream_.connector->GetExtent(); });
 
     options_.OneOf("envelope", {"append"});
     const bool lenient = stream_.extent == Extent::kEndless || runtime_.options.mode == Mode::kTest;
@@ -222,7 +223,12 @@ class StreamBinder {
     }
     if (runtime_.options.mode == Mode::kCheck && (!stream_.connector->CanReread() || stream_.connector->IsAbsent()))
       throw ColumnsUnknown();
-    for (const Field& field : stream_.connector->InferColumns()) AddColumn(field, true);
+    const auto [columns, inference] = runtime_.LearnNext("columns", [this] {
+      SavedColumns inferred = SavedColumn::Of(stream_.connector->InferColumns());
+      return std::pair(std::move(inferred), runtime_.facts != nullptr ? stream_.connector->SaveInference() : "");
+    });
+    if (runtime_.IsRebuilding()) stream_.connector->RestoreInference(inference);
+    for (const SavedColumn& column : columns) AddColumn(column.field, true);
     retypable_columns_ = stream_.columns.size();
   }
 

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "data/batch_codec.h"
 #include "data/ordered_bytes.h"
 #include "data/value_text.h"
+#include "engine/recovery/keeper.h"
 #include "runtime/memory.h"
 
 namespace tailrace {
@@ -32,7 +34,9 @@ void Net(RowStore::Journal& journal) {
 Table::Table(StreamDefinition definition, std::vector<Index> constraints, bool has_primary_key, Runtime& runtime)
     : StoredRelation(definition.columns.size(), runtime),
       definition_(std::move(definition)),
-      store_(TypesOf(definition_.columns), has_primary_key ? std::optional(constraints[0].columns) : std::nullopt) {
+      number_(runtime.NumberFor("table")),
+      store_(state_.Create<RowStore>(TypesOf(definition_.columns),
+                                     has_primary_key ? std::optional(constraints[0].columns) : std::nullopt)) {
   name = definition_.name;
   columns = definition_.columns;
   append_only = definition_.connector != nullptr;
@@ -47,6 +51,12 @@ Table::Table(StreamDefinition definition, std::vector<Index> constraints, bool h
   }
   indexes_ = std::move(constraints);
   store_.SetIndexes(StoredRelation::Indexes());
+  if (runtime.facts != nullptr) kept_ = runtime.keeper->Keep(number_);
+  if (kept_ && !runtime.IsRebuilding()) kept_->Track(state_);
+}
+
+std::optional<size_t> Table::CountRows() const {
+  return runtime_.Learn("rows of " + name, [this] { return store_.Size(); });
 }
 
 void Table::AddIndex(const Index& index) {
@@ -119,6 +129,10 @@ void Table::Commit() {
 void Table::Publish() {
   const bool deletes = journal_.front().weight < 0;
   if (std::ranges::any_of(journal_, [&](const auto& change) { return (change.weight < 0) != deletes; })) Net(journal_);
+  ForEachChangedWave([this](Wave wave) { readers_.Deliver(std::move(wave)); });
+}
+
+void Table::ForEachChangedWave(const std::function<void(Wave)>& take) const {
   const ColumnList all = ColumnRange(0, columns.size());
   for (auto change = journal_.begin(); change != journal_.end();) {
     std::vector<Record*> records;
@@ -127,8 +141,25 @@ void Table::Publish() {
       records.push_back(change->record);
       weights.push_back(change->weight);
     }
-    readers_.Deliver(UnpackWave(Format(), records, weights, all));
+    take(UnpackWave(Format(), records, weights, all));
   }
+}
+
+StepRecord::TableCommit Table::DescribeChanges() const {
+  ByteWriter out;
+  ForEachChangedWave([&](const Wave& wave) { PutWave(out, wave); });
+  return {number_, std::move(out.Bytes())};
+}
+
+// Row by row, so that the journal, and with it the order in which readers get the rows, is the same again.
+void Table::Repeat(const StepRecord::TableCommit& commit) {
+  for (ByteReader in(commit.changes); !in.AtEnd();) {
+    for (const Batch& batch : GetWave(in)) {
+      const PackedRows packed = Format().Pack(batch);
+      for (size_t row = 0; row < batch.rows; ++row) Change(*packed.rows[row].record, batch.Weight(row));
+    }
+  }
+  Commit();
 }
 
 void Table::Rollback() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/recovery/checkpointer.h"
 #include "engine/stored_relation.h"
 #include "engine/stream_definition.h"
 
@@ -16,7 +17,7 @@ class Table final : public StoredRelation {
   const RowFormat& Format() const { return store_.Format(); }
 
   bool IsTable() const override { return true; }
-  std::optional<size_t> CountRows() const override { return store_.Size(); }
+  std::optional<size_t> CountRows() const override;
   void AddIndex(const Index& index) override;
   RowCursor Read(const ReadRequest& request) override { return ReadStore(store_, request); }
   Origins GetOrigins() override { return {.table = lifetime != Lifetime::kFixed, .policy = definition_.Policy()}; }
@@ -38,18 +39,28 @@ class Table final : public StoredRelation {
   // As part of a step.
   void Commit();
   void Rollback();
-  // Nothing will be written any more. As part of a step.
-  void End() { readers_.Announce({.ended = true}); }
   bool HasReaders() const { return readers_.HasReaders(); }
+
+  // For a data folder.
+  int64_t Number() const { return number_; }
+  void Restore(const Image& image) { kept_->Restore(state_, image, runtime_.world.workers); }
+  // What Commit is about to commit.
+  StepRecord::TableCommit DescribeChanges() const;
+  void Repeat(const StepRecord::TableCommit& commit);
 
  private:
   void UpdateIndexes() override { store_.SetIndexes(Indexes()); }
   // Keeps the least record whose key is not its own, so that the message does not depend on the order of the search.
   void NoteClash(const Index& index, const Record& record, const Record*& least) const;
   void Publish();
+  // Of whole rows, in the order of the journal.
+  void ForEachChangedWave(const std::function<void(Wave)>& take) const;
 
   StreamDefinition definition_;
-  RowStore store_;
+  int64_t number_;
+  std::unique_ptr<KeptState> kept_;
+  StateStore state_;
+  RowStore& store_;
   RowStore::Journal journal_;
   size_t checked_ = 0;  // How much of it CheckKeys has seen.
 };

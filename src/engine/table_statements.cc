@@ -58,8 +58,22 @@ std::shared_ptr<Table> DefineTable(const ast::Create& create, StreamDefinition d
   return std::make_shared<Table>(std::move(definition), std::move(keys), has_primary_key, session.runtime);
 }
 
+// The query that fills a table runs once, and is no part of what is kept of the definition.
+class Unkept {
+ public:
+  explicit Unkept(Runtime& runtime) : runtime_(runtime), facts_(std::exchange(runtime.facts, nullptr)) {}
+  Unkept(const Unkept&) = delete;
+  Unkept& operator=(const Unkept&) = delete;
+  ~Unkept() { runtime_.facts = facts_; }
+
+ private:
+  Runtime& runtime_;
+  Facts* facts_;
+};
+
 // Nothing reads a new table and a failure discards it, so there is no journal to keep.
 void Fill(Table& table, const PlanPtr& plan, Session& session) {
+  const Unkept unkept(session.runtime);
   ForEachWave(plan, session, [&](const Wave& wave) {
     AddRecords(table, wave, session);
     table.Commit();
@@ -69,14 +83,20 @@ void Fill(Table& table, const PlanPtr& plan, Session& session) {
 std::shared_ptr<Table> CreateTableAs(const ast::Create& create, Session& session) {
   Options(create.options).Allow({});
   Resolver resolver(session);
-  const PlanPtr bound = Rename(BindQuery(*create.query, resolver), create.column_aliases);
+  PlanPtr plan;
+  const SavedColumns columns = session.runtime.Learn("columns", [&] {
+    const Unkept unkept(session.runtime);
+    const PlanPtr bound = Rename(BindQuery(*create.query, resolver), create.column_aliases);
+    plan = PlanQuery(bound, "CREATE TABLE AS", session);
+    return SavedColumn::Of(SchemaOf(bound->columns));
+  });
   ast::Create declared{.kind = ast::ObjectKind::kTable, .name = create.name};
-  for (const PlanColumn& column : bound->columns) {
-    declared.columns.push_back({{column.name, /*quoted=*/true, create.name.offset}, ast::TypeName{column.type}});
+  for (const SavedColumn& column : columns) {
+    declared.columns.push_back(
+        {{column.field.name, /*quoted=*/true, create.name.offset}, ast::TypeName{column.field.type}});
   }
   auto table = DefineTable(declared, DefineStream(declared, session.runtime, resolver, /*connect=*/false), session);
-  const PlanPtr plan = PlanQuery(bound, "CREATE TABLE AS", session);
-  if (!session.OnlyChecks()) Fill(*table, plan, session);
+  if (plan && !session.OnlyChecks()) Fill(*table, plan, session);
   return table;
 }
 
@@ -124,7 +144,7 @@ void CreateTable(const ast::Create& create, CatalogEntry& entry, Session& sessio
     throw Error(sqlstate::kBadDefinition, "table \"{}\" cannot be loaded from an input that never ends", entry.name)
         .WithHint("Use CREATE STREAM.");
   }
-  if (definition.connector && !session.OnlyChecks()) {
+  if (definition.connector && !session.OnlyChecks() && !session.runtime.IsRebuilding()) {
     Fill(*table, MakeScan(std::make_shared<Stream>(definition, session.runtime)), session);
   }
   entry.plan = MakeScan(table);
@@ -147,19 +167,21 @@ void Execute(const ast::CreateIndex& create, const std::string& text, Session& s
   const auto is_taken = [&](const std::string& name) {
     return session.catalog.Find({name}) != nullptr || HasIndexNamed(relation->NamedIndexes(), name);
   };
-  index.name = create.name ? create.name->text : ChooseName(*relation, index.columns, "idx", is_taken);
+  index.name = create.name ? create.name->text : session.runtime.Learn("name", [&] {
+    return ChooseName(*relation, index.columns, "idx", is_taken);
+  });
   if (is_taken(index.name)) {
     if (create.if_not_exists) {
-      return session.client.Notice(fmt::format("relation \"{}\" already exists, skipping", index.name));
+      return session.Notice(fmt::format("relation \"{}\" already exists, skipping", index.name));
     }
     throw Error(sqlstate::kDuplicateTable, "relation \"{}\" already exists", index.name).At(create.name->offset);
   }
   relation->AddIndex(index);
-  session.catalog.Add({.kind = ast::ObjectKind::kIndex,
-                       .name = index.name,
-                       .definition = text,
-                       .reads = {indexed.name},
-                       .indexed = relation});
+  session.AddToCatalog({.kind = ast::ObjectKind::kIndex,
+                        .name = index.name,
+                        .definition = text,
+                        .reads = {indexed.name},
+                        .indexed = relation});
 }
 
 }  // namespace tailrace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/feed.h"
+#include "engine/recovery/keeper.h"
 
 namespace tailrace {
 
@@ -17,14 +18,23 @@ void Transaction::Hold(const std::shared_ptr<Feed>& feed, const Wave& rows) {
   held->second.insert(held->second.end(), rows.begin(), rows.end());
 }
 
-void Transaction::Commit(Scheduler& scheduler) {
+bool Transaction::HasWritten() const { return std::ranges::any_of(tables_, &Table::HasChanges); }
+
+void Transaction::Commit(Scheduler& scheduler, Keeper* keeper) {
+  const auto run_actions = [this] {
+    for (const std::function<void()>& action : std::exchange(on_commit_, {})) action();
+  };
   std::erase_if(tables_, [](const std::shared_ptr<Table>& table) { return !table->HasChanges(); });
-  if (tables_.empty() && inserts_.empty()) return;
+  if (tables_.empty() && inserts_.empty()) return run_actions();
   for (const auto& [feed, rows] : inserts_) {
     feed->CheckNoneIsLate(rows);
     scheduler.MakeWayFor(*feed);
   }
-  scheduler.RunStep([this] {
+  scheduler.RunStep([&] {
+    run_actions();
+    for (size_t i = 0; i < tables_.size() && keeper != nullptr; ++i) {
+      keeper->Record().commits.push_back(tables_[i]->DescribeChanges());
+    }
     for (const std::shared_ptr<Table>& table : tables_) table->Commit();  // First, for the rows that look them up.
     for (const auto& [feed, rows] : inserts_) feed->Commit(rows);
   });
@@ -34,6 +44,7 @@ void Transaction::Commit(Scheduler& scheduler) {
 
 void Transaction::Rollback() {
   for (const std::shared_ptr<Table>& table : tables_) table->Rollback();
+  on_commit_.clear();
   tables_.clear();
   inserts_.clear();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -19,8 +20,12 @@ class Transaction {
   // Whole rows of the stream, which have been checked.
   void Hold(const std::shared_ptr<Feed>& feed, const Wave& rows);
 
+  // Whether a table has changes that are not committed.
+  bool HasWritten() const;
+  // For what has to count if and only if the writes do. It runs in their step, if there is one.
+  void OnCommit(std::function<void()> action) { on_commit_.push_back(std::move(action)); }
   // Runs one step with all of them.
-  void Commit(Scheduler& scheduler);
+  void Commit(Scheduler& scheduler, Keeper* keeper);
   void Rollback();
 
   State state = State::kImplicit;
@@ -28,6 +33,7 @@ class Transaction {
  private:
   std::vector<std::shared_ptr<Table>> tables_;
   std::vector<std::pair<std::shared_ptr<Feed>, Wave>> inserts_;
+  std::vector<std::function<void()>> on_commit_;
 };
 
 }  // namespace tailrace

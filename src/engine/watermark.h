@@ -24,6 +24,10 @@ class WatermarkTracker {
   }
 
   void AdvanceTo(int64_t time) { watermark_ = std::max(watermark_, time); }
+  void Restore(int64_t newest, int64_t watermark) {
+    greatest_ = newest;
+    watermark_ = watermark;
+  }
   int64_t Newest() const { return greatest_; }
   int64_t Watermark() const { return watermark_; }
   // The delay under which a row at this time would not be late.

@@ -17,6 +17,14 @@ class VisitingWriter final : public RowWriter {
   std::function<void(const Wave&)> visit_;
 };
 
+void CheckNoReaderHasEnded(const Source& target, Session& session) {
+  const Dataflow* reader = target.has_ended_for_some ? FindEndedReader(session.scheduler.Dataflows(), target) : nullptr;
+  if (reader == nullptr) return;
+  throw Error(sqlstate::kWrongState, "\"{}\" would miss these rows, since an earlier run gave it the end of \"{}\"",
+              reader->Name(), target.name)
+      .WithHint("Drop it. With --at-end hold, a run leaves its streams and tables open for the next.");
+}
+
 }  // namespace
 
 const StreamDefinition& WriteTarget::Definition() const { return table ? table->Definition() : feed->Stream(); }
@@ -28,6 +36,7 @@ std::shared_ptr<Table> OpenTable(const ast::Name& name, Session& session) {
         .WithHint("Create the table without a path, and load the file with COPY.")
         .At(name.offset);
   }
+  CheckNoReaderHasEnded(*table, session);
   session.transaction.Enlist(table);
   return table;
 }
@@ -46,6 +55,7 @@ WriteTarget OpenTarget(const ast::Name& name, Session& session) {
         .WithHint("Only a stream without a connector can be inserted into.")
         .At(name.offset);
   }
+  CheckNoReaderHasEnded(*entry.RelationAs<Stream>(), session);
   session.scheduler.Watch(feed);
   return {.feed = feed};
 }

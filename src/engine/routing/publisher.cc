@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/dataflow.h"
 #include "engine/inlet.h"
 #include "engine/routing/filter_index.h"
 
@@ -204,6 +205,19 @@ void Publisher::Announce(const Progress& progress) {
   } else {
     for (Inlet* follower : followers_) follower->Announce(progress);
   }
+}
+
+void Publisher::EndThoseNotKept() {
+  for (const Subscription* reader : OldestFirst()) {
+    if (!reader->inlet.Owner().IsKept()) reader->inlet.End();
+  }
+}
+
+int64_t Publisher::RankOf(const Inlet& inlet) const { return subscriptions_.at(&inlet)->number; }
+
+void Publisher::SetRank(const Inlet& inlet, int64_t rank) {
+  subscriptions_.at(&inlet)->number = rank;
+  numbered_ = std::max(numbered_, rank);
 }
 
 void Publisher::Fail(const Error& error) {

@@ -53,7 +53,14 @@ class Publisher {
   // The bad places ascend.
   void Deliver(Wave wave, std::span<const BadPlace> bad = {});
   void Announce(const Progress& progress);
+  void EndThoseNotKept();
   void Fail(const Error& error);
+
+  // For a checkpoint.
+  const Progress& LastProgress() const { return progress_; }
+  void RestoreProgress(const Progress& progress) { progress_ = progress; }
+  int64_t RankOf(const Inlet& inlet) const;
+  void SetRank(const Inlet& inlet, int64_t rank);
 
  private:
   struct Parcel;

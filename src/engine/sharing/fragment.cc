@@ -33,6 +33,27 @@ bool Fragment::CanBeJoined() const {
          (shape_->node->columns[timeline->time].time.ascends || HasMissedNoStreamRow());
 }
 
+void Fragment::Add(Link& link) {
+  readers_.insert(std::ranges::upper_bound(readers_, link.ReaderNumber(), {}, &Link::ReaderNumber), &link);
+}
+
+std::string Fragment::Save() const {
+  std::vector<int64_t> first_rows;
+  for (const auto& [feed, rows] : first_rows_) first_rows.push_back(rows);
+  ByteWriter out;
+  Serialize(out, SavedProgress{progress_}, first_rows, has_had_rows_);
+  return std::move(out.Bytes());
+}
+
+void Fragment::Restore(std::string_view saved) {
+  SavedProgress progress;
+  std::vector<int64_t> first_rows;
+  ByteReader in(saved);
+  Deserialize(in, progress, first_rows, has_had_rows_);
+  progress_ = progress.of;
+  for (size_t i = 0; i < first_rows_.size(); ++i) first_rows_[i].second = first_rows.at(i);
+}
+
 void Fragment::RemoveUser(Dataflow& query) {
   std::erase(users_, &query);
   if (!users_.empty()) StopIfUnused();

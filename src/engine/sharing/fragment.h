@@ -26,7 +26,7 @@ class Fragment : public Output {
   // Whether a query that starts now would get from it just what it would get from a new one.
   virtual bool CanBeJoined() const;
 
-  void Add(Link& link) { readers_.push_back(&link); }
+  void Add(Link& link);
   void Remove(Link& link) { std::erase(readers_, &link); }
 
   // The queries that read it at any remove, the oldest first.
@@ -42,6 +42,8 @@ class Fragment : public Output {
   void Consume(Wave wave) override;
   void Advance(const Progress& progress) override;
   void Fail(const Error& error) override;
+  std::string Save() const override;
+  void Restore(std::string_view saved) override;
   // A reader that has that need passes it on through its link.
   void OnNeedOfTime(const std::function<void()>& /*follow*/) override {}
 
@@ -51,6 +53,7 @@ class Fragment : public Output {
 
   std::vector<Link*> readers_;  // The oldest first.
   std::optional<Dataflow> dataflow_;
+  bool has_had_rows_ = false;  // For a join index.
 
  private:
   bool HasMissedNoStreamRow() const;

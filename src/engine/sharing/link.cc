@@ -19,6 +19,8 @@ void Link::Attach(Dataflow& reader) {
   if (understudy_) understudy_->Add(*this);
 }
 
+int64_t Link::ReaderNumber() const { return reader_->Number(); }
+
 void Link::CatchUp() {
   if (!understudy_ && source_->GetDataflow().Started()) Announce(*source_, source_->LastProgress());
 }
@@ -30,9 +32,10 @@ void Link::DismissUnderstudy() {
 
 void Link::Detach() {
   if (loan) loan->give_back();
-  if (std::exchange(reader_, nullptr) == nullptr) return;
+  if (reader_ == nullptr) return;
   DismissUnderstudy();
   source_->Remove(*this);
+  reader_ = nullptr;
 }
 
 void Link::Deliver(const Fragment& from, const Wave& wave) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/recovery/records.h"
 #include "operators/graph.h"
 
 namespace tailrace {
@@ -38,6 +39,9 @@ class Link {
   // The reader has been loaded.
   void DismissUnderstudy();
   void Detach();
+  int64_t ReaderNumber() const;
+  InputRecord Save() const;
+  void Restore(const InputRecord& record);
 
   std::unique_ptr<Loan> loan;  // If the source is a join index.
 
@@ -62,6 +66,8 @@ struct Piece {
   std::unordered_map<const Plan*, const Plan*> originals;  // Of the nodes of `own` that are not in `whole`.
   std::vector<std::unique_ptr<Link>> links;                // Those of a join come after all that are below it.
   Graph::Surroundings surroundings{};
+  bool is_kept = false;           // In the data folder.
+  std::optional<int64_t> number;  // That it had in an earlier run.
 };
 
 }  // namespace tailrace

@@ -25,14 +25,15 @@ bool ForgetsHistory(const Plan& node) {
 
 }  // namespace
 
-ShapePtr ShapeTable::Of(const Plan& node, std::vector<ShapePtr> inputs, bool is_cut) {
+ShapePtr ShapeTable::Of(const Plan& node, std::vector<ShapePtr> inputs, std::string_view cut) {
   Shape shape{.node = node.shared_from_this(), .inputs = std::move(inputs)};
   if (auto* stream = dynamic_cast<Stream*>(SourceOf(node))) shape.feed = stream->CurrentFeed();
   std::vector<const void*> reads = {shape.feed.get()};
   for (const ShapePtr& input : shape.inputs) reads.push_back(input.get());
   shape.signature = SignatureOf(node, reads);
   // A node that one query cuts and another does not would run twice for the first, and report its errors twice.
-  shape.signature.bytes += is_cut ? "|" : ".";
+  shape.signature.bytes += cut;
+  if (runtime_.facts != nullptr) shape.signature.bytes += "kept";
   if (!runtime_.adaptive_filters) shape.signature.bytes += "as written";
   if (const WorkLimits& limits = runtime_.work_limits; node.As<RecursiveNode>() != nullptr) {
     shape.signature.bytes += fmt::format("{} {}", limits.rounds, limits.megabytes);
@@ -77,12 +78,16 @@ PlanShapes::PlanShapes(const Cuts& cuts, ShapeTable& table) {
       const IndexedSide* side = cuts.Indexed(*node, i);
       if (side == nullptr) continue;
       const bool reads_base = side->input.get() == side->base;
-      indexes_[side] = table.OfIndex(reads_base ? Of(*side->base) : table.Of(*side->input, {}, false), side->key);
+      indexes_[side] = table.OfIndex(reads_base ? Of(*side->base) : table.Of(*side->input, {}, "."), side->key);
     }
     if (cuts.IsPrivate(*node)) continue;
     std::vector<ShapePtr> inputs;
     for (const PlanPtr& input : node->inputs) inputs.push_back(Of(*input));
-    nodes_[node] = table.Of(*node, std::move(inputs), cuts.IsCut(*node));
+    std::string cut = cuts.IsCut(*node) ? "|" : ".";
+    for (const size_t i : {kLeftSide, kRightSide}) {
+      if (cuts.Indexed(*node, i) != nullptr) cut += i == kLeftSide ? '<' : '>';
+    }
+    nodes_[node] = table.Of(*node, std::move(inputs), cut);
   }
 }
 

@@ -32,8 +32,9 @@ class ShapeTable {
  public:
   explicit ShapeTable(const Runtime& runtime) : runtime_(runtime) {}
 
-  // Of a node on such inputs. A scan of a stream is that of the pass that it would join now. Settings count too.
-  ShapePtr Of(const Plan& node, std::vector<ShapePtr> inputs, bool is_cut);
+  // Of a node on such inputs. A scan of a stream is that of the pass that it would join now. Settings count too,
+  // and so does `cut`, which says where its query is cut above it and below.
+  ShapePtr Of(const Plan& node, std::vector<ShapePtr> inputs, std::string_view cut);
   ShapePtr OfIndex(ShapePtr input, const IndexKey& key);
 
  private:

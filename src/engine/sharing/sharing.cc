@@ -4,7 +4,11 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "engine/recovery/keeper.h"
+#include "engine/sharing/piece_maker.h"
 #include "plan/fallibility.h"
+
+#include <absl/cleanup/cleanup.h>
 
 namespace tailrace {
 namespace {
@@ -43,6 +47,16 @@ std::vector<Dataflow::Use> UsesOf(const Cuts& cuts, const PlanShapes& shapes, co
   return uses;
 }
 
+void NoteParts(Dataflow& query, const Cuts& cuts, const PlanShapes& shapes) {
+  std::unordered_set<const Fragment*> seen;
+  std::vector<std::shared_ptr<Fragment>> parts;
+  ListParts(query, seen, parts);
+  std::unordered_map<const Shape*, Fragment*> by_shape;
+  for (const std::shared_ptr<Fragment>& part : parts) by_shape[&part->GetShape()] = part.get();
+  const auto find = [&](const Shape& shape, const IndexedSide* /*side*/) { return by_shape[&shape]; };
+  query.SetParts(std::move(parts), UsesOf(cuts, shapes, find));
+}
+
 PlanNotes NotesOn(std::span<const Dataflow::Use> uses, const Dataflow* query) {
   constexpr size_t kMostNames = 3;
   PlanNotes notes;
@@ -65,16 +79,22 @@ PlanNotes NotesOn(std::span<const Dataflow::Use> uses, const Dataflow* query) {
 
 // Makes a dataflow for every fragment of a plan, as if nothing else ran, and loads them together. Those whose work is
 // being done already are only understudies: see Link.
-class Sharing::Assembly {
+class Sharing::Assembly final : private PieceMaker {
  public:
   Assembly(Sharing& sharing, const std::string& name, const Cuts& cuts)
-      : sharing_(sharing), runtime_(sharing.runtime_), name_(name), cuts_(cuts), shapes_(cuts, sharing.shapes_) {}
+      : PieceMaker(cuts, sharing.runtime_.facts != nullptr),
+        sharing_(sharing),
+        runtime_(sharing.runtime_),
+        name_(name),
+        shapes_(cuts, sharing.shapes_) {}
 
   std::shared_ptr<Dataflow> Start(const PlanPtr& plan, std::shared_ptr<Output> output) {
     for (const Plan* node : cuts_.Nodes()) {
       if (cuts_.IsCut(*node)) AddFragment(*node);
     }
-    auto query = std::make_shared<Dataflow>(name_, PieceFor(*plan), std::move(output), runtime_, false);
+    Piece piece = PieceFor(*plan);
+    piece.number = runtime_.NumberFor("query");
+    auto query = std::make_shared<Dataflow>(name_, std::move(piece), std::move(output), runtime_, false);
     std::vector<Dataflow*> all;
     for (const std::shared_ptr<Fragment>& fragment : made_) {
       fragment->AddUser(*query);
@@ -82,34 +102,15 @@ class Sharing::Assembly {
     }
     all.push_back(query.get());
     Dataflow::StartTogether(all);
-
-    std::unordered_set<const Fragment*> seen;
-    std::vector<std::shared_ptr<Fragment>> parts;
-    ListParts(*query, seen, parts);
-    std::unordered_map<const Shape*, Fragment*> by_shape;
-    for (const std::shared_ptr<Fragment>& part : parts) by_shape[&part->GetShape()] = part.get();
-    const auto find = [&](const Shape& shape, const IndexedSide* /*side*/) { return by_shape[&shape]; };
-    query->SetParts(std::move(parts), UsesOf(cuts_, shapes_, find));
+    NoteParts(*query, cuts_, shapes_);
     return query;
   }
 
  private:
-  struct Supply {
-    std::shared_ptr<Fragment> source;
-    std::shared_ptr<Fragment> understudy;
-  };
-  struct Draft {
-    Piece piece;
-    std::unordered_map<const Plan*, PlanPtr> copies;
-  };
-
   void AddFragment(const Plan& node) {
     const ShapePtr& shape = shapes_.Of(node);
     const std::shared_ptr<Fragment> running = Running(*shape);
-    Draft draft;
-    draft.piece.whole = node.shared_from_this();
-    draft.piece.own = Copy(node, draft);
-    const std::shared_ptr<Fragment> fresh = Build(std::make_shared<Fragment>(shape), std::move(draft.piece));
+    const std::shared_ptr<Fragment> fresh = Build(std::make_shared<Fragment>(shape), PieceOfFragment(node));
     const bool is_taken_over = running && running->GetDataflow().Started();
     supplies_[&node] = is_taken_over ? Supply{running, fresh} : Supply{fresh};
     if (!is_taken_over) shape->running = fresh;
@@ -120,83 +121,33 @@ class Sharing::Assembly {
     return made_.emplace_back(std::move(fragment));
   }
 
-  // One that gives the rows of `node`, and computes them too unless that is the root of a fragment.
-  Piece PieceFor(const Plan& node) {
-    Draft draft;
-    draft.piece.whole = node.shared_from_this();
-    draft.piece.own = Read(node, draft);
-    return std::move(draft.piece);
-  }
-
-  PlanPtr Read(const Plan& node, Draft& draft) {
-    PlanPtr& copy = draft.copies[&node];
-    const auto supply = supplies_.find(&node);
-    if (copy || supply == supplies_.end()) return copy ? copy : copy = Copy(node, draft);
-    return copy = AddLink(node, supply->second, ColumnRange(0, node.columns.size()), draft);
-  }
-
-  // Gives its leaf.
-  static PlanPtr AddLink(const Plan& node, const Supply& supply, const ColumnList& columns, Draft& draft) {
-    PlanPtr leaf = WithInputs(node, {}, draft);
-    draft.piece.links.push_back(std::make_unique<Link>(leaf, supply.source, columns, supply.understudy));
-    if (supply.source->GetDataflow().Meters().front().integer_time)
-      draft.piece.surroundings.integer_timed.insert(leaf.get());
-    return leaf;
-  }
-
-  PlanPtr Copy(const Plan& node, Draft& draft) {
-    Plans inputs(node.inputs.size());
-    for (size_t i = inputs.size(); i-- > 0;) {  // Right sides first.
-      if (cuts_.Indexed(node, i) == nullptr) inputs[i] = Read(*node.inputs[i], draft);
-    }
-    bool may_mute = true;
-    for (size_t i = inputs.size(); i-- > 0;) {
-      if (const IndexedSide* side = cuts_.Indexed(node, i)) inputs[i] = Borrow(*side, may_mute, draft);
-    }
-    return inputs == node.inputs ? node.shared_from_this() : WithInputs(node, std::move(inputs), draft);
-  }
-
-  // The properties stay as they are.
-  static PlanPtr WithInputs(const Plan& node, Plans inputs, Draft& draft) {
-    const auto copy = std::make_shared<Plan>(node);
-    copy->inputs = std::move(inputs);
-    draft.piece.originals[copy.get()] = &node;
-    return copy;
+  std::optional<Supply> SupplyOf(const Plan& node, const Piece& /*reader*/) override {
+    return supplies_.contains(&node) ? std::optional(supplies_.at(&node)) : std::nullopt;
   }
 
   // An index that has its rows already is muted while the join is loaded, and the rows of the other side find all
   // pairs. That works for one side only.
-  PlanPtr Borrow(const IndexedSide& side, bool& may_mute, Draft& draft) {
-    const std::shared_ptr<JoinIndex> index = IndexFor(side);
-    const bool is_full = index->GetDataflow().Started();
-    const bool muted = is_full && std::exchange(may_mute, false);
+  Supply IndexFor(const IndexedSide& side, const Piece& /*reader*/, bool may_mute) override {
+    Supply supply{FindOrMakeIndex(side)};
+    const bool is_full = supply.source->GetDataflow().Started();
+    supply.is_muted = is_full && may_mute;
     // Even then the rows have to pass through what may fail on them.
     const bool may_fail = (side.need.filter && !CannotFail(*side.need.filter)) || side.input.get() == side.base;
-    std::shared_ptr<Fragment> understudy;
-    if (is_full && (!muted || may_fail)) {
-      understudy = Build(std::make_shared<Fragment>(shapes_.Of(*side.base)), PieceFor(*side.base));
+    if (is_full && (!supply.is_muted || may_fail)) {
+      supply.understudy = Build(std::make_shared<Fragment>(shapes_.Of(*side.base)), PieceFor(*side.base));
     }
-    PlanPtr rows = AddLink(*side.base, {index, understudy}, side.base_columns, draft);
-    Link& link = *draft.piece.links.back();
-    link.loan = index->Lend(side.need);
-    link.loan->muted = muted;
-    if (side.map != nullptr) rows = WithInputs(*side.map, {rows}, draft);
-    draft.piece.surroundings.loans[rows.get()] = link.loan.get();
-    return rows;
+    return supply;
   }
 
-  std::shared_ptr<JoinIndex> IndexFor(const IndexedSide& side) {
+  std::shared_ptr<JoinIndex> FindOrMakeIndex(const IndexedSide& side) {
     const ShapePtr& shape = shapes_.Of(side);
     if (std::shared_ptr<JoinIndex> running = RunningIndex(*shape, side)) return running;
-    auto index = std::make_shared<JoinIndex>(shape, side, runtime_);
+    std::shared_ptr<JoinIndex> index = sharing_.MakeIndex(shape, side);
     shape->running = index;
-    std::vector<std::weak_ptr<JoinIndex>>& indexes = sharing_.indexes_;
-    if (indexes.size() == indexes.capacity()) std::erase_if(indexes, [](const auto& one) { return one.expired(); });
-    indexes.push_back(index);
     if (JoinIndex::StoreBehind(side) == nullptr) {
       Build(index, PieceFor(*side.input));
     } else {  // It fills itself, and reads only the columns that it keeps.
-      index->Build(name_, Piece(side.input), runtime_);
+      index->Build(name_, PieceFor(*side.input), runtime_);
       index->GetDataflow().StartWithoutStoredRows();
     }
     return index;
@@ -205,18 +156,91 @@ class Sharing::Assembly {
   Sharing& sharing_;
   Runtime& runtime_;
   const std::string& name_;
-  const Cuts& cuts_;
   PlanShapes shapes_;
   std::unordered_map<const Plan*, Supply> supplies_;
   std::vector<std::shared_ptr<Fragment>> made_;  // The oldest first.
 };
 
+// Builds a query of an earlier run on the very fragments that it had. Which those were has depended on the moments at
+// which queries came and went, so the checkpoint says it.
+class Sharing::Reassembly final : private PieceMaker {
+ public:
+  Reassembly(Sharing& sharing, const std::string& name, const Cuts& cuts)
+      : PieceMaker(cuts, /*is_kept=*/true),
+        sharing_(sharing),
+        runtime_(sharing.runtime_),
+        name_(name),
+        shapes_(cuts, sharing.shapes_) {
+    for (const Plan* node : cuts.Nodes()) {
+      if (cuts.IsCut(*node)) roots_.insert(node);
+    }
+  }
+
+  std::shared_ptr<Dataflow> Start(const PlanPtr& plan, std::shared_ptr<Output> output) {
+    auto query = std::make_shared<Dataflow>(name_, PieceFor(*plan, runtime_.NumberFor("query")), std::move(output),
+                                            runtime_, false);
+    query->Reattach();
+    NoteParts(*query, cuts_, shapes_);
+    return query;
+  }
+
+ private:
+  std::optional<Supply> SupplyOf(const Plan& node, const Piece& reader) override {
+    if (!roots_.contains(&node)) return std::nullopt;
+    const int64_t number = NextSourceOf(reader);
+    if (const std::shared_ptr<Fragment> built = sharing_.rebuilt_[number].lock()) return Supply{built};
+    return Build(std::make_shared<Fragment>(shapes_.Of(node)), *shapes_.Of(node), PieceOfFragment(node, number));
+  }
+
+  Supply IndexFor(const IndexedSide& side, const Piece& reader, bool /*may_mute*/) override {
+    const int64_t number = NextSourceOf(reader);
+    if (const std::shared_ptr<Fragment> built = sharing_.rebuilt_[number].lock()) {
+      if (dynamic_cast<JoinIndex*>(built.get()) == nullptr) ThrowMisfit(name_);
+      return {built};
+    }
+    return Build(sharing_.MakeIndex(shapes_.Of(side), side), *shapes_.Of(side), PieceFor(*side.input, number));
+  }
+
+  int64_t NextSourceOf(const Piece& reader) const {
+    const auto& records = runtime_.keeper->Opened().dataflows;
+    const auto record = records.find(*reader.number);
+    if (record == records.end() || reader.links.size() >= record->second.links.size()) ThrowMisfit(name_);
+    return record->second.links[reader.links.size()].number;
+  }
+
+  Supply Build(const std::shared_ptr<Fragment>& fragment, Shape& shape, Piece piece) {
+    const int64_t number = *piece.number;
+    fragment->Build(name_, std::move(piece), runtime_);
+    fragment->GetDataflow().Reattach();
+    sharing_.rebuilt_[number] = fragment;
+    if (shape.running.expired() || shape.running.lock()->GetDataflow().Number() < number) shape.running = fragment;
+    return {fragment};
+  }
+
+  Sharing& sharing_;
+  Runtime& runtime_;
+  const std::string& name_;
+  PlanShapes shapes_;
+  std::unordered_set<const Plan*> roots_;
+};
+
 std::shared_ptr<Dataflow> Sharing::Start(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output) {
   const Cuts cuts(*plan);
+  if (runtime_.IsRebuilding()) return Reassembly(*this, name, cuts).Start(plan, std::move(output));
   if (!cuts.IsEmpty()) return Assembly(*this, name, cuts).Start(plan, std::move(output));
-  auto query = std::make_shared<Dataflow>(name, Piece(plan), std::move(output), runtime_, false);
+  Piece piece(plan);
+  piece.is_kept = runtime_.facts != nullptr;
+  piece.number = runtime_.NumberFor("query");
+  auto query = std::make_shared<Dataflow>(name, std::move(piece), std::move(output), runtime_, false);
   query->Start();
   return query;
+}
+
+std::shared_ptr<JoinIndex> Sharing::MakeIndex(const ShapePtr& shape, const IndexedSide& side) {
+  auto index = std::make_shared<JoinIndex>(shape, side, runtime_);
+  if (indexes_.size() == indexes_.capacity()) std::erase_if(indexes_, [](const auto& one) { return one.expired(); });
+  indexes_.push_back(index);
+  return index;
 }
 
 void Sharing::NarrowIndexes() {
@@ -227,6 +251,9 @@ void Sharing::NarrowIndexes() {
 
 PlanNotes Sharing::Foresee(const Plan& plan) {
   const Cuts cuts(plan);
+  Facts as_if_kept;
+  runtime_.facts = runtime_.keeper != nullptr ? &as_if_kept : nullptr;
+  const absl::Cleanup restore = [this] { runtime_.facts = nullptr; };
   const PlanShapes shapes(cuts, shapes_);
   const auto find = [](const Shape& shape, const IndexedSide* side) -> Fragment* {
     return side != nullptr ? RunningIndex(shape, *side).get() : Running(shape).get();

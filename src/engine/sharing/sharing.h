@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -23,10 +24,14 @@ class Sharing {
 
  private:
   class Assembly;
+  class Reassembly;
+
+  std::shared_ptr<JoinIndex> MakeIndex(const ShapePtr& shape, const IndexedSide& side);
 
   Runtime& runtime_;
   ShapeTable shapes_{runtime_};
   std::vector<std::weak_ptr<JoinIndex>> indexes_;
+  std::map<int64_t, std::weak_ptr<Fragment>> rebuilt_;  // Those of an earlier run, by number.
 };
 
 // For EXPLAIN: what a running query shares, and with whom.

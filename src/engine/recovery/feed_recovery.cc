@@ -1,0 +1,125 @@
+// What a kept feed writes to the journal, and how it repeats that.
+
+#include <utility>
+
+#include "data/batch_codec.h"
+#include "engine/feed.h"
+#include "engine/recovery/keeper.h"
+
+namespace tailrace {
+
+void Feed::Keep() {
+  if (std::exchange(is_kept_, true)) return;
+  closes_ = runtime_.keeper->Options().at_end != AtEnd::kHold;
+  tap_.KeepPlaces(/*may_grow=*/!closes_);
+}
+
+void Feed::Claim(bool closes) {
+  if (!std::exchange(is_unclaimed_, false)) return;
+  closes_ = closes;
+  tap_.KeepPlaces(/*may_grow=*/!closes_);
+  if (!ended_ || is_abandoned_ || !stream_->connector) return;
+  const char* advice = "To go on in a later run, use --at-end hold from the first run on";
+  if (!stream_->connector->CanReread()) {
+    runtime_.world.notice(fmt::format("\"{}\" ended in an earlier run, and is not read. {}", stream_->name, advice));
+  } else if (tap_.CheckPlaces()) {
+    runtime_.world.notice(
+        fmt::format("\"{}\" ended in an earlier run, so what was added since is not read. {}", stream_->name, advice));
+  }
+}
+
+FeedRecord Feed::Describe(Places places) const {
+  return {rows_, rejected_rows_, watermark_.Newest(), watermark_.Watermark(), ended_, std::move(places), is_abandoned_};
+}
+
+FeedRecord Feed::Save() const { return Describe(tap_.GetPlaces()); }
+
+void Feed::Adopt(const FeedRecord& record) {
+  rows_ = rows_before_run_ = record.rows;
+  rejected_rows_ = record.rejected_rows;
+  watermark_.Restore(record.newest, announced_ = record.watermark);
+  ended_ = record.ended;
+  is_abandoned_ = record.is_abandoned;
+  tap_.MoveTo(record.places);
+}
+
+void Feed::Restore(const FeedRecord& record) {
+  Adopt(record);
+  is_kept_ = is_unclaimed_ = true;
+  closes_ = false;
+  tap_.KeepPlaces(/*may_grow=*/true);
+  readers_.Announce(CurrentProgress());
+}
+
+void Feed::NoteIntake(const Wave& wave, std::span<const Publisher::BadPlace> bad) {
+  StepRecord::Intake intake{number_, Describe(tap_.TakeChangedPlaces()), std::exchange(stretches_, {})};
+  if (!wave.empty() && intake.stretches.empty()) {
+    ByteWriter out;
+    PutWave(out, wave);
+    for (const Publisher::BadPlace& place : bad) Serialize(out, place.batch, place.row, place.column);
+    intake.rows = std::move(out.Bytes());
+  }
+  runtime_.keeper->Record().intakes.push_back(std::move(intake));
+}
+
+void Feed::NoteStretch(size_t rows) {
+  if (!stream_->connector || !stream_->connector->CanReplay()) return;
+  if (stretches_.empty() || stretches_.back().first != cursor_->Partition()) {
+    stretches_.emplace_back(cursor_->Partition(), 0);
+  }
+  stretches_.back().second += rows;
+}
+
+void Feed::CheckCanRepeat(const std::vector<const StepRecord::Intake*>& intakes) const {
+  Tap furthest(*stream_);
+  for (const StepRecord::Intake* intake : intakes) {
+    if (!intake->stretches.empty()) furthest.MoveTo(intake->after.places);
+  }
+  if (!furthest.GetPlaces().empty()) furthest.CheckPlaces();
+}
+
+void Feed::Repeat(const StepRecord::Intake& intake) {
+  Wave wave;
+  std::vector<Publisher::BadPlace> bad;
+  if (!intake.rows.empty()) {
+    ByteReader in(intake.rows);
+    wave = GetWave(in);
+    while (!in.AtEnd()) {
+      Publisher::BadPlace& place = bad.emplace_back();
+      Deserialize(in, place.batch, place.row, place.column);
+    }
+  } else if (!runtime_.keeper->Options().skips_replay) {
+    wave = ToWave(TakeAgain(intake.stretches), bad);
+  }
+  Adopt(intake.after);
+  readers_.Deliver(std::move(wave), bad);
+  readers_.Announce(CurrentProgress());
+}
+
+// With a tap of its own, since the chunks need not be those that the recorded places are in terms of.
+std::vector<ChunkCursor::Piece> Feed::TakeAgain(const Stretches& stretches) {
+  std::vector<ChunkCursor::Piece> pieces;
+  if (!second_tap_) second_tap_.emplace(*stream_).MoveTo(tap_.GetPlaces());
+  for (auto [partition, rows] : stretches) {
+    if (cursor_ && cursor_->Partition() != partition) cursor_.reset();
+    while (rows > 0) {
+      if (!cursor_) cursor_.emplace(second_tap_->NextOf(partition, demand_));
+      cursor_->Meet(demand_);
+      const size_t count = std::min<size_t>(rows, cursor_->RowsLeft());
+      if (count > 0) pieces.push_back(TakePiece(count));
+      rows -= count;
+      cursor_->TakeBadRecords();
+      second_tap_->NoteTaken(*cursor_);
+      if (cursor_->Done()) cursor_.reset();
+    }
+  }
+  return pieces;
+}
+
+void Feed::FinishRepeating() {
+  cursor_.reset();
+  second_tap_.reset();
+  obstacles_ = {};
+}
+
+}  // namespace tailrace

@@ -1,0 +1,84 @@
+#include "engine/tap.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/stream_definition.h"
+
+namespace tailrace {
+
+void Tap::KeepPlaces(bool may_grow) { route_ = {.keeps_bookmarks = true, .may_grow = may_grow}; }
+
+void Tap::MoveTo(const Places& changed) {
+  for (const auto& [partition, place] : changed) {
+    places_[partition] = place;
+    if (place == Place()) places_.erase(partition);
+  }
+}
+
+Places Tap::TakeChangedPlaces() {
+  Places changed;
+  for (const std::string& partition : std::exchange(changed_, {})) {
+    changed[partition] = places_.contains(partition) ? places_.at(partition) : Place();
+  }
+  return changed;
+}
+
+bool Tap::CheckPlaces() const {
+  Bookmarks furthest;
+  for (const auto& [partition, place] : places_)
+    furthest[partition] = place.ahead.empty() ? place.bookmark : place.ahead;
+  return stream_.connector->CheckBookmarks(furthest);
+}
+
+std::optional<ChunkCursor> Tap::Next(const DemandPtr& demand) {
+  if (!reader_) {
+    if (!places_.empty() && !route_.only) CheckPlaces();
+    route_.from.clear();
+    for (const auto& [partition, place] : places_) {
+      if (!place.bookmark.empty()) route_.from[partition] = place.bookmark;
+    }
+    reader_ = stream_.connector->Open(stream_.fields, demand, route_);
+  }
+  while (std::optional<Chunk> chunk = reader_->Next()) {
+    ChunkCursor cursor(std::move(*chunk));
+    const auto place = cursor.Bookmark() ? places_.find(cursor.Partition()) : places_.end();
+    if (place == places_.end() || place->second.rows + place->second.bad_records == 0) return cursor;
+    cursor.Skip(place->second.rows, place->second.bad_records);
+    if (!cursor.Done()) return cursor;
+    NoteTaken(cursor);
+  }
+  return std::nullopt;
+}
+
+ChunkCursor Tap::NextOf(const std::string& partition, const DemandPtr& demand) {
+  if (route_.only != partition) Close();
+  route_ = {.keeps_bookmarks = true, .only = partition};
+  do {
+    if (std::optional<ChunkCursor> cursor = Next(demand)) return std::move(*cursor);
+  } while (!reader_->Ended());
+  throw Error(sqlstate::kWrongState, "{} has fewer rows than were read from it before", partition);
+}
+
+void Tap::NoteTaken(const ChunkCursor& cursor) {
+  if (!cursor.Bookmark()) return;
+  Place& place = places_[cursor.Partition()];
+  const bool has_moved =
+      cursor.Done() || cursor.RowsTaken() > place.rows || cursor.BadRecordsTaken() > place.bad_records;
+  if (!has_moved) {
+    if (place == Place()) places_.erase(cursor.Partition());
+    return;
+  }
+  changed_.insert(cursor.Partition());
+  if (cursor.RowsTaken() >= place.rows) place.ahead = *cursor.Bookmark();
+  place.rows = std::max<uint64_t>(place.rows, cursor.RowsTaken());
+  place.bad_records = std::max<uint64_t>(place.bad_records, cursor.BadRecordsTaken());
+  if (!cursor.Done()) return;
+  place.bookmark = *cursor.Bookmark();
+  place.rows -= cursor.RowsTaken();
+  place.bad_records -= cursor.BadRecordsTaken();
+  if (place.ahead == place.bookmark) place.ahead.clear();
+  if (place.bookmark.empty()) places_.erase(cursor.Partition());
+}
+
+}  // namespace tailrace

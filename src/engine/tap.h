@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "connectors/connector.h"
+#include "engine/chunk_cursor.h"
+#include "engine/recovery/records.h"
+
+namespace tailrace {
+
+struct StreamDefinition;
+
+// Reads a connector from some places on, and knows at any time up to which places its records have been taken. Those
+// need not be the ends of chunks, and a later run may cut its chunks elsewhere.
+class Tap {
+ public:
+  explicit Tap(const StreamDefinition& stream) : stream_(stream) {}
+
+  // For a stream that is kept. It has not been read yet.
+  void KeepPlaces(bool may_grow);
+  const Places& GetPlaces() const { return places_; }
+  void MoveTo(const Places& changed);
+  bool HasMoved() const { return !changed_.empty(); }
+  Places TakeChangedPlaces();
+  // Throws if the input is not what it was when it was read up to the places. Gives whether it has grown.
+  bool CheckPlaces() const;
+
+  // Past what has been taken. Nothing at the end, and when there is nothing yet.
+  std::optional<ChunkCursor> Next(const DemandPtr& demand);
+  // Likewise, of one partition. Throws if it has no more.
+  ChunkCursor NextOf(const std::string& partition, const DemandPtr& demand);
+  // For the newest cursor, whenever records have been taken from it.
+  void NoteTaken(const ChunkCursor& cursor);
+
+  // Null unless it is open.
+  Reader* GetReader() const { return reader_.get(); }
+  void Close() { reader_.reset(); }
+
+ private:
+  const StreamDefinition& stream_;
+  Route route_;
+  std::unique_ptr<Reader> reader_;
+  Places places_;
+  std::set<std::string> changed_;
+};
+
+}  // namespace tailrace
