@@ -265,9 +265,36 @@ void Search::CheckBudget(MatchWorker& worker) {
   worker.output.CheckBudget(threads, crowding, partition_, front_);
 }
 
-int64_t Search::EarliestOutputTime() const {
+// The earliest ends may be those of attempts that are gone, which a restored search would not know of.
+void Search::TightenEnds() {
+  for (Cohort& cohort : cohorts_) {
+    int64_t least = kNever;
+    for (int64_t start = cohort.first; start != kNoRow && start < least && least != cohort.earliest_end;
+         start = AttemptAt(start).next) {
+      if (const int64_t end = BestEnd(cohort, start); end != kNoRow) least = std::min(least, end);
+    }
+    cohort.earliest_end = least;
+  }
+  int64_t least = kNever;
+  for (int64_t start = front_; start <= last_waiting_ && start < least && least != waiting_end_; ++start) {
+    const Attempt& attempt = AttemptAt(start);
+    if (attempt.fate == Fate::kMatched || attempt.fate == Fate::kTimedOut) least = std::min(least, attempt.end);
+  }
+  waiting_end_ = least;
+}
+
+int64_t Search::EarliestOutputTime() {
   const int64_t end = partition_.rows.End();
-  int64_t row = Layout().node.GivesAllRows() ? front_ : NextToOpen();
+  if (IsIdle()) return kNever;
+  if (Layout().node.GivesAllRows()) return partition_.Time(front_);
+  // Which of the attempts that the first match skips were made at all depends on the past.
+  if (Layout().node.skip == AfterMatch::kPastLastRow && !attempts_.Empty()) {
+    const auto front = std::ranges::find(cohorts_, front_, &Cohort::first);
+    const int64_t front_end = front != cohorts_.end() ? BestEnd(*front, front_) : attempts_[0].end;
+    if (front_end > front_) return partition_.Time(front_end - 1);
+  }
+  TightenEnds();
+  int64_t row = NextToOpen();
   if (last_waiting_ >= front_) row = std::min(row, std::max(waiting_end_ - 1, front_));
   for (const Cohort& cohort : cohorts_) {
     const int64_t next_end = CanAcceptAtEnd(cohort) ? cohort.position : cohort.position + 1;

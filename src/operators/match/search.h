@@ -41,7 +41,8 @@ class Search final : public PatchedValue {
   // The first time at which a watermark that passes it ends an attempt, or kNever.
   int64_t NextDeadline() const;
   // No match that is yet to be output has an earlier time: see LagOfOutput. kNever if only new rows can make one.
-  int64_t EarliestOutputTime() const;
+  // It is the same after a restore, since it decides in which step a window closes that reads the matches.
+  int64_t EarliestOutputTime();
 
   void Save(ByteWriter& out) const override;
   void Restore(ByteReader& in) override;
@@ -78,6 +79,7 @@ class Search final : public PatchedValue {
   int64_t NextToOpen() const { return front_ + static_cast<int64_t>(attempts_.Size()); }
   int64_t Deadline(int64_t start) const { return attempts_[start - front_].deadline; }
   int64_t BestEnd(const Cohort& cohort, int64_t start);
+  void TightenEnds();
   bool MayOpen() const;
   bool MayStep(const Cohort& cohort) const;
   bool WaitsOnlyForTime(const Cohort& cohort) const;
