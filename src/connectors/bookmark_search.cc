@@ -1,6 +1,6 @@
 #include "connectors/bookmark_search.h"
 
-#include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/serial.h"
@@ -23,12 +23,13 @@ void BookmarkSearch::Run(const Bookmarks& bookmarks, const std::vector<std::stri
   found_.clear();
   lost_.clear();
   if (bookmarks.empty()) return;
-  for (const auto& [partition, bytes] : bookmarks) {
-    lost_.push_back(
-        {partition, bytes.empty() ? FileBookmark{ParsePartition(partition).first} : FromBytes<FileBookmark>(bytes)});
-  }
   // One that has seen no more than a header fits many files, so it chooses last.
-  std::ranges::stable_sort(lost_, std::greater(), [](const Trail& trail) { return trail.from->offset; });
+  std::multimap<uint64_t, Trail, std::greater<>> by_offset;
+  for (const auto& [partition, bytes] : bookmarks) {
+    const auto mark = bytes.empty() ? FileBookmark{ParsePartition(partition).first} : FromBytes<FileBookmark>(bytes);
+    by_offset.emplace(mark.offset, Trail{partition, mark});
+  }
+  for (auto& [offset, trail] : by_offset) lost_.push_back(std::move(trail));
 
   std::map<std::pair<uint64_t, uint64_t>, std::string> by_identity;
   for (const std::string& path : paths) {
