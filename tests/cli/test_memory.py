@@ -16,8 +16,8 @@ LAST_BIDS = """SELECT auction, bidder, price, extra FROM (
     SELECT *, row_number() OVER (PARTITION BY bidder, auction ORDER BY dateTime DESC, extra) AS place FROM bid) AS b
     WHERE place = 1"""
 IN_ORDER = {
-    "group_by": """SELECT url, nullif(price % 3, 0), -bidder / 7.0::float8, count(*), max(extra), count(DISTINCT auction)
-        FROM bid GROUP BY 1, 2, 3""",
+    "group_by": """SELECT url, nullif(price % 3, 0), -bidder / 7.0::float8, count(*), max(extra),
+        count(DISTINCT auction) FROM bid GROUP BY 1, 2, 3""",
     "hopping_windows": """SELECT window_start, auction, bidder, sum(price), min(url)
         FROM TABLE(HOP(TABLE bid, DESCRIPTOR(dateTime), INTERVAL '20' SECOND, INTERVAL '40' SECOND))
         GROUP BY window_start, window_end, auction, bidder""",
