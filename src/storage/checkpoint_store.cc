@@ -119,7 +119,8 @@ uint64_t CheckpointStore::TotalBytes() const {
 
 bool CheckpointStore::IsWorthMerging() const {
   const uint64_t cost_to_read = TotalBytes() + map_.CountSurplusExtents() * kBytesPerExtent;
-  if (cost_to_read > 2 * map_.EstimateLiveBytes(last_.census) + options_.slack_bytes) return true;
+  const uint64_t live = map_.EstimateLiveBytes(last_.census, merged_.number, merged_census_);
+  if (cost_to_read > 2 * live + options_.slack_bytes) return true;
   // The estimate misses a few large entries that change often among many small ones that do not.
   return TotalBytes() > 8 * last_.merged_bytes + 128 * options_.slack_bytes;
 }
@@ -127,6 +128,7 @@ bool CheckpointStore::IsWorthMerging() const {
 void CheckpointStore::StartMerge() {
   merged_ = {.number = open_file_.number + 1};
   open_file_ = {.number = merged_.number + 1};
+  merged_census_ = last_.census;
   writer_.reset();
   merge_ticket_ = merge_lane_.Add([this, files = last_.files, census = last_.census] {
     const SavedState old(folder_, files, census);

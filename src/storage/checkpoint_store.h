@@ -81,6 +81,7 @@ class CheckpointStore {
 
   std::optional<uint64_t> merge_ticket_;
   StateFileInfo merged_;  // The merge's until it is done. It takes the place of the files with lower numbers.
+  Census merged_census_;  // What went into it.
   std::atomic<bool> is_closing_ = false;
   Lane merge_lane_;
 };

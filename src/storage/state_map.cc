@@ -14,22 +14,27 @@ void StateMap::KeepOnly(const Census& census) {
   std::erase_if(containers_, [&](const auto& container) { return !census.contains(container.first); });
 }
 
-uint64_t StateMap::EstimateLiveBytes(const Census& census) const {
-  double live = 0;
+uint64_t StateMap::EstimateLiveBytes(const Census& census, uint64_t merged_file, const Census& merged_census) const {
+  uint64_t live = 0;
   for (const auto& [id, parts] : containers_) {
     uint64_t bytes = 0;
     uint64_t changes = 0;
+    uint64_t merged_bytes = 0;
     for (const auto& [part, extents] : parts) {
       for (const Extent& extent : extents) {
         bytes += extent.size;
         changes += extent.count;
+        if (extent.file == merged_file) merged_bytes += extent.size;
       }
     }
-    if (changes == 0) continue;
-    live += static_cast<double>(bytes) * static_cast<double>(std::min(changes, census.at(id))) /
-            static_cast<double>(changes);
+    const auto live_share = [entries = census.at(id)](uint64_t size, uint64_t count) {
+      return count == 0 ? 0 : static_cast<uint64_t>(UInt128{size} * std::min(count, entries) / count);
+    };
+    const auto merged = merged_census.find(id);
+    live += std::max(live_share(bytes, changes),
+                     live_share(merged_bytes, merged != merged_census.end() ? merged->second : 0));
   }
-  return static_cast<uint64_t>(live);
+  return live;
 }
 
 uint64_t StateMap::CountSurplusExtents() const {

@@ -29,7 +29,8 @@ class StateMap {
   const std::map<ContainerId, Parts>& Containers() const { return containers_; }
 
   // What the entries would take in a file that had nothing else, if all of a container's were of one size.
-  uint64_t EstimateLiveBytes(const Census& census) const;
+  // A large value and its patches count as one entry, so they are taken to be no smaller than at the last merge.
+  uint64_t EstimateLiveBytes(const Census& census, uint64_t merged_file, const Census& merged_census) const;
   // Those that a merge would do away with.
   uint64_t CountSurplusExtents() const;
 
