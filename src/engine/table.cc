@@ -35,6 +35,7 @@ Table::Table(StreamDefinition definition, std::vector<Index> constraints, bool h
     : StoredRelation(definition.columns.size(), runtime),
       definition_(std::move(definition)),
       number_(runtime.NumberFor("table")),
+      state_(&runtime.spiller),
       store_(state_.Create<RowStore>(TypesOf(definition_.columns),
                                      has_primary_key ? std::optional(constraints[0].columns) : std::nullopt)) {
   name = definition_.name;
