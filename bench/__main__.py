@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import cql, filters, footprint, patterns, report, sharing, tables
+from bench import cql, durability, filters, footprint, patterns, report, sharing, spill, tables
 from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
-from bench.flink_engine import Flink
+from bench.flink_engine import Flink, time_with_rocksdb
 from bench.measurement import Measurements, load, measure, measure_in_turns, save
 from bench.report import ONE_CORE, TWO_CORES, Results, Target
 from bench.tailrace_engine import Tailrace
@@ -30,8 +30,12 @@ FIGURES = [
     "filters",
     "sharing",
     "patterns",
+    "checkpoints",
+    "recovery",
+    "spill",
     "build",
 ]
+SLOW_FIGURES = ("spill", "build")  # Only on request.
 
 
 def positive(text: str) -> int:
@@ -50,7 +54,7 @@ def parse_arguments() -> argparse.Namespace:
     names = [case.name for case in CASES]
     add_list("--engines", list(report.ENGINES), list(report.ENGINES))
     add_list("--queries", names, names)
-    add_list("--figures", FIGURES, [figure for figure in FIGURES if figure != "build"])
+    add_list("--figures", FIGURES, [figure for figure in FIGURES if figure not in SLOW_FIGURES])
     parser.add_argument("--events", type=positive, default=5_000_000, help="default: %(default)s")
     parser.add_argument("--repeats", type=positive, default=3, help="timed runs of each; default: %(default)s")
     parser.add_argument(
@@ -124,6 +128,10 @@ def footprint_targets(args: argparse.Namespace, dataset: Dataset) -> Iterator[Ta
         yield from filters.targets(args.binary, dataset, 2 * args.repeats)
     if "sharing" in args.figures:
         yield from sharing.targets(args.binary)
+    if "checkpoints" in args.figures:
+        yield from durability.checkpoints(args.binary, dataset, args.repeats)
+    if "recovery" in args.figures:
+        yield from durability.recovery(args.binary, dataset)
     if "build" in args.figures:
         yield footprint.build_time()
 
@@ -138,6 +146,10 @@ def main() -> int:
     if "patterns" in args.figures and {"tailrace", "flink"} <= set(args.engines):
         differing, target = patterns.compare(args.binary, args.pattern_seed)
         targets.append(target)
+    if "spill" in args.figures and "tailrace" in args.engines:
+        flink = time_with_rocksdb if "flink" in args.engines else None
+        targets += spill.targets(args.binary, dataset, args.check, flink)
+        differing += sum(target.wanted == spill.SAME_ANSWER and not target.holds for target in targets)
     if results:
         workload = f"{args.events:,} events, {EVENTS_PER_SECOND:,} to a second of event time"
         print(f"\nNexmark: {workload}; {CORES} cores; best of up to {args.repeats}.")

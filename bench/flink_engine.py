@@ -75,6 +75,18 @@ class Flink:
         return {name: self._dataset.folder(name, case.format) for name in case.inputs}
 
 
+def time_with_rocksdb(dataset: Dataset, case: Case, mebibytes: int) -> float:
+    """One run. RocksDB's buffers and cache come out of the managed memory, and the JVM's heap is not counted."""
+    folders = {name: dataset.folder(name, case.format) for name in case.inputs}
+    with tempfile.TemporaryDirectory(prefix="rocksdb-", dir=CACHE) as scratch:
+        rocksdb = {
+            "state.backend.type": "rocksdb",
+            "state.backend.rocksdb.localdir": scratch,
+            "taskmanager.memory.managed.size": f"{mebibytes} mb",
+        }
+        return _run(case, folders, BLACKHOLE, SPEED | rocksdb)
+
+
 def table_environment(options: dict[str, str]) -> TableEnvironment:
     """The first call starts the JVM."""
     os.environ.update(ENVIRONMENT)
@@ -85,9 +97,9 @@ def table_environment(options: dict[str, str]) -> TableEnvironment:
     return TableEnvironment.create(settings)
 
 
-def _run(case: Case, folders: dict[str, Path], sink_options: str) -> float:
+def _run(case: Case, folders: dict[str, Path], sink_options: str, settings: dict[str, str] = SPEED) -> float:
     """The job's own run time, which leaves out planning and the cluster's start."""
-    tables = table_environment(SPEED)
+    tables = table_environment(settings)
     source_format = "json" if case.format == "jsonl" else case.format
     for name, folder in folders.items():
         options = f"'connector' = 'filesystem', 'path' = '{folder}', 'format' = '{source_format}'"

@@ -13,11 +13,12 @@ from bench.workload import STEP_ROWS, Case
 
 
 class Tailrace:
-    def __init__(self, binary: Path, dataset: Dataset, cores: int = CORES) -> None:
+    def __init__(self, binary: Path, dataset: Dataset, cores: int = CORES, flags: tuple[str, ...] = ()) -> None:
         self.version = subprocess.check_output([binary, "--version"], text=True).split()[-1]
         self._binary = binary
         self._dataset = dataset
         self._cores = cores
+        self._flags = flags
 
     def time(self, case: Case) -> float:
         command = self.command(case, "none")
@@ -34,9 +35,9 @@ class Tailrace:
         return f"SELECT 1 AS weight, * FROM {read_csv(str(result), columns, header=True)}"
 
     def command(self, case: Case, output_format: str) -> list[str]:
-        inputs = "".join(self._create(case, name) for name in case.inputs)
+        inputs = self.create_inputs(case)
         query = case.sql("tailrace")
-        flags = ["--format", output_format, "--threads", str(self._cores)]
+        flags = ["--format", output_format, "--threads", str(self._cores), *self._flags]
         if case.updating:
             query = f"SUBSCRIBE ({query})"
             flags += ["--batch-rows", str(STEP_ROWS)]
@@ -46,6 +47,9 @@ class Tailrace:
         # Pinned, or helper threads would use the cores that --threads leaves free.
         cores = sorted(os.sched_getaffinity(0))[: self._cores]
         return ["taskset", "--cpu-list", ",".join(map(str, cores)), *command]
+
+    def create_inputs(self, case: Case) -> str:
+        return "".join(self._create(case, name) for name in case.inputs)
 
     def _create(self, case: Case, name: str) -> str:
         header = ", header = false" if case.format == "csv" else ""
