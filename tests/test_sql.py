@@ -10,6 +10,7 @@ MODES = {
     "tiny_batches": ["--batch-rows", 1],
     "threads": ["--threads", 3],
     "restarts": ["--restart-every-step"],
+    "recoveries": ["--restart-every-statement"],
     "evictions": ["--evict-every-step", "--threads", 2],
 }
 

@@ -96,19 +96,28 @@ std::vector<std::string> Catalog::Remove(const std::set<std::string>& named) {
   for (const CatalogEntry& entry : entries_) {
     if (names.contains(entry.name) && !named.contains(entry.name) && !entry.indexed) dependants.push_back(entry.name);
   }
-  for (auto entry = entries_.end(); entry != entries_.begin();) {
-    if (!names.contains((--entry)->name)) continue;
-    if (entry->dataflow && !entry->dataflow->Finished()) entry->dataflow->GetOutput().Release();
-    if (entry->indexed) entry->indexed->DropIndex(entry->name);
+  for (std::list<CatalogEntry> gone = Extract(names); !gone.empty(); gone.pop_back()) {
+    const CatalogEntry& entry = gone.back();
+    if (entry.dataflow && !entry.dataflow->Finished()) entry.dataflow->GetOutput().Release();
+    if (entry.indexed) entry.indexed->DropIndex(entry.name);
+  }
+  return dependants;
+}
+
+std::list<CatalogEntry> Catalog::Extract(const std::set<std::string>& names) {
+  std::list<CatalogEntry> extracted;
+  for (auto next = entries_.begin(); next != entries_.end();) {
+    const auto entry = next++;
+    if (!names.contains(entry->name)) continue;
     const auto unlist = [&](Directory& directory, const std::string& name) {
       std::erase(directory[name], &*entry);
       if (directory[name].empty()) directory.erase(name);
     };
     unlist(by_name_, ToLower(entry->name));
     if (entry->function) unlist(overloads_, entry->function->name);
-    entry = entries_.erase(entry);
+    extracted.splice(extracted.end(), entries_, entry);
   }
-  return dependants;
+  return extracted;
 }
 
 }  // namespace tailrace

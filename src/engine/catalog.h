@@ -4,6 +4,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "connectors/row_writer.h"
 #include "engine/dataflow.h"
 #include "engine/stored_relation.h"
 #include "sql/ast.h"
@@ -28,7 +29,7 @@ struct CatalogEntry {
   ast::ObjectKind kind;
   std::string name;
   std::string definition;                                      // The CREATE statement as written.
-  std::vector<std::shared_ptr<const Definition>> definitions;  // With a data folder. Only a rule has several.
+  std::vector<std::shared_ptr<const Definition>> definitions;  // Only a rule has several.
   std::set<std::string> reads;
 
   PlanPtr plan;                          // What its name stands for in a query. Null if it has no rows to read.
@@ -37,6 +38,9 @@ struct CatalogEntry {
   std::vector<const Connector*> inputs;  // Those of the streams and tables in its plan.
   std::string sink_path;
   std::optional<FileStatus> sink_file;  // As it was when the sink was created.
+  std::shared_ptr<RowWriter> writer;    // A sink's. A successor can take it over.
+  int64_t sink_number = 0;
+  std::string sink_form;
   bool sink_has_diff = false;
   std::shared_ptr<Wave> sink_rows;  // What a sink has written to memory, in a test.
   std::shared_ptr<StoredRelation> indexed;
@@ -68,6 +72,8 @@ class Catalog {
   std::set<std::string> WithDependants(std::set<std::string> names) const;
   // With all that depends on them. Gives the names of those, but for indexes.
   std::vector<std::string> Remove(const std::set<std::string>& named);
+  // Just these, which go on running.
+  std::list<CatalogEntry> Extract(const std::set<std::string>& names);
 
  private:
   std::list<CatalogEntry> entries_;

@@ -33,6 +33,12 @@ void ChunkCursor::Skip(size_t rows, size_t bad_records) {
   record_ = std::min(bad_records, chunk_.decoded.bad_records.size());
 }
 
+size_t ChunkCursor::PassOver(size_t rows) {
+  Skip(rows, 0);
+  TakeBadRecords();
+  return row_;
+}
+
 ChunkCursor::Piece ChunkCursor::TakeRows(size_t count) {
   Decoded& decoded = chunk_.decoded;
   Piece piece{decoded.batch.Slice(row_, count), row_};

@@ -31,6 +31,8 @@ class ChunkCursor {
   size_t BadRecordsTaken() const { return record_; }
   // At most so many from the start, which an earlier run has taken.
   void Skip(size_t rows, size_t bad_records);
+  // Likewise, with the bad records before the last of them. Gives how many it had.
+  size_t PassOver(size_t rows);
 
   Piece TakeRows(size_t count);
   // The bad records up to the next row.

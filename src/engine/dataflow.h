@@ -102,6 +102,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   // For a fragment whose queries have all finished.
   void Abandon();
   void Reject(const Rejection& rejection) override;
+  void IgnoreErrors() { ignores_errors_ = true; }
 
   // All the fragments that a query reads at any remove, each after those that it reads.
   void SetParts(std::vector<std::shared_ptr<Fragment>> parts, std::vector<Use> uses);
@@ -172,6 +173,7 @@ class Dataflow final : private OperatorContext, private Consumer {
 
   bool started_ = false;
   bool is_claimed_ = true;
+  bool ignores_errors_ = false;
   bool follows_time_ = false;
   bool has_run_ = false;
   bool abandoned_ = false;

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "connectors/file_sink.h"
+#include "connectors/options.h"
+#include "engine/change/succession.h"
 #include "engine/materialized_view.h"
-#include "engine/recovery/kept_sink.h"
 #include "engine/session.h"
 #include "engine/stream.h"
 #include "runtime/memory.h"
@@ -11,22 +11,6 @@
 // CREATE and DROP.
 namespace tailrace {
 namespace {
-
-PlanPtr BindDefinition(const ast::Create& create, CatalogEntry& entry, Session& session) {
-  Resolver resolver(session);
-  PlanPtr plan = Rename(BindQuery(*create.query, resolver), create.column_aliases);
-  entry.reads = resolver.reads;
-  if (const CatalogEntry* old = session.catalog.Find(create.name); old != nullptr && entry.reads.contains(old->name)) {
-    throw Error(sqlstate::kBadDefinition, "\"{}\" cannot be defined in terms of itself", old->name);
-  }
-  std::set<std::string> names;
-  for (const PlanColumn& column : plan->columns) {
-    if (names.insert(column.name).second) continue;
-    throw Error(sqlstate::kDuplicateColumn, "column \"{}\" specified more than once", column.name)
-        .WithHint("Give one of them another name with AS.");
-  }
-  return plan;
-}
 
 void CreateStream(const ast::Create& create, CatalogEntry& entry, Session& session) {
   if (session.connecting && Options(create.options).Text("path") == "-") {
@@ -37,20 +21,20 @@ void CreateStream(const ast::Create& create, CatalogEntry& entry, Session& sessi
   entry.reads = resolver.reads;
   const auto stream = std::make_shared<Stream>(std::move(definition), session.runtime);
   entry.plan = MakeScan(stream);
-  if (!session.definition || stream->Definition().connector) return;
+  if (!session.keeper || stream->Definition().connector) return;
   stream->CurrentFeed()->Keep();  // Its watermark moves whether it is read or not.
   session.scheduler.Watch(stream->CurrentFeed());
 }
 
 void CreateView(const ast::Create& create, CatalogEntry& entry, Session& session) {
-  Options(create.options).Allow({});
+  Options(create.options).Allow({"apply"});
   if (create.emit.kind != ast::Emit::Kind::kDefault)
     throw Error(sqlstate::kSyntax, "EMIT belongs on a materialized view, a sink or a query");
   entry.plan = BindDefinition(create, entry, session);
 }
 
 void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Session& session) {
-  Options(create.options).Allow({});
+  Options(create.options).Allow({"apply"});
   const PlanPtr plan =
       PlanStanding(BindDefinition(create, entry, session), create.emit, /*shows_changes=*/true, session);
   const bool is_final = create.emit.kind == ast::Emit::Kind::kFinal;
@@ -59,72 +43,35 @@ void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Sess
   entry.plan = MakeScan(view);
   entry.running_plan = view->GetPlan();
   CheckStanding(*entry.running_plan, entry.name, session);
-  if (!session.OnlyChecks()) entry.dataflow = session.scheduler.StartShared(entry.name, entry.running_plan, view);
-}
+  if (session.OnlyChecks()) return;
 
-// A replacement that has failed may have emptied the file of the sink that now stays.
-void StopOverwrittenSink(const ast::Name& name, const std::string& emptied, Session& session) {
-  const CatalogEntry* old = session.catalog.Find(name);
-  if (old == nullptr || emptied == "-") return;
-  const std::optional<FileStatus> file = session.runtime.world.files.Status(emptied);
-  const std::optional<FileStatus> own = session.runtime.world.files.Status(old->sink_path);
-  if (!file || !own || !file->regular || file->identity != own->identity) return;
-  old->dataflow->SetAside(Error(sqlstate::kIo, "\"{}\" was emptied for a replacement that failed", emptied));
-}
-
-SinkWorld WorldOfSinks(Session& session) {
-  SinkWorld world{.disk = session.runtime.disk,
-                  .workers = session.workers,
-                  .now = [&session] { return session.runtime.now; },
-                  .notice = [&session](const std::string& text) { session.client.Notice(text); },
-                  .create = [&session](const std::string& path) { return session.CreateFile(path); }};
-  if (session.keeper) world.await_errands = [&session] { session.keeper->AwaitErrands(); };
-  return world;
-}
-
-std::unique_ptr<RowWriter> OpenSink(const SinkOpener& open, Session& session) {
-  return session.keeper ? KeepSink(open, WorldOfSinks(session).notice, session.runtime) : open(std::nullopt);
-}
-
-void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session) {
-  const Options options(create.options, /*read_environment=*/!session.IsTest());
-  std::vector<std::string> known = FileSink::OptionNames();
-  known.emplace_back("envelope");
-  if (session.connecting) options.Allow(known);
-  entry.sink_has_diff = options.OneOf("envelope", {"append", "changes"}) == "changes";
-  const Envelope envelope = entry.sink_has_diff ? Envelope::kChanges : Envelope::kAppend;
-  entry.running_plan = PlanStanding(BindDefinition(create, entry, session), create.emit, entry.sink_has_diff, session);
-  CheckStanding(*entry.running_plan, entry.name, session);
-
-  std::unique_ptr<RowWriter> writer;
-  if (session.IsTest()) {
-    entry.sink_rows = session.client.MemoryOfSink(session.runtime.SinkNumber());
-    writer = OpenSink([&](const auto& history) { return MakeMemorySink(entry.sink_rows, history); }, session);
-  } else {
-    const FileSink sink(options, session.zone, session.client.EscapesFormulas());
-    const std::string title = fmt::format("sink \"{}\"", entry.name);
-    CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
-    sink.CheckColumns(EnvelopeSchema(*entry.running_plan, envelope));
-    entry.sink_path = sink.path;
-    if (session.OnlyChecks()) return;
-    const CatalogEntry* old = session.catalog.Find(create.name);
-    if (old != nullptr && !old->dataflow->Finished()) old->dataflow->GetOutput().Release();
-    const Schema schema = EnvelopeSchema(*entry.running_plan, envelope);
-    writer = OpenSink([&](const auto& history) { return sink.Start(schema, WorldOfSinks(session), history); }, session);
-    // A glob can match the file only now that it exists.
-    CheckNotInUse(sink.path, *entry.running_plan, title, entry.name, session);
+  Succession* const succession = session.runtime.succession;
+  std::shared_ptr<MaterializedView> inherited;
+  if (succession != nullptr && succession->CanGoOn() && succession->Old().kind == entry.kind) {
+    inherited = succession->Old().RelationAs<MaterializedView>();
+    if (!succession->Prepare(*entry.running_plan, view->CanInheritFrom(*inherited))) inherited = nullptr;
+  } else if (succession != nullptr) {
+    succession->StartAnew();
   }
-  try {
-    entry.dataflow = session.scheduler.StartShared(
-        entry.name, entry.running_plan,
-        MakeRowOutput(*entry.running_plan, envelope, std::move(writer), session.runtime, /*is_sink=*/true));
-  } catch (const Error&) {
-    if (session.runtime.options.outlives_errors) StopOverwrittenSink(create.name, entry.sink_path, session);
-    throw;
-  }
+  if (inherited) view->HoldBack();
+  entry.dataflow = session.scheduler.StartShared(entry.name, entry.running_plan, view);
+  if (inherited) view->InheritFrom(*inherited);
 }
 
 }  // namespace
+
+PlanPtr BindDefinition(const ast::Create& create, CatalogEntry& entry, Session& session) {
+  Resolver resolver(session);
+  PlanPtr plan = Rename(BindQuery(*create.query, resolver), create.column_aliases);
+  entry.reads = resolver.reads;
+  std::set<std::string> names;
+  for (const PlanColumn& column : plan->columns) {
+    if (names.insert(column.name).second) continue;
+    throw Error(sqlstate::kDuplicateColumn, "column \"{}\" specified more than once", column.name)
+        .WithHint("Give one of them another name with AS.");
+  }
+  return plan;
+}
 
 std::vector<const Connector*> ConnectorsOf(const Plan& plan) {
   std::vector<const Connector*> connectors;

@@ -12,10 +12,6 @@
 namespace tailrace {
 namespace {
 
-void ExecuteAndKeep(const ast::Statement& statement, Session& session) {
-  session.keeper&& IsDefinition(statement) ? ExecuteDefinition(statement, session) : Dispatch(statement, session);
-}
-
 // What it shows has to be durable.
 bool ShowsResult(const ast::Statement& statement) {
   const auto* copy = std::get_if<ast::Copy>(&statement.node);
@@ -48,8 +44,8 @@ Engine::~Engine() = default;
 void Engine::Open(std::span<const ast::Statement* const> script) {
   Session& session = *session_;
   if (!session.runtime.options.data) return;
-  Recover(session);
-  if (!script.empty()) reconciler_ = std::make_unique<Reconciler>(script, session);
+  Recover(script, session);
+  if (!script.empty() || session.IsDryRun()) reconciler_ = std::make_unique<Reconciler>(script, session);
   if (session.keeper->Options().at_end != AtEnd::kClose && !session.IsTest()) return;
   for (const CatalogEntry& entry : session.catalog.Entries()) Claim(entry, session);
 }
@@ -71,8 +67,10 @@ void Engine::Transact(const std::function<void()>& action, bool ends_transaction
   }
   if (transaction.state == Transaction::State::kImplicit) session_->scheduler.ReadClock();
   try {
-    session_->scheduler.Settle();
-    session_->scheduler.RingTimers();
+    if (!session_->change) {
+      session_->scheduler.Settle();
+      session_->scheduler.RingTimers();
+    }
     action();
     if (transaction.state == Transaction::State::kImplicit)
       transaction.Commit(session_->scheduler, session_->runtime.keeper);
@@ -92,6 +90,7 @@ void Engine::Transact(const std::function<void()>& action, bool ends_transaction
 void Engine::FailTransaction() {
   Transaction& transaction = session_->transaction;
   transaction.Rollback();
+  RollBackChange(*session_);
   // A check goes on, so as to report the other errors too.
   if (transaction.state == Transaction::State::kOpen && !session_->OnlyChecks()) {
     transaction.state = Transaction::State::kFailed;
@@ -106,7 +105,9 @@ void Engine::Execute(const ast::Statement& statement) {
       if (session.keeper && ShowsResult(statement)) session.keeper->Acknowledge();
       const bool changes_catalog = IsDefinition(statement) || std::holds_alternative<ast::Drop>(statement.node);
       if (session.keeper && !changes_catalog) session.keeper->CheckpointIfNeeded();  // Before a table is written to.
-      reconciler_ ? reconciler_->Run(statement, ExecuteAndKeep) : ExecuteAndKeep(statement, session);
+      if (reconciler_) return reconciler_->Run(statement);
+      IsDefinition(statement) ? ExecuteDefinition(statement, session) : Dispatch(statement, session);
+      session.outcomes.clear();
     };
     Transact(execute, EndsTransaction(statement));
   } catch (const ColumnsUnknown&) {
@@ -127,12 +128,13 @@ void Engine::EndStatements() {
     session.transaction.Rollback();
     session.Notice("the script ended inside a transaction, which was rolled back");
   }
-  if (reconciler_) reconciler_->Report();
-  session.scheduler.EndInputs(Ending::kWritten);
+  if (reconciler_) Transact([&] { reconciler_->Finish(); });
+  if (!session.IsDryRun()) session.scheduler.EndInputs(Ending::kWritten);
 }
 
 void Engine::RunToEnd() {
   EndStatements();
+  if (session_->IsDryRun()) return;
   session_->scheduler.RunToEnd();
   for (const std::shared_ptr<Dataflow>& dataflow : session_->scheduler.Dataflows()) dataflow->CheckNotSetAside();
 }
@@ -149,7 +151,7 @@ void Engine::CloseFolder() {
   Session& session = *session_;
   if (!session.keeper || session.keeper->GetPhase() != Keeper::Phase::kRunning) return;
   const InterruptShield shield(/*up=*/true);
-  session.transaction.Rollback();
+  FailTransaction();
   if (!session.keeper->IsCutShort() && !session.keeper->HasFailed()) {
     session.scheduler.EmptyPipes();
     session.scheduler.Settle();

@@ -56,12 +56,17 @@ void Feed::Remove(Inlet& inlet) {
 }
 
 void Feed::UpdateDemand() {
-  read_.resize(stream_->columns.size() + 1);
-  for (size_t i = 0; i < read_.size(); ++i) read_[i] = !stream_->connector || readers_.IsRead(i);
+  std::vector<bool> read(stream_->columns.size() + 1);
+  for (size_t i = 0; i < read.size(); ++i) read[i] = !stream_->connector || readers_.IsRead(i);
+  SetDemand(std::move(read));
+}
+
+void Feed::SetDemand(std::vector<bool> read) {
+  read_ = std::move(read);
   tracks_time_ = stream_->event_time && read_.back();
 
   // Chunks that were read ahead serve as long as they have every column that is read.
-  const auto covers = [](bool decoded, bool read) { return decoded || !read; };
+  const auto covers = [](bool is_decoded, bool is_read) { return is_decoded || !is_read; };
   if (demand_ && tap_.GetReader() != nullptr && std::ranges::equal(decoded_, read_, covers)) return;
   decoded_ = read_;
   Demand demand{.complete = [stream = stream_, wanted = read_, now = runtime_.now](Decoded& decoded) {
@@ -232,6 +237,7 @@ void Feed::RejectLate(size_t row, int64_t time, WatermarkTracker::Verdict verdic
 void Feed::Reject(const Rejection& rejection) {
   if (runtime_.IsReplaying()) return;
   if (stream_->on_error == OnError::kFail) ThrowRejection(stream_->name, rejection);
+  if (is_history_) return;
   runtime_.rejected.Add(stream_->name, rejection);
   ++obstacles_.bad;
   obstacles_.last_rejected_at = runtime_.now;
@@ -300,7 +306,11 @@ Progress Feed::CurrentProgress() const {
 }
 
 bool Feed::Step(bool tick) {
-  if (!first_step_at_ && stream_->connector) last_row_at_ = runtime_.now;
+  if (!first_step_at_ && stream_->connector) {  // The time for which nobody was reading is no silence.
+    last_row_at_ = runtime_.now;
+    if (watermark_at_last_row_ != kDawn) watermark_at_last_row_ = watermark_.Watermark();
+  }
+  const bool was_idle = idle_;
   if (!first_step_at_) first_step_at_ = runtime_.now;
   const int64_t rows_before = rows_;
   const int64_t rejected_before = rejected_rows_;
@@ -308,7 +318,7 @@ bool Feed::Step(bool tick) {
   NoteObstacles(rows_ - rows_before, rejected_rows_ - rejected_before);
   FollowIdleness(!pieces.empty(), tick);
   const bool has_news = !pieces.empty() || ended_ || is_resting_ || tick || watermark_.Watermark() != announced_;
-  if (!has_news && !tap_.HasMoved()) return false;
+  if (!has_news && !tap_.HasMoved() && (!is_kept_ || idle_ == was_idle)) return false;
   announced_ = watermark_.Watermark();
 
   const Progress progress = CurrentProgress();

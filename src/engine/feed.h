@@ -104,6 +104,14 @@ class Feed {
   // For a run that is being stopped. False if no row can be lost by that.
   bool StopTaking();
 
+  // For a change of definitions.
+  bool IsAbandoned() const { return is_abandoned_; }
+  // Whether the rows so far can be read again.
+  bool HasHistory() const;
+  RowCursor ReadHistory(const ColumnList& columns);
+  // Goes on where a pass over the same input is.
+  void TakeOverFrom(const Feed& other);
+
   Pace pace;
   Told told;
 
@@ -113,6 +121,7 @@ class Feed {
   static Wave ToWave(std::vector<ChunkCursor::Piece> pieces, std::vector<Publisher::BadPlace>& bad);
 
   void UpdateDemand();
+  void SetDemand(std::vector<bool> read);
   // False at the end of the input, or of what has arrived.
   bool FetchChunk();
   void ReachEnd();
@@ -129,6 +138,7 @@ class Feed {
 
   FeedRecord Describe(Places places) const;
   void Adopt(const FeedRecord& record);
+  Stretches AllTaken() const;
   void NoteStretch(size_t rows);
   void NoteIntake(const Wave& wave, std::span<const Publisher::BadPlace> bad);
   std::vector<ChunkCursor::Piece> TakeAgain(const Stretches& stretches);
@@ -159,6 +169,7 @@ class Feed {
   bool ended_ = false;
   bool is_abandoned_ = false;  // It ended because its readers had gone.
 
+  bool is_history_ = false;  // Its bad rows have been reported.
   bool is_kept_ = false;
   bool closes_ = true;
   bool is_unclaimed_ = false;

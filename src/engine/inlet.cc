@@ -22,6 +22,10 @@ Inlet::Inlet(Dataflow& dataflow, const Plan& leaf, Runtime& runtime)
 void Inlet::Open(bool ordered) {
   if (source_ == nullptr) {
     stored_ = ReadBatches({std::get<ValuesNode>(leaf_.node).rows});
+  } else if (Scan().on_time && !source_->StoresRows()) {
+    ColumnList columns = Scan().columns;
+    columns.push_back(source_->columns.size());
+    stored_ = source_->Read({columns, Scan().lookup, Scan().snapshot, ordered});
   } else if (Scan().on_time) {  // A late row is reported whole.
     stored_ = source_->Read({ColumnRange(0, source_->columns.size() + 1), Scan().lookup, Scan().snapshot, ordered});
   } else {
@@ -31,7 +35,7 @@ void Inlet::Open(bool ordered) {
 
 void Inlet::Load() {
   const RowCursor cursor = std::move(stored_);
-  const bool on_time = source_ != nullptr && Scan().on_time;
+  const bool on_time = source_ != nullptr && source_->StoresRows() && Scan().on_time;
   for (Wave wave; !dataflow_.Finished() && !(wave = cursor()).empty();) {
     ThrowIfInterrupted();
     for (size_t i = 0; i < wave.size() && on_time; ++i) RejectStoredLateRows(wave[i]);

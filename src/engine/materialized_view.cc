@@ -102,7 +102,20 @@ void MaterializedView::Restore(std::string_view saved) {
   positions_.clear();  // They were made when there were no rows. A lookup makes them again.
 }
 
+// A key of the new query need not hold among the old rows.
+bool MaterializedView::CanInheritFrom(const MaterializedView& old) const {
+  return old.append_only && TypesOf(old.plan_->columns) == TypesOf(plan_->columns) && old.keys == keys;
+}
+
+void MaterializedView::InheritFrom(MaterializedView& old) {
+  holds_back_ = false;
+  const ColumnList all = ColumnRange(0, plan_->columns.size());
+  const RowCursor cursor = old.Read({all, std::nullopt, /*snapshot=*/true, /*ordered=*/true});
+  for (Wave wave; !(wave = cursor()).empty(); runtime_.spiller.Relieve()) Consume(std::exchange(wave, {}));
+}
+
 void MaterializedView::Consume(Wave wave) {
+  if (holds_back_) return;
   if (store_ != nullptr) {
     store_->Apply(wave, runtime_.world.workers);
     store_->Reclaim();

@@ -27,6 +27,11 @@ class MaterializedView final : public StoredRelation, public Output {
   RowCursor Read(const ReadRequest& request) override;
   Origins GetOrigins() override { return origins_; }
 
+  // For a change that goes forward: it takes the rows of its predecessor in place of those that it is loaded with.
+  bool CanInheritFrom(const MaterializedView& old) const;
+  void HoldBack() { holds_back_ = true; }
+  void InheritFrom(MaterializedView& old);
+
   void CreateState(StateStore& state) override;
   void Consume(Wave wave) override;
   void Advance(const Progress& progress) override;
@@ -42,6 +47,7 @@ class MaterializedView final : public StoredRelation, public Output {
   PlanPtr plan_;
   Origins origins_;
   std::optional<Error> failure_;
+  bool holds_back_ = false;
   // One of the two, unless the script is only checked.
   RowBuffer* sequence_ = nullptr;
   RowStore* store_ = nullptr;

@@ -25,14 +25,12 @@ Batch InOrderOfChanges(Batch changes, bool nets) {
 
 class RowOutput final : public Output {
  public:
-  RowOutput(const Plan& plan, Envelope envelope, std::unique_ptr<RowWriter> writer, const Runtime& runtime,
-            bool is_sink)
+  RowOutput(const Plan& plan, Envelope envelope, std::shared_ptr<RowWriter> writer, const Runtime& runtime)
       : types_(TypesOf(SchemaOf(plan.columns))),
         append_only_(plan.append_only),
         envelope_(envelope),
         writer_(std::move(writer)),
-        runtime_(runtime),
-        is_sink_(is_sink) {}
+        runtime_(runtime) {}
 
   void Consume(Wave wave) override {
     if (envelope_ == Envelope::kAppend) return Write(wave);
@@ -53,12 +51,7 @@ class RowOutput final : public Output {
 
   void Release() override { writer_->Release(); }
   int64_t ReleaseTime() const override { return writer_->ReleaseTime(); }
-  void OnNeedOfTime(const std::function<void()>& follow) override {
-    if (!is_sink_) Output::OnNeedOfTime(follow);
-  }
   size_t RowsWritten() const override { return written_; }
-  std::string Save() const override { return ToBytes(written_); }
-  void Restore(std::string_view saved) override { written_ = FromBytes<size_t>(saved); }
 
  private:
   void Write(const Wave& wave) {
@@ -80,9 +73,8 @@ class RowOutput final : public Output {
   std::vector<Type> types_;
   bool append_only_;
   Envelope envelope_;
-  std::unique_ptr<RowWriter> writer_;
+  std::shared_ptr<RowWriter> writer_;
   const Runtime& runtime_;
-  bool is_sink_;
   size_t written_ = 0;
   // Of the step in progress. One of the two is empty.
   Wave unnetted_;
@@ -98,9 +90,9 @@ Schema EnvelopeSchema(const Plan& plan, Envelope envelope) {
   return schema;
 }
 
-std::shared_ptr<Output> MakeRowOutput(const Plan& plan, Envelope envelope, std::unique_ptr<RowWriter> writer,
-                                      const Runtime& runtime, bool is_sink) {
-  return std::make_shared<RowOutput>(plan, envelope, std::move(writer), runtime, is_sink);
+std::shared_ptr<Output> MakeRowOutput(const Plan& plan, Envelope envelope, std::shared_ptr<RowWriter> writer,
+                                      const Runtime& runtime) {
+  return std::make_shared<RowOutput>(plan, envelope, std::move(writer), runtime);
 }
 
 }  // namespace tailrace

@@ -14,9 +14,8 @@ enum class Envelope : uint8_t {
 
 Schema EnvelopeSchema(const Plan& plan, Envelope envelope);
 
-// A writer hears of every step, since a terminal holds rows back for a time. That of a sink hears only of those that
-// concern it.
-std::shared_ptr<Output> MakeRowOutput(const Plan& plan, Envelope envelope, std::unique_ptr<RowWriter> writer,
-                                      const Runtime& runtime, bool is_sink = false);
+// A writer hears of every step, since a terminal holds rows back for a time.
+std::shared_ptr<Output> MakeRowOutput(const Plan& plan, Envelope envelope, std::shared_ptr<RowWriter> writer,
+                                      const Runtime& runtime);
 
 }  // namespace tailrace

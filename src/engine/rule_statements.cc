@@ -91,7 +91,7 @@ void Execute(const ast::Define& define, const std::string& text, Session& sessio
       throw Error(sqlstate::kDuplicateTable, "relation \"{}\" already exists", old->name).At(name.offset);
     AddDefinition(*old, written, session);
     old->definition += ";\n" + text;
-    if (session.definition) old->definitions.push_back(session.definition);
+    old->definitions.push_back(session.definition);
   } else {
     CatalogEntry entry{.kind = ast::ObjectKind::kRule, .name = name.text, .definition = text, .rule = {written}};
     BindTogether({&entry}, session);

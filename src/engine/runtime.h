@@ -43,6 +43,8 @@ struct EngineOptions {
 
 class Keeper;
 class RejectedLog;
+class SinkOutput;
+class Succession;
 
 // What the parts of one engine share.
 struct Runtime {
@@ -78,6 +80,8 @@ struct Runtime {
   Agenda agenda;
   Keeper* keeper = nullptr;                 // Null without a data folder.
   Facts* facts = nullptr;                   // Those of the definition in progress, if that is to be kept.
+  Succession* succession = nullptr;         // If the definition in progress has a predecessor.
+  std::vector<SinkOutput*> backlogs;        // For the next step.
   std::map<int64_t, Dataflow*> unreleased;  // By number: the queries to release before the engine next sleeps.
   size_t rows_churned = 0;  // Stored rows that were read or written since free memory was last returned.
   int64_t step = 0;         // The number of the step in progress, or else of the last one.

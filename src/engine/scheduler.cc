@@ -9,6 +9,7 @@
 #include "engine/progress_meter.h"
 #include "engine/recovery/keeper.h"
 #include "engine/rejected.h"
+#include "engine/sink_output.h"
 #include "engine/stored_relation.h"
 #include "engine/stream.h"
 #include "plan/need_of_time.h"
@@ -59,6 +60,7 @@ void Scheduler::BringTimeToViews(const Plan& plan) {
 }
 
 void Scheduler::WarnOfMissedRows(const std::string& name, const Plan& plan) {
+  if (runtime_.succession != nullptr) return;  // That knows better.
   std::set<const Stream*> seen;
   for (Stream* stream : StreamsOf(plan)) {
     if (!seen.insert(stream).second || stream->CurrentFeed()->RowsTaken() == 0) continue;
@@ -110,6 +112,7 @@ int64_t Scheduler::DataflowWakeTime() const {
 
 void Scheduler::Settle() {
   if (runtime_.IsRebuilding()) return;
+  if (!runtime_.backlogs.empty()) return RunStep([] {});
   // A sink that is kept may be given rows only in a step, since that is what it counts by.
   if (runtime_.keeper != nullptr && (runtime_.rejected.HasNews() || runtime_.keeper->IsCutShort()))
     return RunStep([] {});
@@ -128,7 +131,7 @@ void Scheduler::AdvanceDataflows() {
 }
 
 void Scheduler::ReleaseIdleFeeds() {
-  if (!has_idle_feeds_) return;
+  if (!has_idle_feeds_ || runtime_.IsReplaying()) return;
   for (const auto& dataflow : Dataflows()) {
     if (!dataflow->Finished()) PullIdleFeedsAlong(dataflow->GetOrigins().feeds);
   }
@@ -149,7 +152,9 @@ bool Scheduler::TryStep(const std::function<bool()>& deliver) {
     keeper->BeginStep();
   }
   ++runtime_.step;
-  const bool worked = deliver();
+  const std::vector<SinkOutput*> backlogs = std::exchange(runtime_.backlogs, {});
+  std::ranges::for_each(backlogs, &SinkOutput::WriteBacklog);
+  const bool worked = deliver() || !backlogs.empty();
   ReleaseIdleFeeds();
   AdvanceDataflows();
   runtime_.spiller.Relieve();

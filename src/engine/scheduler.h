@@ -90,7 +90,7 @@ class Scheduler {
   std::vector<std::weak_ptr<Dataflow>> dataflows_;
   std::vector<std::weak_ptr<Feed>> feeds_;
   int64_t last_tick_ = kDawn;
-  bool has_idle_feeds_ = false;  // As of the last Step.
+  bool has_idle_feeds_ = runtime_.options.data.has_value();  // As of the last Step, or of an earlier run.
   int64_t next_report_ = kDawn;
 };
 

@@ -47,7 +47,8 @@ void Session::SetSettings(const Settings& settings) {
 }
 
 void Session::AddToCatalog(CatalogEntry entry) {
-  if (definition) entry.definitions.push_back(definition);
+  entry.definitions.push_back(definition);
+  if (change) change->NoteMade(entry.name);
   catalog.Add(std::move(entry));
 }
 
@@ -78,6 +79,7 @@ PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
   }
   const auto is_named = [&](const std::string& name) { return table.name.Matches(name); };
   if (std::ranges::any_of(session_.unknown, is_named)) throw ColumnsUnknown();
+  if (session_.change && session_.catalog.Find(table.name) == nullptr) session_.change->Provide(table.name);
   const CatalogEntry& entry = session_.catalog.Get(table.name);
   if (!entry.plan)
     throw Error(sqlstate::kWrongObjectType, "\"{}\" is {}, which cannot be read", entry.name, AKindName(entry.kind));

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/catalog.h"
+#include "engine/change/change.h"
 #include "engine/engine.h"
 #include "engine/outputs.h"
 #include "engine/recovery/done_statements.h"
@@ -21,6 +22,7 @@ struct Session {
 
   bool OnlyChecks() const { return runtime.options.mode == EngineOptions::Mode::kCheck; }
   bool IsTest() const { return runtime.options.mode == EngineOptions::Mode::kTest; }
+  bool IsDryRun() const { return runtime.options.data && runtime.options.data->is_dry_run; }
   // For what cannot be taken back.
   void CheckNoTransaction(std::string_view statement) const;
   // But not about a statement of an earlier run.
@@ -45,7 +47,9 @@ struct Session {
   std::vector<std::shared_ptr<Dataflow>> background_queries;
   Transaction transaction;
 
-  std::shared_ptr<const Definition> definition;     // The one in progress, if it is to be kept.
+  std::shared_ptr<const Definition> definition;  // The one in progress.
+  std::unique_ptr<CatalogChange> change;
+  std::vector<Outcome> outcomes;                    // Of the changes that nobody has reported yet.
   std::vector<std::function<void()>> when_durable;  // The results of the statement in progress.
   int64_t last_number_before_run = 0;
   TimeZone zone;
@@ -125,6 +129,9 @@ void Execute(const ast::ShowObjects& show, Session& session);
 void Execute(const ast::ShowCreate& show, Session& session);
 void Execute(const ast::Setting& setting, Session& session);
 
+// Notes what it reads.
+PlanPtr BindDefinition(const ast::Create& create, CatalogEntry& entry, Session& session);
+void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session);
 void CreateTable(const ast::Create& create, CatalogEntry& entry, Session& session);
 void ShowPlan(const Plan& plan, Session& session, const PlanNotes& notes = {});
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/change/succession.h"
 #include "engine/dataflow.h"
 
 namespace tailrace {
@@ -17,12 +18,30 @@ Stream::Stream(StreamDefinition definition, Runtime& runtime)
 }
 
 std::shared_ptr<Feed> Stream::CurrentFeed() {
-  const int64_t number = runtime_.Learn(fmt::format("pass over {}", number_), [this] {
+  const auto make = [this] { return FeedNumbered(runtime_.agenda.NextNumber()); };
+  std::shared_ptr<Feed> feed =
+      runtime_.succession != nullptr ? runtime_.succession->PassOver(*definition_, make) : nullptr;
+  if (!feed && !runtime_.IsRebuilding()) {
     const bool rereads = definition_->connector && definition_->connector->CanReread();
-    return !feed_ || (feed_->HasBegun() && rereads) ? runtime_.agenda.NextNumber() : feed_->Number();
-  });
-  if (!feed_ || feed_->Number() != number) feed_ = std::make_shared<Feed>(definition_, runtime_, number);
-  return feed_;
+    feed = !feed_ || (feed_->HasBegun() && rereads) ? make() : feed_;
+  }
+  const std::string question = fmt::format("pass over {}", number_);
+  if (!feed) return FeedNumbered(runtime_.Learn(question, [this] { return runtime_.agenda.NextNumber(); }));
+  if (runtime_.facts != nullptr) runtime_.facts->Note(question, feed->Number());
+  return feed;
+}
+
+std::shared_ptr<Feed> Stream::FeedNumbered(int64_t number) {
+  std::erase_if(by_number_, [](const auto& known) { return known.second.expired(); });
+  std::shared_ptr<Feed> feed = by_number_[number].lock();
+  if (!feed) by_number_[number] = feed = std::make_shared<Feed>(definition_, runtime_, number);
+  if (!feed_ || feed_->Number() < number) feed_ = feed;
+  return feed;
+}
+
+RowCursor Stream::Read(const ReadRequest& request) {
+  if (runtime_.succession == nullptr || !runtime_.succession->GivesHistory(*CurrentFeed())) return ReadBatches({});
+  return CurrentFeed()->ReadHistory(request.columns);
 }
 
 // Only a guess, but one that tells a file of facts from one of dimensions.

@@ -16,6 +16,7 @@ class Table final : public StoredRelation {
   const StreamDefinition& Definition() const { return definition_; }
   const RowFormat& Format() const { return store_.Format(); }
 
+  size_t Size() const { return store_.Size(); }
   bool IsTable() const override { return true; }
   std::optional<size_t> CountRows() const override;
   void AddIndex(const Index& index) override;
@@ -59,7 +60,7 @@ class Table final : public StoredRelation {
   StreamDefinition definition_;
   int64_t number_;
   std::unique_ptr<KeptState> kept_;
-  StateStore state_;
+  StateStore state_{&runtime_.spiller};
   RowStore& store_;
   RowStore::Journal journal_;
   size_t checked_ = 0;  // How much of it CheckKeys has seen.

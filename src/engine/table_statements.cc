@@ -61,14 +61,21 @@ std::shared_ptr<Table> DefineTable(const ast::Create& create, StreamDefinition d
 // The query that fills a table runs once, and is no part of what is kept of the definition.
 class Unkept {
  public:
-  explicit Unkept(Runtime& runtime) : runtime_(runtime), facts_(std::exchange(runtime.facts, nullptr)) {}
+  explicit Unkept(Runtime& runtime)
+      : runtime_(runtime),
+        facts_(std::exchange(runtime.facts, nullptr)),
+        succession_(std::exchange(runtime.succession, nullptr)) {}
   Unkept(const Unkept&) = delete;
   Unkept& operator=(const Unkept&) = delete;
-  ~Unkept() { runtime_.facts = facts_; }
+  ~Unkept() {
+    runtime_.facts = facts_;
+    runtime_.succession = succession_;
+  }
 
  private:
   Runtime& runtime_;
   Facts* facts_;
+  Succession* succession_;
 };
 
 // Nothing reads a new table and a failure discards it, so there is no journal to keep.
@@ -152,6 +159,7 @@ void CreateTable(const ast::Create& create, CatalogEntry& entry, Session& sessio
 
 void Execute(const ast::CreateIndex& create, const std::string& text, Session& session) {
   session.CheckNoTransaction("CREATE INDEX");
+  if (session.change) session.change->Provide(create.relation);
   const CatalogEntry& indexed = session.catalog.Get(create.relation);
   if (indexed.kind != ast::ObjectKind::kTable && indexed.kind != ast::ObjectKind::kMaterializedView) {
     throw Error(sqlstate::kWrongObjectType, "cannot create an index on {} \"{}\"", KindName(indexed.kind), indexed.name)

@@ -12,6 +12,7 @@ void Tap::KeepPlaces(bool may_grow) { route_ = {.keeps_bookmarks = true, .may_gr
 void Tap::MoveTo(const Places& changed) {
   for (const auto& [partition, place] : changed) {
     places_[partition] = place;
+    last_rank_ = std::max(last_rank_, place.rank);
     if (place == Place()) places_.erase(partition);
   }
 }
@@ -42,6 +43,10 @@ std::optional<ChunkCursor> Tap::Next(const DemandPtr& demand) {
   }
   while (std::optional<Chunk> chunk = reader_->Next()) {
     ChunkCursor cursor(std::move(*chunk));
+    if (rows_to_pass_ > 0) {
+      rows_to_pass_ -= cursor.PassOver(rows_to_pass_);
+      if (cursor.Done()) continue;
+    }
     const auto place = cursor.Bookmark() ? places_.find(cursor.Partition()) : places_.end();
     if (place == places_.end() || place->second.rows + place->second.bad_records == 0) return cursor;
     cursor.Skip(place->second.rows, place->second.bad_records);
@@ -70,6 +75,8 @@ void Tap::NoteTaken(const ChunkCursor& cursor) {
     return;
   }
   changed_.insert(cursor.Partition());
+  if (place.rank == 0) place.rank = ++last_rank_;
+  place.total_rows += cursor.RowsTaken() - std::min<uint64_t>(place.rows, cursor.RowsTaken());
   if (cursor.RowsTaken() >= place.rows) place.ahead = *cursor.Bookmark();
   place.rows = std::max<uint64_t>(place.rows, cursor.RowsTaken());
   place.bad_records = std::max<uint64_t>(place.bad_records, cursor.BadRecordsTaken());

@@ -23,6 +23,8 @@ class Tap {
   void KeepPlaces(bool may_grow);
   const Places& GetPlaces() const { return places_; }
   void MoveTo(const Places& changed);
+  // In place of that, for a stream that is not kept.
+  void PassOver(uint64_t rows) { rows_to_pass_ = rows; }
   bool HasMoved() const { return !changed_.empty(); }
   Places TakeChangedPlaces();
   // Throws if the input is not what it was when it was read up to the places. Gives whether it has grown.
@@ -45,6 +47,8 @@ class Tap {
   std::unique_ptr<Reader> reader_;
   Places places_;
   std::set<std::string> changed_;
+  uint64_t last_rank_ = 0;
+  uint64_t rows_to_pass_ = 0;
 };
 
 }  // namespace tailrace

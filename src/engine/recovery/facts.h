@@ -29,6 +29,11 @@ class Facts {
     known_[question] = ToBytes(answer);
     return answer;
   }
+  // For an answer that may be revised while the definition runs.
+  template <typename Answer>
+  void Note(const std::string& question, const Answer& answer) {
+    known_[question] = ToBytes(answer);
+  }
   // For a question that has another answer each time it is asked.
   std::string Next(std::string_view question) {
     return fmt::format("{} #{}", question, ++asked_[std::string(question)]);

@@ -29,7 +29,8 @@ void Feed::Claim(bool closes) {
 }
 
 FeedRecord Feed::Describe(Places places) const {
-  return {rows_, rejected_rows_, watermark_.Newest(), watermark_.Watermark(), ended_, std::move(places), is_abandoned_};
+  return {rows_,         rejected_rows_, watermark_.Newest(), watermark_.Watermark(), ended_, std::move(places),
+          is_abandoned_, idle_,          last_row_at_,        watermark_at_last_row_};
 }
 
 FeedRecord Feed::Save() const { return Describe(tap_.GetPlaces()); }
@@ -40,6 +41,9 @@ void Feed::Adopt(const FeedRecord& record) {
   watermark_.Restore(record.newest, announced_ = record.watermark);
   ended_ = record.ended;
   is_abandoned_ = record.is_abandoned;
+  idle_ = record.is_idle && !stream_->connector;
+  last_row_at_ = record.last_row_at;
+  watermark_at_last_row_ = record.watermark_at_last_row;
   tap_.MoveTo(record.places);
 }
 

@@ -4,27 +4,16 @@
 
 #include "base/hash.h"
 #include "base/overloaded.h"
-#include "engine/recovery/change.h"
+#include "engine/change/change.h"
 #include "engine/recovery/recovery.h"
+#include "engine/recovery/wording.h"
 #include "engine/session.h"
-#include "sql/function_parser.h"
 #include "sql/lexer.h"
+#include "sql/parser.h"
 #include "sql/rule.h"
 
 namespace tailrace {
 namespace {
-
-// Nothing for an index that has none.
-std::optional<ast::Name> NameDefinedBy(const ast::Statement& statement) {
-  using Name = std::optional<ast::Name>;
-  return std::visit(
-      Overloaded{[](const ast::Create& create) -> Name { return create.name; },
-                 [](const ast::CreateIndex& create) -> Name { return create.name; },
-                 [](const ast::CreateFunction& create) -> Name { return Signature(create.name, create.parameters); },
-                 [](const ast::Define& define) -> Name { return define.rule->name; },
-                 [](const auto& /*other*/) -> Name { return std::nullopt; }},
-      statement.node);
-}
 
 // Null unless it writes data.
 const ast::Name* TargetOf(const ast::Statement& statement) {
@@ -46,32 +35,12 @@ bool SaysIfNotExists(const ast::Statement& statement) {
 
 }  // namespace
 
-std::string WordsOf(std::string_view statement) {
-  std::vector<Token> tokens = Tokenize(statement);
-  const auto erase = [&](std::vector<std::string_view> phrase) {
-    constexpr size_t kHeadTokens = 8;
-    const auto is_word = [](const Token& token, std::string_view word) {
-      return token.kind == Token::Kind::kWord && token.text == word;
-    };
-    const auto end = tokens.begin() + static_cast<ptrdiff_t>(std::min(kHeadTokens, tokens.size()));
-    const auto found = std::search(tokens.begin(), end, phrase.begin(), phrase.end(), is_word);
-    if (found != end) tokens.erase(found, found + std::ssize(phrase));
-  };
-  if (tokens[0].text == "create") {  // These say how to make it, not what it is.
-    erase({"or", "replace"});
-    erase({"if", "not", "exists"});
-  }
-  ByteWriter out;
-  for (const Token& token : tokens) Serialize(out, token.kind == Token::Kind::kString, token.text);
-  return std::move(out.Bytes());
-}
-
 Reconciler::Reconciler(std::span<const ast::Statement* const> script, Session& session)
     : session_(session), script_(script) {
   std::map<std::string_view, int> occurrences;
   steps_.reserve(script.size());
   for (size_t i = 0; i < script.size(); ++i) {
-    Step& step = steps_.emplace_back(Step{WordsOf(script[i]->text)});
+    Step& step = steps_.emplace_back(Step{WordsOf(*script[i])});
     step.occurrence = ++occurrences[step.words];
     for (const Token& token : Tokenize(script[i]->text)) {
       if (token.kind == Token::Kind::kWord || token.kind == Token::Kind::kQuotedName)
@@ -93,93 +62,101 @@ std::string Reconciler::MarkOf(const Step& step, int64_t target) const {
   return std::move(out.Bytes());
 }
 
-void Reconciler::Run(const ast::Statement& statement, Executor execute) {
+void Reconciler::Run(const ast::Statement& statement) {
   while (script_[next_] != &statement) ++next_;
   const Step& step = steps_[next_];
-  if (std::holds_alternative<ast::Drop>(statement.node)) return Drop(statement, step, execute);
-  if (IsDefinition(statement)) return Define(statement, step, execute);
-  if (const ast::Name* target = TargetOf(statement)) return Write(statement, step, *target, execute);
-  if (!ConcernsDroppedObject(step)) return execute(statement, session_);
+  if (std::holds_alternative<ast::Setting>(statement.node)) return Dispatch(statement, session_);
+  if (std::holds_alternative<ast::Drop>(statement.node)) return Drop(statement, step);
+  if (IsDefinition(statement)) return Define(statement, step);
+  if (session_.IsDryRun()) return;
+  if (const ast::Name* target = TargetOf(statement)) return Write(statement, step, *target);
+  if (!ConcernsDroppedObject(step)) return Execute(statement);
   session_.Notice(
       fmt::format("left out, since an earlier run went on to drop what it reads: {}", Excerpt(statement.text)));
 }
 
+// The edits of a script make one change, up to the next statement that has to see them.
+void Reconciler::Execute(const ast::Statement& statement) {
+  CommitChange(session_);
+  ReportChanges();
+  session_.keeper->CheckpointIfNeeded();
+  Dispatch(statement, session_);
+}
+
 // The script drops it further on, and an earlier run has come that far.
 bool Reconciler::ConcernsDroppedObject(const Step& step) const {
-  return std::ranges::any_of(step.names, [&](const std::string& name) {
-    return declared_.contains("gone " + name) && last_dropped_.at(name) > next_;
-  });
+  return std::ranges::any_of(
+      step.names, [&](const std::string& name) { return gone_.contains(name) && last_dropped_.at(name) > next_; });
 }
 
 bool Reconciler::IsInForce(const CatalogEntry& entry, const Step& step) const {
   const std::string settings = ToBytes(session_.GetSettings());
   return std::ranges::any_of(entry.definitions, [&](const std::shared_ptr<const Definition>& definition) {
-    return WordsOf(definition->text) == step.words && ToBytes(definition->settings) == settings;
+    return WordsOf(ParseScript(definition->text).at(0)) == step.words && ToBytes(definition->settings) == settings;
   });
 }
 
-void Reconciler::Define(const ast::Statement& statement, const Step& step, Executor execute) {
-  const std::optional<ast::Name> name = NameDefinedBy(statement);
-  const std::string key = name ? ToLower(name->text) : step.words;
-  const auto is_later = [&](const std::map<std::string, size_t>& last, const std::string& of) {
-    return last.contains(of) && last.at(of) > next_;
+// Whether an earlier run has carried out this definition, and later one of the script that undoes it.
+bool Reconciler::IsOutdated(const Step& step, const std::string& key, bool is_rule) {
+  if (!session_.done.Has(MarkOf(step))) return false;
+  const auto is_later = [&](const std::map<std::string, size_t>& last, const std::string& name) {
+    return last.contains(name) && last.at(name) > next_;
   };
-  const bool is_rule = std::holds_alternative<ast::Define>(statement.node);
-  if (session_.done.Has(MarkOf(step))) {
-    // It goes with the first object that it names and that the script drops, or with the last of its own drops.
-    for (const std::string& named : step.names) {
-      if (!is_later(last_dropped_, named) || (named != key && !declared_.contains("gone " + named))) continue;
-      last_dropped_[key] = std::max(last_dropped_[key], last_dropped_.at(named));
-      declared_.insert("gone " + key);
-      return;
-    }
-    if (!is_rule && is_later(last_defined_, key)) return;
+  for (const std::string& name : step.names) {
+    if (!is_later(last_dropped_, name) || (name != key && !gone_.contains(name))) continue;
+    last_dropped_[key] = std::max(last_dropped_[key], last_dropped_.at(name));
+    gone_.insert(key);
+    return true;
   }
+  return !is_rule && is_later(last_defined_, key);
+}
+
+bool Reconciler::IsIntact(const CatalogEntry& rule) const {
+  size_t written = 0;
+  size_t in_force = 0;
+  for (size_t i = next_; i < script_.size(); ++i) {
+    const auto* define = std::get_if<ast::Define>(&script_[i]->node);
+    if (define == nullptr || !define->rule->name.Matches(rule.name)) continue;
+    ++written;
+    in_force += IsInForce(rule, steps_[i]) ? 1 : 0;
+  }
+  const bool has_readers = session_.catalog.WithDependants({rule.name}).size() > 1;
+  return in_force >= rule.definitions.size() && (written == in_force || !has_readers);
+}
+
+void Reconciler::Define(const ast::Statement& statement, const Step& step) {
+  const std::optional<ast::Name> name = NameDefinedBy(statement);
+  const std::string key = name ? ToLower(name->text) : MarkOf(step);
+  const bool is_rule = std::holds_alternative<ast::Define>(statement.node);
+  if (IsOutdated(step, key, is_rule)) return;
+  const bool is_done = session_.done.Has(MarkOf(step));
+  const bool is_first = declared_.insert(key).second;
 
   const CatalogEntry* old = name ? session_.catalog.Find(*name) : nullptr;
-  for (auto entry = session_.catalog.Entries().begin(); !name && entry != session_.catalog.Entries().end(); ++entry) {
-    if (entry->indexed && IsInForce(*entry, step) && step.occurrence == 1) old = &*entry;
+  for (auto entry = session_.catalog.Entries().begin(); !name && is_done && entry != session_.catalog.Entries().end();
+       ++entry) {
+    if (entry->indexed && IsInForce(*entry, step)) old = &*entry;
   }
-  const bool is_first = declared_.insert(key).second;
-  if (old != nullptr && is_rule) {
-    DefineRule(statement, step, execute);
-  } else if (old == nullptr || !is_first) {
-    execute(statement, session_);
-  } else if (IsInForce(*old, step) || SaysIfNotExists(statement)) {
+  if (old != nullptr && old->definitions.front()->number > session_.last_number_before_run) old = nullptr;
+  const bool is_edited = old != nullptr && is_first && !SaysIfNotExists(statement) &&
+                         (is_rule && !old->rule.empty() ? !IsIntact(*old) : !IsInForce(*old, step));
+  if (old != nullptr && !is_edited && (is_rule ? IsInForce(*old, step) : is_first)) {
     Claim(*old, session_);
-    NoteKept(*old, session_);
+    if (is_first && session_.IsDryRun()) session_.outcomes.push_back({old->name, "kept"});
   } else {
-    ReplaceObject(*old, {&statement}, session_);
+    if (is_edited) old->indexed ? void(session_.catalog.Remove({old->name})) : RetireFor(statement, *old, session_);
+    const bool has_predecessor = name && session_.change && session_.change->Predecessor(*name) != nullptr;
+    const bool is_new = name && is_first && !has_predecessor && session_.catalog.Find(*name) == nullptr;
+    ExecuteDefinition(statement, session_);
+    if (name && session_.catalog.Find(*name) != nullptr) Claim(session_.catalog.Get(*name), session_);
+    if (is_new && session_.IsDryRun()) session_.outcomes.push_back({name->text, "created"});
   }
   // Not for the journal: it counts with the checkpoint that has the definition.
-  if (!session_.done.Has(MarkOf(step))) session_.keeper->NoteDefinition();
+  if (!is_done) session_.keeper->NoteDefinition();
   session_.done.Add(MarkOf(step));
 }
 
-// The first of a rule's definitions speaks for all that the script has of it.
-void Reconciler::DefineRule(const ast::Statement& statement, const Step& step, Executor execute) {
-  const ast::Name name = *NameDefinedBy(statement);
-  const CatalogEntry& rule = *session_.catalog.Find(name);
-  if (rule.kind != ast::ObjectKind::kRule) return execute(statement, session_);
-  if (declared_.insert("rule " + ToLower(name.text)).second) {
-    std::vector<const ast::Statement*> in_force;
-    size_t count = 0;
-    for (size_t i = 0; i < script_.size(); ++i) {
-      const auto* define = std::get_if<ast::Define>(&script_[i]->node);
-      if (define == nullptr || !define->rule->name.Matches(rule.name)) continue;
-      count += IsInForce(rule, steps_[i]) ? 1 : 0;
-      in_force.push_back(script_[i]);
-    }
-    const bool has_readers = session_.catalog.WithDependants({rule.name}).size() > 1;
-    const bool is_edited = count < rule.definitions.size() || (count < in_force.size() && has_readers);
-    if (is_edited && rule.definitions.front()->number <= session_.last_number_before_run) {
-      return ReplaceObject(rule, in_force, session_);
-    }
-  }
-  if (!IsInForce(rule, step)) execute(statement, session_);
-}
-
-void Reconciler::Drop(const ast::Statement& statement, const Step& step, Executor execute) {
+void Reconciler::Drop(const ast::Statement& statement, const Step& step) {
   const auto& drop = std::get<ast::Drop>(statement.node);
   // What exists under such a name now was made after the drop.
   const auto is_settled = [&](const ast::Name& name) {
@@ -189,28 +166,51 @@ void Reconciler::Drop(const ast::Statement& statement, const Step& step, Executo
                                                                 : session_.catalog.Find(name) != nullptr;
     return is_made_again || (!exists && script_.size() > 1);
   };
-  if (!session_.done.Has(MarkOf(step)) || !std::ranges::all_of(drop.names, is_settled)) execute(statement, session_);
+  if (!session_.done.Has(MarkOf(step)) || !std::ranges::all_of(drop.names, is_settled)) {
+    CommitChange(session_);
+    Dispatch(statement, session_);
+    for (size_t i = 0; i < drop.names.size() && session_.IsDryRun(); ++i)
+      session_.outcomes.push_back({drop.names[i].text, "dropped"});
+  }
   std::erase_if(declared_, [&](const std::string& key) {
     return std::ranges::any_of(drop.names, [&](const ast::Name& name) { return ToLower(name.text) == key; });
   });
   session_.done.Add(MarkOf(step));
 }
 
-void Reconciler::Write(const ast::Statement& statement, const Step& step, const ast::Name& target, Executor execute) {
+void Reconciler::Write(const ast::Statement& statement, const Step& step, const ast::Name& target) {
+  if (session_.change && session_.change->Predecessor(target) != nullptr) CommitChange(session_);
   const CatalogEntry* entry = session_.catalog.Find(target);
   const std::string mark = MarkOf(step, entry != nullptr ? entry->definitions.front()->identity : 0);
   if (ConcernsDroppedObject(step) || session_.done.Has(mark)) {
     ++skipped_writes_;
     return;
   }
-  execute(statement, session_);
+  Execute(statement);
   session_.transaction.OnCommit([&session = session_, mark] {
     session.done.Add(mark);
     session.keeper->Record().statements.push_back(mark);
   });
 }
 
-void Reconciler::Report() {
+void Reconciler::ReportChanges() {
+  for (const Outcome& outcome : std::exchange(session_.outcomes, {})) {
+    session_.Notice(fmt::format("\"{}\" was {}{}{}", outcome.object, outcome.action,
+                                outcome.detail.empty() ? "" : ": it ", outcome.detail));
+  }
+}
+
+void Reconciler::Finish() {
+  CommitChange(session_);
+  if (session_.IsDryRun()) {
+    std::vector<std::vector<std::string>> rows;
+    for (const Outcome& outcome : session_.outcomes) rows.push_back({outcome.object, outcome.action, outcome.detail});
+    const Schema schema = {{"object", TypeId::kText}, {"action", TypeId::kText}, {"detail", TypeId::kText}};
+    const std::unique_ptr<RowWriter> writer = session_.client.OpenResult(schema, session_.zone, session_.workers);
+    if (!rows.empty()) writer->Write({TextBatch(schema.size(), rows)});
+    return writer->End();
+  }
+  ReportChanges();
   if (skipped_writes_ == 0) return;
   session_.Notice(
       skipped_writes_ == 1

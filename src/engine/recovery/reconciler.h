@@ -22,11 +22,10 @@ class Reconciler {
  public:
   Reconciler(std::span<const ast::Statement* const> script, Session& session);
 
-  // For each of its statements in turn. `execute` runs one as it would without a data folder.
-  using Executor = void (*)(const ast::Statement&, Session&);
-  void Run(const ast::Statement& statement, Executor execute);
-  // Says what has been left out, if anything.
-  void Report();
+  // For each of its statements in turn.
+  void Run(const ast::Statement& statement);
+  // No more will come. Says what has been changed or left out, and in a dry run also what has been kept.
+  void Finish();
 
  private:
   struct Step {
@@ -36,11 +35,15 @@ class Reconciler {
   };
 
   std::string MarkOf(const Step& step, int64_t target = 0) const;
-  void Define(const ast::Statement& statement, const Step& step, Executor execute);
-  void DefineRule(const ast::Statement& statement, const Step& step, Executor execute);
-  void Drop(const ast::Statement& statement, const Step& step, Executor execute);
-  void Write(const ast::Statement& statement, const Step& step, const ast::Name& target, Executor execute);
+  void Define(const ast::Statement& statement, const Step& step);
+  bool IsOutdated(const Step& step, const std::string& key, bool is_rule);
+  // Whether the script still has the definitions of the rule that are in force, and can add its others.
+  bool IsIntact(const CatalogEntry& rule) const;
+  void Drop(const ast::Statement& statement, const Step& step);
+  void Write(const ast::Statement& statement, const Step& step, const ast::Name& target);
   bool IsInForce(const CatalogEntry& entry, const Step& step) const;
+  void Execute(const ast::Statement& statement);
+  void ReportChanges();
   bool ConcernsDroppedObject(const Step& step) const;
 
   Session& session_;
@@ -51,10 +54,8 @@ class Reconciler {
   std::map<std::string, size_t> last_dropped_;
   std::map<std::string, size_t> last_defined_;
   std::set<std::string> declared_;  // So far, by this run.
+  std::set<std::string> gone_;      // Not made again, since the script drops them further on.
   size_t skipped_writes_ = 0;
 };
-
-// A statement as its tokens, so that neither layout, comments nor the case of keywords count.
-std::string WordsOf(std::string_view statement);
 
 }  // namespace tailrace

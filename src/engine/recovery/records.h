@@ -34,20 +34,24 @@ struct SavedError {
 
 // How far one partition of an input has been taken: up to a bookmark, and so many records beyond it.
 struct Place {
-  static auto Members(auto& self) { return std::tie(self.bookmark, self.rows, self.bad_records, self.ahead); }
+  static auto Members(auto& self) {
+    return std::tie(self.bookmark, self.rows, self.bad_records, self.ahead, self.total_rows, self.rank);
+  }
   bool operator==(const Place&) const = default;
 
   std::string bookmark;  // Empty for the start.
   uint64_t rows = 0;
   uint64_t bad_records = 0;
   std::string ahead;  // A bookmark past those records, by which to tell that they are still the same.
+  uint64_t total_rows = 0;
+  uint64_t rank = 0;  // Among the partitions, by their first records.
 };
 using Places = std::map<std::string, Place>;
 
 struct FeedRecord {
   static auto Members(auto& self) {
     return std::tie(self.rows, self.rejected_rows, self.newest, self.watermark, self.ended, self.places,
-                    self.is_abandoned);
+                    self.is_abandoned, self.is_idle, self.last_row_at, self.watermark_at_last_row);
   }
 
   int64_t rows = 0;
@@ -57,6 +61,9 @@ struct FeedRecord {
   bool ended = false;
   Places places;  // In the journal, only those that have changed.
   bool is_abandoned = false;
+  bool is_idle = false;
+  int64_t last_row_at = kDawn;
+  int64_t watermark_at_last_row = kDawn;
 };
 
 // The journal has one record for each step that a kept dataflow took part in.

@@ -9,11 +9,11 @@
 #include "base/cancel.h"
 #include "engine/feed.h"
 #include "engine/recovery/keeper.h"
+#include "engine/recovery/wording.h"
 #include "engine/session.h"
 #include "engine/sharing/fragment.h"
 #include "engine/table.h"
 #include "sql/parser.h"
-#include "sql/rule.h"
 
 namespace tailrace {
 namespace {
@@ -35,24 +35,29 @@ struct KeptObjects {
   std::map<int64_t, std::shared_ptr<Feed>> feeds;
 };
 
-void RunDefinition(const ast::Statement& statement, const std::shared_ptr<Definition>& definition, Session& session) {
-  definition->facts.Rewind();
-  session.runtime.facts = &definition->facts;
-  session.definition = definition;
-  const absl::Cleanup leave = [&] {
-    session.runtime.facts = nullptr;
-    session.definition = nullptr;
-  };
-  Dispatch(statement, session);
-}
-
-void Rebuild(const Image& image, Session& session) {
+// Gives whether the script has retuned a stream.
+bool Rebuild(const Image& image, std::span<const ast::Statement* const> script, Session& session) {
+  std::map<std::string, const ast::Statement*> streams;
+  for (const ast::Statement* statement : script) {
+    const auto* create = std::get_if<ast::Create>(&statement->node);
+    if (create != nullptr && create->kind == ast::ObjectKind::kStream)
+      streams[WordsOf(*statement, Tuning::kIgnored)] = statement;
+  }
+  bool is_retuned = false;
   const Settings own = session.GetSettings();
   for (const Definition& saved : image.definitions) {
     try {
       session.SetSettings(saved.settings);
       session.runtime.now = saved.now;
-      RunDefinition(ParseScript(saved.text).at(0), std::make_shared<Definition>(saved), session);
+      const auto definition = std::make_shared<Definition>(saved);
+      ast::Statement statement = ParseScript(saved.text).at(0);
+      const auto tuned = streams.find(WordsOf(statement, Tuning::kIgnored));
+      if (tuned != streams.end() && WordsOf(*tuned->second) != WordsOf(statement)) {
+        statement = *tuned->second;
+        definition->text = statement.text;
+        is_retuned = true;
+      }
+      RunDefinition(statement, definition, session);
     } catch (Error& error) {
       error.offset.reset();
       error.detail = fmt::format("It comes from a statement of an earlier run: {}", Excerpt(saved.text, 200));
@@ -60,6 +65,7 @@ void Rebuild(const Image& image, Session& session) {
     }
   }
   session.SetSettings(own);
+  return is_retuned;
 }
 
 void Restore(const Image& image, const KeptObjects& kept, Session& session) {
@@ -124,17 +130,17 @@ void Replay(const StepRecord& record, const KeptObjects& kept, Session& session)
 
 }  // namespace
 
-void Recover(Session& session) {
+void Recover(std::span<const ast::Statement* const> script, Session& session) {
   const InterruptShield shield(/*up=*/true);
   Runtime& runtime = session.runtime;
-  const auto has_open_writes = [&] { return session.definition != nullptr || session.transaction.HasWritten(); };
+  const auto has_open_writes = [&] { return session.definition || session.change || session.transaction.HasWritten(); };
   Keeper& keeper = session.keeper.emplace(runtime, *runtime.options.data,
                                           Keeper::Subject{[&] { return DescribeSession(session); }, has_open_writes});
   runtime.keeper = &keeper;
   session.kept_logs = keeper.Keep(0);
   runtime.agenda.GoOnFrom(session.last_number_before_run = keeper.Opened().last_number);
 
-  Rebuild(keeper.Opened(), session);
+  const bool is_retuned = Rebuild(keeper.Opened(), script, session);
   const KeptObjects kept(session);
   Restore(keeper.Opened(), kept, session);
 
@@ -144,6 +150,7 @@ void Recover(Session& session) {
   for (const auto& [number, feed] : kept.feeds) feed->FinishRepeating();
   session.scheduler.ReadClock();
   keeper.StartRunning();
+  if (is_retuned) keeper.NoteDefinition();
   session.rejected->JournalTo(keeper);
 }
 
@@ -163,25 +170,6 @@ Image DescribeSession(Session& session) {
   }
   image.rejected = session.rejected->Save();
   return image;
-}
-
-bool IsDefinition(const ast::Statement& statement) {
-  return std::holds_alternative<ast::Create>(statement.node) || std::holds_alternative<ast::Define>(statement.node) ||
-         std::holds_alternative<ast::CreateIndex>(statement.node) ||
-         std::holds_alternative<ast::CreateFunction>(statement.node);
-}
-
-void ExecuteDefinition(const ast::Statement& statement, Session& session) {
-  const auto* create = std::get_if<ast::Create>(&statement.node);
-  // It may run steps in order to fill the table.
-  if (create != nullptr && create->kind == ast::ObjectKind::kTable && (create->query || !create->options.empty())) {
-    session.keeper->CheckpointIfNeeded();
-  }
-  const Definition definition{session.runtime.agenda.NextNumber(), statement.text, session.GetSettings(),
-                              session.runtime.now};
-  // Also if it fails, since it may have widened an index or moved a view on by then.
-  const absl::Cleanup note = [&] { session.keeper->NoteDefinition(); };
-  RunDefinition(statement, std::make_shared<Definition>(definition), session);
 }
 
 void Claim(const CatalogEntry& entry, Session& session) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/change/succession.h"
 #include "engine/stream.h"
 
 namespace tailrace {
@@ -9,13 +10,20 @@ namespace tailrace {
 void Fragment::Build(const std::string& name, Piece piece, Runtime& runtime) {
   for (Stream* stream : StreamsOf(*piece.whole)) {
     const std::shared_ptr<Feed> feed = stream->CurrentFeed();
-    first_rows_.emplace_back(feed.get(), feed->RowsTaken());
+    const bool gets_all = runtime.succession != nullptr && runtime.succession->GivesHistory(*feed);
+    first_rows_.emplace_back(feed.get(), gets_all ? 0 : feed->RowsTaken());
   }
   dataflow_.emplace(name, std::move(piece), *this, runtime);
 }
 
+bool Fragment::HasMissedNoRow(const std::function<bool(const Feed&)>& gives_history) const {
+  return std::ranges::all_of(first_rows_, [&](const auto& first) {
+    return first.second == (gives_history(*first.first) ? 0 : first.first->RowsTaken());
+  });
+}
+
 bool Fragment::HasMissedNoStreamRow() const {
-  return std::ranges::all_of(first_rows_, [](const auto& first) { return first.first->RowsTaken() == first.second; });
+  return HasMissedNoRow([](const Feed& /*feed*/) { return false; });
 }
 
 bool Fragment::IsAsGoodAsNew() const {
@@ -41,7 +49,7 @@ std::string Fragment::Save() const {
   std::vector<int64_t> first_rows;
   for (const auto& [feed, rows] : first_rows_) first_rows.push_back(rows);
   ByteWriter out;
-  Serialize(out, SavedProgress{progress_}, first_rows, has_had_rows_);
+  Serialize(out, SavedProgress{progress_}, first_rows);
   return std::move(out.Bytes());
 }
 
@@ -49,7 +57,7 @@ void Fragment::Restore(std::string_view saved) {
   SavedProgress progress;
   std::vector<int64_t> first_rows;
   ByteReader in(saved);
-  Deserialize(in, progress, first_rows, has_had_rows_);
+  Deserialize(in, progress, first_rows);
   progress_ = progress.of;
   for (size_t i = 0; i < first_rows_.size(); ++i) first_rows_[i].second = first_rows.at(i);
 }

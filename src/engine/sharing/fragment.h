@@ -25,6 +25,8 @@ class Fragment : public Output {
   const Progress& LastProgress() const { return progress_; }
   // Whether a query that starts now would get from it just what it would get from a new one.
   virtual bool CanBeJoined() const;
+  // Whether it has had the rows of streams that a new one would get, if some feeds gave their history.
+  bool HasMissedNoRow(const std::function<bool(const Feed&)>& gives_history) const;
 
   void Add(Link& link);
   void Remove(Link& link) { std::erase(readers_, &link); }
@@ -53,7 +55,6 @@ class Fragment : public Output {
 
   std::vector<Link*> readers_;  // The oldest first.
   std::optional<Dataflow> dataflow_;
-  bool has_had_rows_ = false;  // For a join index.
 
  private:
   bool HasMissedNoStreamRow() const;

@@ -96,6 +96,7 @@ class JoinIndex final : public Fragment {
   Runtime& runtime_;
   std::vector<Borrower> borrowers_;
   size_t lost_borrowers_ = 0;  // Since it was last narrowed.
+  bool has_had_rows_ = false;
   std::optional<IndexExtent> extent_;
   StoredRows* stored_ = nullptr;
 };

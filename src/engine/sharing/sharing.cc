@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "engine/change/succession.h"
 #include "engine/recovery/keeper.h"
 #include "engine/sharing/piece_maker.h"
 #include "plan/fallibility.h"
@@ -14,13 +15,15 @@ namespace tailrace {
 namespace {
 
 // Null if there is none that a query could join now.
-std::shared_ptr<Fragment> Running(const Shape& shape) {
+std::shared_ptr<Fragment> Running(const Shape& shape, const Runtime& runtime) {
   std::shared_ptr<Fragment> fragment = shape.running.lock();
-  return fragment && fragment->CanBeJoined() ? fragment : nullptr;
+  if (!fragment) return nullptr;
+  return (runtime.succession != nullptr ? runtime.succession->MayJoin(*fragment) : fragment->CanBeJoined()) ? fragment
+                                                                                                            : nullptr;
 }
 
-std::shared_ptr<JoinIndex> RunningIndex(const Shape& shape, const IndexedSide& side) {
-  auto index = std::static_pointer_cast<JoinIndex>(Running(shape));
+std::shared_ptr<JoinIndex> RunningIndex(const Shape& shape, const IndexedSide& side, const Runtime& runtime) {
+  auto index = std::static_pointer_cast<JoinIndex>(Running(shape, runtime));
   return index && index->CanServe(side.need) ? index : nullptr;
 }
 
@@ -109,7 +112,7 @@ class Sharing::Assembly final : private PieceMaker {
  private:
   void AddFragment(const Plan& node) {
     const ShapePtr& shape = shapes_.Of(node);
-    const std::shared_ptr<Fragment> running = Running(*shape);
+    const std::shared_ptr<Fragment> running = Running(*shape, runtime_);
     const std::shared_ptr<Fragment> fresh = Build(std::make_shared<Fragment>(shape), PieceOfFragment(node));
     const bool is_taken_over = running && running->GetDataflow().Started();
     supplies_[&node] = is_taken_over ? Supply{running, fresh} : Supply{fresh};
@@ -141,7 +144,7 @@ class Sharing::Assembly final : private PieceMaker {
 
   std::shared_ptr<JoinIndex> FindOrMakeIndex(const IndexedSide& side) {
     const ShapePtr& shape = shapes_.Of(side);
-    if (std::shared_ptr<JoinIndex> running = RunningIndex(*shape, side)) return running;
+    if (std::shared_ptr<JoinIndex> running = RunningIndex(*shape, side, runtime_)) return running;
     std::shared_ptr<JoinIndex> index = sharing_.MakeIndex(shape, side);
     shape->running = index;
     if (JoinIndex::StoreBehind(side) == nullptr) {
@@ -249,14 +252,24 @@ void Sharing::NarrowIndexes() {
   }
 }
 
+std::set<const Plan*> Sharing::FindRunning(const Plan& plan) {
+  const Cuts cuts(plan);
+  const PlanShapes shapes(cuts, shapes_);
+  std::set<const Plan*> running;
+  for (const Plan* node : cuts.Nodes()) {
+    if (cuts.IsCut(*node) && Running(*shapes.Of(*node), runtime_)) running.insert(node);
+  }
+  return running;
+}
+
 PlanNotes Sharing::Foresee(const Plan& plan) {
   const Cuts cuts(plan);
   Facts as_if_kept;
   runtime_.facts = runtime_.keeper != nullptr ? &as_if_kept : nullptr;
   const absl::Cleanup restore = [this] { runtime_.facts = nullptr; };
   const PlanShapes shapes(cuts, shapes_);
-  const auto find = [](const Shape& shape, const IndexedSide* side) -> Fragment* {
-    return side != nullptr ? RunningIndex(shape, *side).get() : Running(shape).get();
+  const auto find = [this](const Shape& shape, const IndexedSide* side) -> Fragment* {
+    return side != nullptr ? RunningIndex(shape, *side, runtime_).get() : Running(shape, runtime_).get();
   };
   return NotesOn(UsesOf(cuts, shapes, find), nullptr);
 }

@@ -1,0 +1,189 @@
+#include "engine/change/succession.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <absl/cleanup/cleanup.h>
+
+#include "base/text.h"
+#include "connectors/options.h"
+#include "engine/feed.h"
+#include "engine/session.h"
+#include "engine/sharing/fragment.h"
+#include "engine/stream.h"
+#include "engine/table.h"
+#include "state/row_set.h"
+
+namespace tailrace {
+namespace {
+
+// Whether what it makes of a row of this input has nothing to do with the earlier ones.
+bool NeedsNoHistory(const Plan& node, size_t input) {
+  if (const auto* join = node.As<JoinNode>()) return join->lookup && input == kLeftSide;
+  if (const auto* window = node.As<WindowNode>()) return std::holds_alternative<WindowGrid>(window->window.shape);
+  return node.As<MapNode>() != nullptr || node.As<ExpandNode>() != nullptr || node.As<UnionNode>() != nullptr;
+}
+
+bool HasSameInput(const StreamDefinition& a, const StreamDefinition& b) {
+  const Options x(a.options, /*read_environment=*/false);
+  const Options y(b.options, /*read_environment=*/false);
+  const auto agree = [&](const char* option) { return x.Text(option) == y.Text(option); };
+  // The others say how to read the fields of a record, which leaves the records where they are.
+  constexpr std::array kPlacing = {"connector", "path", "format", "header", "skip_rows", "table", "events", "seed"};
+  return EqualsIgnoringCase(a.name, b.name) && std::ranges::all_of(kPlacing, agree);
+}
+
+class NetOutput final : public Output {
+ public:
+  explicit NetOutput(const Plan& plan) : rows(TypesOf(plan.columns)) {}
+
+  void Consume(Wave wave) override {
+    for (const Batch& batch : wave) rows.Apply(batch);
+  }
+  void Advance(const Progress& /*progress*/) override {}
+
+  RowSet rows;
+};
+
+}  // namespace
+
+std::optional<Apply> ApplyOf(const ast::Statement& statement) {
+  const auto* create = std::get_if<ast::Create>(&statement.node);
+  if (create == nullptr) return std::nullopt;
+  const auto apply =
+      Options(create->options, /*read_environment=*/false).OneOf("apply", {"recompute", "forward", "from_now"});
+  if (!apply) return std::nullopt;
+  return apply == "recompute" ? Apply::kRecompute : apply == "forward" ? Apply::kForward : Apply::kFromNow;
+}
+
+Succession::Succession(const CatalogEntry& old, Wishes wishes, Heirs& heirs, Session& session)
+    : old_(old),
+      wishes_(wishes),
+      heirs_(heirs),
+      session_(session),
+      can_go_on_(old.dataflow && !old.dataflow->IsSetAside() &&
+                 std::ranges::none_of(old.dataflow->GetOrigins().feeds, &Feed::IsAbandoned)) {}
+
+void Succession::Lose(const std::string& what) {
+  details_.push_back("loses " + what);
+  const bool is_told = wishes_.own == Apply::kFromNow || wishes_.of_others == Apply::kFromNow;
+  if (is_told || session_.runtime.options.may_lose_state) return;
+  throw Error(sqlstate::kWrongState, "\"{}\" would lose {}", old_.name, what)
+      .WithHint(old_.running_plan ? "To change it all the same, use WITH (apply = 'from_now') or --allow-state-loss."
+                                  : "To change it all the same, DROP it first or use --allow-state-loss.");
+}
+
+void Succession::CheckNoRowIsDropped() {
+  if (old_.kind != ast::ObjectKind::kTable) return;
+  const std::shared_ptr<Table> table = old_.RelationAs<Table>();
+  if (!table->Definition().connector && table->Size() > 0) Lose("its rows");
+}
+
+std::shared_ptr<Feed> Succession::PassOver(const StreamDefinition& stream,
+                                           const std::function<std::shared_ptr<Feed>()>& make) {
+  std::vector<std::shared_ptr<Feed>> known;
+  if (can_go_on_) known = old_.dataflow->GetOrigins().feeds;
+  // The rows of a stream without a connector are counted by its one pass.
+  if (old_.kind == ast::ObjectKind::kStream && !stream.connector) known = {old_.RelationAs<Stream>()->LastFeed()};
+  std::erase(known, nullptr);
+  auto pass = std::ranges::find_if(known, [&](const auto& feed) { return &feed->Stream() == &stream; });
+  if (pass != known.end()) {
+    passes_.insert(pass->get());
+    return *pass;
+  }
+  pass = std::ranges::find_if(known, [&](const auto& feed) { return HasSameInput(feed->Stream(), stream); });
+  if (pass == known.end() || (!stream.connector && old_.kind != ast::ObjectKind::kStream)) return nullptr;
+  std::shared_ptr<Feed>& heir = heirs_[pass->get()];
+  if (!heir || &heir->Stream() != &stream) (heir = make())->TakeOverFrom(**pass);
+  passes_.insert(heir.get());
+  return heir;
+}
+
+bool Succession::MayJoin(const Fragment& fragment) const {
+  const Plan& plan = fragment.GetDataflow().GetPlan();
+  const auto can_give_history = [&](const Feed& feed) { return passes_.contains(&feed) && feed.HasHistory(); };
+  const auto rereads = [&](Stream* stream) { return can_give_history(*stream->CurrentFeed()); };
+  const bool is_its_own = fragment.GetShape().node && plan.As<TimelineNode>() == nullptr && can_go_on_ &&
+                          std::ranges::count(fragment.Users(), old_.dataflow.get()) > 0;
+  if (is_its_own && !fragment.GetDataflow().Finished()) {
+    // It may take back only rows that its understudy has given.
+    if (plan.append_only || (fragment.GetShape().forgets_history && fragment.HasMissedNoRow(can_give_history)))
+      return true;
+  }
+  if (!fragment.GetDataflow().Started()) return true;  // Of this very plan.
+  return std::ranges::none_of(StreamsOf(plan), rereads) && fragment.CanBeJoined();
+}
+
+void Succession::StartAnew() {
+  details_.emplace_back("starts anew");
+  session_.runtime.succession = nullptr;
+}
+
+bool Succession::Prepare(const Plan& plan, bool may_forward) {
+  may_forward = may_forward && plan.append_only;
+  if (wishes_.own == Apply::kForward && !may_forward) {
+    throw Error(sqlstate::kBadDefinition, "\"{}\" cannot go forward from its old results", old_.name)
+        .WithHint("That needs rows that are never revised, with the same columns, and for a sink the same options.");
+  }
+  const bool is_append_sink = old_.kind == ast::ObjectKind::kSink && !old_.sink_has_diff;
+  std::optional<Apply> apply = wishes_.own ? wishes_.own : wishes_.of_others;
+  if (!apply || apply == Apply::kFromNow) {
+    apply = is_append_sink || wishes_.is_above_append_sink ? Apply::kForward : Apply::kRecompute;
+  }
+  const bool forwards = may_forward && apply == Apply::kForward;
+  details_.emplace_back(forwards ? "goes forward" : "is recomputed");
+
+  const std::set<const Plan*> kept = session_.scheduler.GetSharing().FindRunning(plan);
+  if (!kept.empty())
+    details_.push_back(fmt::format("keeps the state of {} operator{}", kept.size(), kept.size() > 1 ? "s" : ""));
+  std::set<std::pair<const Plan*, bool>> seen;
+  FindNeeds(plan, /*is_wanted=*/!forwards, kept, seen);
+  return forwards;
+}
+
+// `is_wanted` says whether the reader of the node needs its earlier rows.
+void Succession::FindNeeds(const Plan& node, bool is_wanted, const std::set<const Plan*>& kept,
+                           std::set<std::pair<const Plan*, bool>>& seen) {
+  if (!seen.emplace(&node, is_wanted).second || (kept.contains(&node) && !is_wanted)) return;
+  if (auto* stream = dynamic_cast<Stream*>(SourceOf(node)); stream != nullptr && is_wanted) {
+    NeedHistory(*stream->CurrentFeed());
+  }
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    FindNeeds(*node.inputs[i], is_wanted || !NeedsNoHistory(node, i), kept, seen);
+  }
+}
+
+void Succession::NeedHistory(const Feed& feed) {
+  if (feed.RowsTaken() == 0 || GivesHistory(feed)) return;
+  const std::string& name = feed.Stream().name;
+  if (feed.HasHistory() && passes_.contains(&feed)) {
+    details_.push_back(fmt::format("reads \"{}\" again", name));
+    if (!session_.IsDryRun()) rereads_.insert(&feed);
+    return;
+  }
+  const auto is_it = [&](const std::shared_ptr<Feed>& other) { return EqualsIgnoringCase(other->Stream().name, name); };
+  if (can_go_on_ && std::ranges::any_of(old_.dataflow->GetOrigins().feeds, is_it)) {
+    return Lose(fmt::format("what it has from the earlier rows of \"{}\", which are not stored", name));
+  }
+  session_.Notice(fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, old_.name));
+}
+
+Wave Succession::RecomputeOldResults() {
+  const Plan& plan = *old_.running_plan;
+  for (Stream* stream : StreamsOf(plan)) NeedHistory(*stream->CurrentFeed());
+  Runtime& runtime = session_.runtime;
+  const absl::Cleanup restore = [&, facts = std::exchange(runtime.facts, nullptr)] { runtime.facts = facts; };
+  const auto output = std::make_shared<NetOutput>(plan);
+  Dataflow understudy(old_.name, Piece(old_.running_plan), output, runtime, /*fails_as_a_whole=*/false);
+  understudy.IgnoreErrors();  // They were reported when they happened.
+  understudy.Start();
+  return output->rows.Empty() ? Wave() : Wave{output->rows.Rows()};
+}
+
+void Succession::Commit() {
+  if (on_commit_) on_commit_();
+  details_.erase(std::unique(details_.begin(), details_.end()), details_.end());
+  session_.outcomes.push_back({old_.name, "rebuilt", Join(details_, "; ")});
+}
+
+}  // namespace tailrace

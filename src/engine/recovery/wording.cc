@@ -1,0 +1,49 @@
+#include "engine/recovery/wording.h"
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "base/serial.h"
+#include "sql/lexer.h"
+
+namespace tailrace {
+namespace {
+
+bool Spells(const Token& token, std::string_view text) {
+  return (token.kind == Token::Kind::kWord || token.kind == Token::Kind::kPunctuation) && token.text == text;
+}
+
+// Gives where it was, or else the end.
+auto ErasePhrase(std::vector<Token>& tokens, const std::vector<std::string_view>& phrase, size_t within) {
+  const auto end = tokens.begin() + static_cast<ptrdiff_t>(std::min(within, tokens.size()));
+  const auto found = std::search(tokens.begin(), end, phrase.begin(), phrase.end(), Spells);
+  return found == end ? tokens.end() : tokens.erase(found, found + std::ssize(phrase));
+}
+
+}  // namespace
+
+std::string WordsOf(const ast::Statement& statement, Tuning tuning) {
+  std::vector<Token> tokens = Tokenize(statement.text);
+  if (Spells(tokens[0], "create")) {
+    ErasePhrase(tokens, {"or", "replace"}, 3);
+    ErasePhrase(tokens, {"if", "not", "exists"}, 6);
+  }
+  std::map<std::string, std::string> options;
+  if (const auto* create = std::get_if<ast::Create>(&statement.node); create != nullptr && !create->options.empty()) {
+    const auto first = ErasePhrase(tokens, {"with", "("}, tokens.size());
+    const auto last = std::find_if(first, tokens.end(), [](const Token& token) { return Spells(token, ")"); });
+    if (last != tokens.end()) tokens.erase(first, last + 1);
+    for (const ast::Option& option : create->options) options[option.name] = option.value;
+  }
+  options.erase("apply");
+  if (tuning == Tuning::kIgnored) {
+    for (const char* name : {"rate", "on_error", "on_late", "idle_timeout", "max_skew"}) options.erase(name);
+  }
+  ByteWriter out;
+  for (const Token& token : tokens) Serialize(out, token.kind == Token::Kind::kString, token.text);
+  Serialize(out, options);
+  return std::move(out.Bytes());
+}
+
+}  // namespace tailrace

@@ -1,0 +1,124 @@
+// CREATE SINK.
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "connectors/file_sink.h"
+#include "engine/change/succession.h"
+#include "engine/recovery/kept_sink.h"
+#include "engine/session.h"
+#include "engine/sink_output.h"
+
+namespace tailrace {
+namespace {
+
+// A replacement that has failed may have emptied the file of the sink that now stays.
+void StopOverwrittenSink(const CatalogEntry& old, const std::string& emptied, Session& session) {
+  const std::optional<FileStatus> file = session.runtime.world.files.Status(emptied);
+  const std::optional<FileStatus> own = session.runtime.world.files.Status(old.sink_path);
+  if (emptied == "-" || !file || !own || !file->regular || file->identity != own->identity) return;
+  old.dataflow->SetAside(Error(sqlstate::kIo, "\"{}\" was emptied for a replacement that failed", emptied));
+}
+
+SinkWorld WorldOfSinks(Session& session) {
+  SinkWorld world{.disk = session.runtime.disk,
+                  .workers = session.workers,
+                  .now = [&session] { return session.runtime.now; },
+                  .notice = [&session](const std::string& text) { session.client.Notice(text); },
+                  .create = [&session](const std::string& path) { return session.CreateFile(path); }};
+  if (session.keeper) world.await_errands = [&session] { session.keeper->AwaitErrands(); };
+  return world;
+}
+
+std::unique_ptr<RowWriter> OpenSink(const SinkOpener& open, Session& session) {
+  return session.keeper ? KeepSink(open, WorldOfSinks(session).notice, session.runtime) : open(std::nullopt);
+}
+
+// Two sinks that agree in this can write one after the other to the same place.
+std::string FormOf(const Options& options, const Schema& schema, const TimeZone& zone) {
+  std::map<std::string, std::string> values;
+  for (const ast::Option& option : options.AsWritten()) {
+    if (option.name != "apply") values[option.name] = *options.Text(option.name);
+  }
+  ByteWriter out;
+  Serialize(out, values, SavedColumn::Of(schema), zone.Name());
+  return std::move(out.Bytes());
+}
+
+void OpenWriter(const Options& options, const Schema& schema, CatalogEntry& entry, Session& session) {
+  entry.sink_number = session.runtime.SinkNumber();
+  if (session.IsTest()) {
+    entry.sink_rows = session.client.MemoryOfSink(entry.sink_number);
+    entry.writer = OpenSink([&](const auto& history) { return MakeMemorySink(entry.sink_rows, history); }, session);
+    return;
+  }
+  const FileSink sink(options, session.zone, session.client.EscapesFormulas());
+  entry.writer =
+      OpenSink([&](const auto& history) { return sink.Start(schema, WorldOfSinks(session), history); }, session);
+  // A glob can match the file only now that it exists.
+  CheckNotInUse(sink.path, *entry.running_plan, fmt::format("sink \"{}\"", entry.name), entry.name, session);
+}
+
+void StartAfterPredecessor(Envelope envelope, CatalogEntry& entry, Session& session) {
+  Succession& succession = *session.runtime.succession;
+  const CatalogEntry& old = succession.Old();
+  entry.sink_number = session.runtime.Learn("sink", [&] { return old.sink_number; });
+  entry.writer = old.writer;
+  entry.sink_rows = old.sink_rows;
+  const auto output = std::make_shared<SinkOutput>(*entry.running_plan, envelope, entry.writer, session.runtime);
+  const bool forwards = succession.Prepare(*entry.running_plan, old.running_plan->append_only);
+  output->HoldBack(forwards ? std::nullopt : std::optional(succession.RecomputeOldResults()),
+                   old.dataflow->GetOutput().RowsWritten());
+  entry.dataflow = session.scheduler.StartShared(entry.name, entry.running_plan, output);
+  output->FindDifference(entry.name);
+  succession.OnCommit([output] { output->TakeOver(); });
+}
+
+}  // namespace
+
+void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session) {
+  const Options options(create.options, /*read_environment=*/!session.IsTest());
+  std::vector<std::string> known = FileSink::OptionNames();
+  known.insert(known.end(), {"envelope", "apply"});
+  if (session.connecting) options.Allow(known);
+  entry.sink_has_diff = options.OneOf("envelope", {"append", "changes"}) == "changes";
+  const Envelope envelope = entry.sink_has_diff ? Envelope::kChanges : Envelope::kAppend;
+  entry.running_plan = PlanStanding(BindDefinition(create, entry, session), create.emit, entry.sink_has_diff, session);
+  CheckStanding(*entry.running_plan, entry.name, session);
+  const Schema schema = EnvelopeSchema(*entry.running_plan, envelope);
+  entry.sink_form = FormOf(options, schema, session.zone);
+  if (!session.IsTest()) {
+    const FileSink sink(options, session.zone, session.client.EscapesFormulas());
+    CheckNotInUse(sink.path, *entry.running_plan, fmt::format("sink \"{}\"", entry.name), entry.name, session);
+    sink.CheckColumns(schema);
+    entry.sink_path = sink.path;
+  }
+  if (session.OnlyChecks()) return;
+
+  Succession* const succession = session.runtime.succession;
+  const CatalogEntry* old = succession != nullptr && succession->Old().writer ? &succession->Old() : nullptr;
+  if (old != nullptr && succession->CanGoOn() && old->sink_form == entry.sink_form) {
+    return StartAfterPredecessor(envelope, entry, session);
+  }
+  if (old != nullptr) {
+    const bool overwrites = old->sink_path == entry.sink_path && entry.sink_path != "-";
+    if (overwrites && session.keeper && !session.IsTest() && old->dataflow->GetOutput().RowsWritten() > 0) {
+      succession->Lose(fmt::format(
+          "what it has written to {}, since it cannot go on in that with other columns or options", old->sink_path));
+    }
+    if (!old->dataflow->Finished()) old->dataflow->GetOutput().Release();
+    succession->StartAnew();
+  }
+  OpenWriter(options, schema, entry, session);
+  try {
+    entry.dataflow = session.scheduler.StartShared(
+        entry.name, entry.running_plan,
+        std::make_shared<SinkOutput>(*entry.running_plan, envelope, entry.writer, session.runtime));
+  } catch (const Error&) {
+    if (old != nullptr && session.runtime.options.outlives_errors) StopOverwrittenSink(*old, entry.sink_path, session);
+    throw;
+  }
+}
+
+}  // namespace tailrace
