@@ -152,7 +152,11 @@ void RowIndex::Drop(const KeyRange& range, int64_t limit) {
     for (bool has_more = part != nullptr; has_more; lists.clear()) {
       has_more = limit != kNever && part->evicted && FetchNext(*part, limit, /*by_time=*/true);
       ExtractResident(*part, limit, lists);
-      for (const RecordList& rows : lists) Free(rows);
+      for (RecordList& rows : lists) {
+        // With all gone, none is listed as unsaved, and reading a record's marks would be one more cache miss.
+        for (Record* record : rows) limit == kNever ? shape_.Free(record) : Free(record);
+        rows.Clear();
+      }
       if (limit == kNever) ForgetEvicted(*part);
     }
   }
