@@ -99,6 +99,6 @@ def test_materialized_view(tailrace, postgres, seed):
     case = Case("view", seed)
     steps, flags = case.history(), case.flags()
     if case.dice.chance(0.2, "restart"):
-        flags.append("--restart-every-step")
+        flags.append(case.dice.choice(["--restart-every-step", "--restart-every-statement"]))
     for state in STATE_FLAGS:
         check(tailrace, postgres, steps, flags + state, seed)

@@ -95,5 +95,5 @@ def test_views_equal_postgres_after_every_step(tailrace, postgres, seed):
     steps = History(dice).steps
     flags = ["--threads", dice.choice([1, 1, 2, 3]), *dice.pick((3, []), (1, ["--batch-rows", dice.randint(1, 3)]))]
     if dice.chance(0.1, "restart"):
-        flags.append("--restart-every-step")
+        flags.append(dice.choice(["--restart-every-step", "--restart-every-statement"]))
     check(tailrace, postgres, steps, flags, seed)

@@ -183,6 +183,6 @@ def test_views_give_what_they_give_alone(tailrace, seed):
             )
     records += [f"statement ok\nDROP MATERIALIZED VIEW {view}" for view in [*script.living, "sums", "kept"]]
     records.append("query I\nSELECT count(*) FROM tailrace.operators\n----\n0")
-    flags = rng.choice([[], ["--restart-every-step"], ["--threads", 3]])
+    flags = rng.choice([[], ["--restart-every-step"], ["--threads", 3], ["--restart-every-statement"]])
     done = tailrace.call("test", tailrace.write("case.slt", "\n\n".join(records) + "\n"), *flags)
     assert done.returncode == 0, done.stdout + done.stderr
