@@ -34,6 +34,11 @@ void Lane::AwaitRoom() {
   has_done_.wait(lock, [this] { return bytes_ < kMostBytes; });
 }
 
+bool Lane::IsCrowded() const {
+  const std::lock_guard lock(mutex_);
+  return bytes_ >= kMostBytes / 2;
+}
+
 void Lane::Finish() {
   std::unique_lock lock(mutex_);
   has_done_.wait(lock, [this] { return IsDone(added_); });

@@ -23,6 +23,8 @@ class Lane {
   uint64_t Add(std::function<void()> task, size_t bytes = 0);
   // Returns when the tasks that wait hold little enough. Not for a task of this lane.
   void AwaitRoom();
+  // Whether that would soon have to wait.
+  bool IsCrowded() const;
   // Returns when no task is left, whether one has failed or not.
   void Finish();
   bool IsDone(uint64_t ticket) const { return done_ >= ticket; }

@@ -8,6 +8,7 @@ namespace tailrace {
 namespace {
 
 constexpr size_t kCheckpointsRemembered = 1000;
+constexpr size_t kStallsPerPortion = 4;
 
 int64_t SteadyMicros() {
   using std::chrono::microseconds;
@@ -64,12 +65,13 @@ bool Checkpointer::WriteRound() {
   if (!begun_at_) begun_at_ = round_begun_at_;
   // If the steps change entries as fast as the rounds write them, the rounds have to get longer.
   const size_t unsaved = CountUnsaved();
-  if (unsaved >= least_unsaved_) ++stalls_;
+  stalls_ = unsaved >= least_unsaved_ ? stalls_ + 1 : stalls_;
   least_unsaved_ = std::min(least_unsaved_, unsaved);
-  const auto length = static_cast<int64_t>(4 + stalls_) * options_.micros_per_round / 4;
+  const size_t least_portions = 1 + stalls_ / kStallsPerPortion;
+  const int64_t deadline = round_begun_at_ + options_.micros_per_round;
   size_t left = unsaved;
-  for (size_t portions = 0; left > 0 && (portions <= stalls_ || SteadyMicros() < round_begun_at_ + length);
-       ++portions) {
+  for (size_t portions = 0; left > 0; ++portions) {
+    if (portions >= least_portions && (SteadyMicros() >= deadline || lane_.IsCrowded())) break;
     WritePortion(options_.entries_per_portion);
     left = CountUnsaved();
   }
