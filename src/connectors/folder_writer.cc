@@ -78,10 +78,11 @@ class FolderWriter final : public SinkWriter {
   void Write(const Wave& wave) override {
     std::vector<std::vector<std::pair<Partitioner::Share, std::string>>> encoded(wave.size());
     world_.workers.For(wave.size(), CountRows(wave), [&](size_t i) {
+      std::string text;  // Copied, since an encoder leaves much room in it.
       for (Partitioner::Share& share : partitioner_.Split(wave[i])) {
-        std::string text;
+        text.clear();
         encoder_->Encode(std::exchange(share.rows, {}), text);
-        encoded[i].emplace_back(std::move(share), std::move(text));
+        encoded[i].emplace_back(std::move(share), text);
       }
     });
     CloseOldParts();
