@@ -4,6 +4,7 @@
 #include "connectors/options.h"
 #include "engine/change/succession.h"
 #include "engine/materialized_view.h"
+#include "engine/retained_stream.h"
 #include "engine/session.h"
 #include "engine/stream.h"
 #include "runtime/memory.h"
@@ -19,6 +20,12 @@ void CreateStream(const ast::Create& create, CatalogEntry& entry, Session& sessi
   Resolver resolver(session);
   StreamDefinition definition = DefineStream(create, session.runtime, resolver, session.connecting);
   entry.reads = resolver.reads;
+  if (definition.is_retained) {
+    const auto stream = std::make_shared<RetainedStream>(
+        std::move(definition), Options(create.options, /*read_environment=*/session.connecting), session.runtime);
+    entry.plan = MakeScan(stream);
+    return stream->StartArchiving(entry, session);
+  }
   const auto stream = std::make_shared<Stream>(std::move(definition), session.runtime);
   entry.plan = MakeScan(stream);
   if (!session.keeper || stream->Definition().connector) return;

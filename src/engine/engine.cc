@@ -4,7 +4,7 @@
 #include "connectors/block_memory.h"
 #include "engine/recovery/reconciler.h"
 #include "engine/recovery/recovery.h"
-#include "engine/stream.h"
+#include "engine/retained_stream.h"
 #include "engine/writing.h"
 #include "runtime/memory.h"
 #include "sql/rule.h"
@@ -211,7 +211,7 @@ Engine::Look Engine::LookAt(const ast::Name& name) {
     entry.dataflow->CheckNotSetAside();
   }
   if (entry.plan) {
-    const PlanPtr contents = Optimize(AsSnapshot(entry.plan), Emit::kFinalRows);
+    const PlanPtr contents = Optimize(AsSnapshotWithArchives(entry.plan), Emit::kFinalRows);
     return {SchemaOf(entry.plan->columns), CollectRows(contents, *session_), !entry.plan->append_only};
   }
 

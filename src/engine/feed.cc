@@ -36,7 +36,9 @@ Feed::Feed(std::shared_ptr<const StreamDefinition> stream, Runtime& runtime, int
 
 void Feed::Add(Inlet& inlet) {
   const size_t late_mark = stream_->columns.size();
-  std::vector<bool> reads(late_mark + 1);
+  // A record that the archive lacks for a bad cell is withheld from all, or else it would matter when they began.
+  std::vector<bool> reads(late_mark, stream_->is_retained);
+  reads.push_back(false);
   for (const size_t column : inlet.Scan().columns) reads[column] = true;
   if (inlet.Scan().on_time || reads[late_mark]) reads[*stream_->event_time] = reads[late_mark] = true;
   readers_.Add(inlet, stream_->WithDependencies(reads));

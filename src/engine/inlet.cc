@@ -7,6 +7,7 @@
 #include "engine/dataflow.h"
 #include "engine/feed.h"
 #include "engine/rejected.h"
+#include "engine/retained_stream.h"
 #include "engine/routing/filter_key.h"
 #include "plan/time_scale.h"
 
@@ -35,7 +36,8 @@ void Inlet::Open(bool ordered) {
 
 void Inlet::Load() {
   const RowCursor cursor = std::move(stored_);
-  const bool on_time = source_ != nullptr && source_->StoresRows() && Scan().on_time;
+  const bool is_archive = dynamic_cast<RetainedStream*>(source_) != nullptr && runtime_.succession == nullptr;
+  const bool on_time = source_ != nullptr && (source_->StoresRows() || is_archive) && Scan().on_time;
   for (Wave wave; !dataflow_.Finished() && !(wave = cursor()).empty();) {
     ThrowIfInterrupted();
     for (size_t i = 0; i < wave.size() && on_time; ++i) RejectStoredLateRows(wave[i]);

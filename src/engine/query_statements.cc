@@ -2,9 +2,10 @@
 
 #include "engine/analysis.h"
 #include "engine/live_output.h"
+#include "engine/positioned_subscription.h"
+#include "engine/retained_stream.h"
 #include "engine/session.h"
 #include "engine/standing_checks.h"
-#include "engine/stream.h"
 
 // SELECT and SUBSCRIBE.
 namespace tailrace {
@@ -12,9 +13,10 @@ namespace {
 
 constexpr std::string_view kQueryName = "the query";
 
-bool AllEnd(const std::vector<Stream*>& streams) {
-  return std::ranges::all_of(streams, [](const Stream* stream) { return stream->Definition().Ends(); });
-}
+// A query reads a retained stream as it does a materialized view.
+bool LetsQueryEnd(const Stream* stream) { return stream->Definition().Ends() || stream->Definition().is_retained; }
+
+bool AllEnd(const std::vector<Stream*>& streams) { return std::ranges::all_of(streams, LetsQueryEnd); }
 
 // Until it ends or is interrupted.
 void RunInForeground(const Dataflow& query, Session& session) {
@@ -67,7 +69,7 @@ bool RunLive(const PlanPtr& bound, const Plan& final, bool ends, Session& sessio
   if (!writer) return false;
   LivePlan live;
   try {
-    live = ends ? PlanLive(AsSnapshot(bound), nullptr) : PlanLive(bound, session.scheduler.ScanClock());
+    live = ends ? PlanLive(AsSnapshotWithArchives(bound), nullptr) : PlanLive(bound, session.scheduler.ScanClock());
   } catch (const Error&) {
     return false;  // Some queries can give only final rows.
   }
@@ -82,7 +84,9 @@ bool RunLive(const PlanPtr& bound, const Plan& final, bool ends, Session& sessio
 void DrainViews(const Plan& bound, Session& session) {
   Origins origins;
   for (const Plan* node : NodesOf(bound)) {
-    if (Source* source = SourceOf(*node); source != nullptr && source->StoresRows()) origins.Add(source->GetOrigins());
+    Source* source = SourceOf(*node);
+    const bool is_retained = dynamic_cast<const RetainedStream*>(source) != nullptr;
+    if (is_retained || (source != nullptr && source->StoresRows())) origins.Add(source->GetOrigins());
   }
   if (origins.rejected_log) return session.scheduler.DrainBoundedInputs();  // Every input may add to it.
   if (!origins.feeds.empty()) session.scheduler.Drain(origins.feeds);
@@ -127,12 +131,12 @@ void Analyze(const PlanPtr& plan, bool ends, Session& session) {
 
 PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& session) {
   for (const Stream* stream : StreamsOf(*bound)) {
-    if (stream->Definition().Ends()) continue;
+    if (LetsQueryEnd(stream)) continue;
     throw Error(sqlstate::kNotSupported, "{} needs a query that ends, but \"{}\" does not", statement, stream->name)
         .WithHint("A view gives a name to a stream that is derived from another.");
   }
   if (!session.OnlyChecks()) DrainViews(*bound, session);
-  return Optimize(AsSnapshot(bound), Emit::kFinalRows);
+  return Optimize(AsSnapshotWithArchives(bound), Emit::kFinalRows);
 }
 
 void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
@@ -153,10 +157,13 @@ void Execute(const ast::Run& run, Session& session) {
     throw Error(sqlstate::kBadDefinition, "EMIT AFTER and EMIT EVERY show changes, but SELECT gives only final rows")
         .WithHint("Use SUBSCRIBE, a materialized view or a sink.");
   }
-  const auto standing = [&] { return PlanStanding(bound, run.emit, run.subscribe, session); };
+  const std::optional<PositionedSubscription> positioned = PositionedSubscription::Of(run, *bound, session);
+  const auto standing = [&] {
+    return positioned ? positioned->plan : PlanStanding(bound, run.emit, run.subscribe, session);
+  };
   if (run.analyze) return Analyze(ends ? PlanQuery(bound, "SELECT", session) : standing(), ends, session);
   if (run.explain) {
-    const PlanPtr plan = ends ? Optimize(AsSnapshot(bound), Emit::kFinalRows) : standing();
+    const PlanPtr plan = ends ? Optimize(AsSnapshotWithArchives(bound), Emit::kFinalRows) : standing();
     PlanNotes notes = ends ? PlanNotes() : session.scheduler.GetSharing().Foresee(*plan);
     ForeseeFilterIndexes(*plan, /*shares=*/!ends, notes);
     return ShowPlan(*plan, session, notes);
@@ -167,6 +174,10 @@ void Execute(const ast::Run& run, Session& session) {
   if (!run.subscribe && run.emit.kind == ast::Emit::Kind::kDefault && RunLive(bound, *plan, ends, session)) return;
   if (!ends || plan->lifetime == Lifetime::kOpen) CheckStanding(*plan, std::string(kQueryName), session, ends);
   if (session.OnlyChecks()) return;
+  if (positioned) {
+    RunStanding(plan, positioned->MakeOutput(session), session, /*shares=*/false);
+    return;
+  }
   const Envelope envelope = run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend;
   auto writer = session.client.OpenResult(EnvelopeSchema(*plan, envelope), session.zone, session.workers);
   if (ends) return RunQuery(plan, std::move(writer), session, /*as_a_whole=*/false);

@@ -63,7 +63,8 @@ void Scheduler::WarnOfMissedRows(const std::string& name, const Plan& plan) {
   if (runtime_.succession != nullptr) return;  // That knows better.
   std::set<const Stream*> seen;
   for (Stream* stream : StreamsOf(plan)) {
-    if (!seen.insert(stream).second || stream->CurrentFeed()->RowsTaken() == 0) continue;
+    if (stream->Definition().is_retained || !seen.insert(stream).second || stream->CurrentFeed()->RowsTaken() == 0)
+      continue;
     runtime_.world.notice(
         fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", stream->name, name));
   }

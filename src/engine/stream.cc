@@ -18,11 +18,17 @@ Stream::Stream(StreamDefinition definition, Runtime& runtime)
 }
 
 std::shared_ptr<Feed> Stream::CurrentFeed() {
-  const auto make = [this] { return FeedNumbered(runtime_.agenda.NextNumber()); };
+  const auto make = [this] {
+    if (feed_ && definition_->is_retained) {
+      throw Error(sqlstate::kWrongState, "a retained stream has one pass, but the readers of \"{}\" have several", name)
+          .WithHint("Drop the views and sinks that were added after it had begun to be read.");
+    }
+    return FeedNumbered(runtime_.agenda.NextNumber());
+  };
   std::shared_ptr<Feed> feed =
       runtime_.succession != nullptr ? runtime_.succession->PassOver(*definition_, make) : nullptr;
   if (!feed && !runtime_.IsRebuilding()) {
-    const bool rereads = definition_->connector && definition_->connector->CanReread();
+    const bool rereads = definition_->connector && definition_->connector->CanReread() && !definition_->is_retained;
     feed = !feed_ || (feed_->HasBegun() && rereads) ? make() : feed_;
   }
   const std::string question = fmt::format("pass over {}", number_);

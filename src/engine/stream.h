@@ -9,7 +9,7 @@ namespace tailrace {
 
 // A stream or a file. Dataflows share a pass over it until that has started; later ones get a new pass if the input
 // can be read again, and otherwise join in where it is.
-class Stream final : public Source {
+class Stream : public Source {
  public:
   Stream(StreamDefinition definition, Runtime& runtime);
 

@@ -135,6 +135,8 @@ class StreamBinder {
     if (stream_.event_time) stream_.columns[index].time.ascends = stream_.delay == 0;
   }
 
+  void MarkRetained() { stream_.is_retained = true; }
+
   StreamDefinition Finish() { return std::move(stream_); }
 
  private:
@@ -281,7 +283,7 @@ StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindC
   StreamBinder binder(create.name.text, options, runtime, context);
   const auto is_field = [](const ast::ColumnDefinition& column) { return !column.computed; };
   const bool is_table = create.kind == ast::ObjectKind::kTable;
-  binder.Connect(is_table ? std::vector<std::string>() : StreamOptions(), connect,
+  binder.Connect(is_table ? std::vector<std::string>() : StreamOptions({"retain"}), connect,
                  /*needs_columns=*/std::ranges::none_of(create.columns, is_field));
   binder.AddColumns(create.columns);
   if (is_table) binder.RefuseArrivalTime();
@@ -289,6 +291,7 @@ StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindC
     if (constraint.check) binder.AddCheck(constraint);
   }
   if (create.watermark) binder.SetWatermark(*create.watermark);
+  if (!is_table && options.Has("retain")) binder.MarkRetained();
   return binder.Finish();
 }
 

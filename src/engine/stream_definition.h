@@ -64,6 +64,7 @@ struct StreamDefinition {
   OnError on_error = OnError::kFail;
   bool states_on_error = false;
   bool fail_on_late = false;
+  bool is_retained = false;  // See RetainedStream.
 };
 
 // Without `connect`, the stream has no connector, whatever its options say.

@@ -163,7 +163,7 @@ void Execute(const ast::CreateIndex& create, const std::string& text, Session& s
   const CatalogEntry& indexed = session.catalog.Get(create.relation);
   if (indexed.kind != ast::ObjectKind::kTable && indexed.kind != ast::ObjectKind::kMaterializedView) {
     throw Error(sqlstate::kWrongObjectType, "cannot create an index on {} \"{}\"", KindName(indexed.kind), indexed.name)
-        .WithHint("Only tables and materialized views store their rows.")
+        .WithHint("Only tables and materialized views have indexes.")
         .At(create.relation.offset);
   }
   const auto relation = indexed.RelationAs<StoredRelation>();

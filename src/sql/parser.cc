@@ -32,6 +32,7 @@ ast::Run ParseRun(TokenCursor& tokens, bool explain) {
   ast::Run run{.subscribe = tokens.Accept("subscribe"), .explain = explain};
   if (run.subscribe) tokens.Accept("to");
   run.query = ParseQueryOrTable(tokens, &run.emit);
+  if (run.subscribe && tokens.Accept("after")) ParseExpression(tokens, run.after.emplace());
   return run;
 }
 

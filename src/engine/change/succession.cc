@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "connectors/options.h"
 #include "engine/feed.h"
+#include "engine/retained_stream.h"
 #include "engine/session.h"
 #include "engine/sharing/fragment.h"
 #include "engine/stream.h"
@@ -69,11 +70,15 @@ void Succession::Lose(const std::string& what) {
   const bool is_told = wishes_.own == Apply::kFromNow || wishes_.of_others == Apply::kFromNow;
   if (is_told || session_.runtime.options.may_lose_state) return;
   throw Error(sqlstate::kWrongState, "\"{}\" would lose {}", old_.name, what)
-      .WithHint(old_.running_plan ? "To change it all the same, use WITH (apply = 'from_now') or --allow-state-loss."
-                                  : "To change it all the same, DROP it first or use --allow-state-loss.");
+      .WithHint(old_.running_plan && old_.kind != ast::ObjectKind::kStream
+                    ? "To change it all the same, use WITH (apply = 'from_now') or --allow-state-loss."
+                    : "To change it all the same, DROP it first or use --allow-state-loss.");
 }
 
 void Succession::CheckNoRowIsDropped() {
+  const auto* stream = old_.kind == ast::ObjectKind::kStream ? old_.RelationAs<Stream>().get() : nullptr;
+  const auto* retained = dynamic_cast<const RetainedStream*>(stream);
+  if (retained != nullptr && retained->FirstPosition() < retained->NextPosition()) Lose("its retained rows");
   if (old_.kind != ast::ObjectKind::kTable) return;
   const std::shared_ptr<Table> table = old_.RelationAs<Table>();
   if (!table->Definition().connector && table->Size() > 0) Lose("its rows");
@@ -85,6 +90,11 @@ std::shared_ptr<Feed> Succession::PassOver(const StreamDefinition& stream,
   if (can_go_on_) known = old_.dataflow->GetOrigins().feeds;
   // The rows of a stream without a connector are counted by its one pass.
   if (old_.kind == ast::ObjectKind::kStream && !stream.connector) known = {old_.RelationAs<Stream>()->LastFeed()};
+  // An archive that is added begins where the readers are.
+  if (old_.kind == ast::ObjectKind::kStream && stream.is_retained && known.empty()) {
+    const std::shared_ptr<Feed>& last = old_.RelationAs<Stream>()->LastFeed();
+    if (last && last->IsKept() && !last->IsAbandoned()) known = {last};
+  }
   std::erase(known, nullptr);
   auto pass = std::ranges::find_if(known, [&](const auto& feed) { return &feed->Stream() == &stream; });
   if (pass != known.end()) {
@@ -107,7 +117,8 @@ bool Succession::MayJoin(const Fragment& fragment) const {
                           std::ranges::count(fragment.Users(), old_.dataflow.get()) > 0;
   if (is_its_own && !fragment.GetDataflow().Finished()) {
     // It may take back only rows that its understudy has given.
-    if (plan.append_only || (fragment.GetShape().forgets_history && fragment.HasMissedNoRow(can_give_history)))
+    if (plan.append_only ||
+        (fragment.GetShape().forgets_history && fragment.HasMissedNoRow(can_give_history) && !ReadsExpiredRows(plan)))
       return true;
   }
   if (!fragment.GetDataflow().Started()) return true;  // Of this very plan.
@@ -146,17 +157,23 @@ void Succession::FindNeeds(const Plan& node, bool is_wanted, const std::set<cons
                            std::set<std::pair<const Plan*, bool>>& seen) {
   if (!seen.emplace(&node, is_wanted).second || (kept.contains(&node) && !is_wanted)) return;
   if (auto* stream = dynamic_cast<Stream*>(SourceOf(node)); stream != nullptr && is_wanted) {
-    NeedHistory(*stream->CurrentFeed());
+    NeedHistory(*stream);
   }
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     FindNeeds(*node.inputs[i], is_wanted || !NeedsNoHistory(node, i), kept, seen);
   }
 }
 
-void Succession::NeedHistory(const Feed& feed) {
+void Succession::NeedHistory(Stream& stream) {
+  const Feed& feed = *stream.CurrentFeed();
   if (feed.RowsTaken() == 0 || GivesHistory(feed)) return;
   const std::string& name = feed.Stream().name;
-  if (feed.HasHistory() && passes_.contains(&feed)) {
+  auto* const retained = dynamic_cast<RetainedStream*>(&stream);
+  if (retained != nullptr && !retained->LacksRows()) {
+    details_.push_back(fmt::format("reads the archive of \"{}\"", name));
+    return;
+  }
+  if (retained == nullptr && feed.HasHistory() && passes_.contains(&feed)) {
     details_.push_back(fmt::format("reads \"{}\" again", name));
     if (!session_.IsDryRun()) rereads_.insert(&feed);
     return;
@@ -165,12 +182,13 @@ void Succession::NeedHistory(const Feed& feed) {
   if (can_go_on_ && std::ranges::any_of(old_.dataflow->GetOrigins().feeds, is_it)) {
     return Lose(fmt::format("what it has from the earlier rows of \"{}\", which are not stored", name));
   }
+  if (retained != nullptr) return;
   session_.Notice(fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, old_.name));
 }
 
 Wave Succession::RecomputeOldResults() {
   const Plan& plan = *old_.running_plan;
-  for (Stream* stream : StreamsOf(plan)) NeedHistory(*stream->CurrentFeed());
+  for (Stream* stream : StreamsOf(plan)) NeedHistory(*stream);
   Runtime& runtime = session_.runtime;
   const absl::Cleanup restore = [&, facts = std::exchange(runtime.facts, nullptr)] { runtime.facts = facts; };
   const auto output = std::make_shared<NetOutput>(plan);

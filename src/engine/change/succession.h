@@ -18,6 +18,7 @@ struct CatalogEntry;
 class Feed;
 class Fragment;
 struct Session;
+class Stream;
 struct StreamDefinition;
 
 // What becomes of the results that a definition had before it was changed.
@@ -56,7 +57,7 @@ class Succession {
   bool CanGoOn() const { return can_go_on_; }
   // Throws, unless the user has allowed it.
   void Lose(const std::string& what);
-  // Of a table.
+  // Of a table or a retained stream.
   void CheckNoRowIsDropped();
 
   // It takes nothing over.
@@ -78,7 +79,7 @@ class Succession {
  private:
   void FindNeeds(const Plan& node, bool is_wanted, const std::set<const Plan*>& kept,
                  std::set<std::pair<const Plan*, bool>>& seen);
-  void NeedHistory(const Feed& feed);
+  void NeedHistory(Stream& stream);
 
   const CatalogEntry& old_;
   Wishes wishes_;

@@ -37,6 +37,10 @@ Keeper::Keeper(Runtime& runtime, const DataOptions& options, Subject subject)
     const StepRecord& record = unreplayed_.emplace_back(FromBytes<StepRecord>(bytes));
     for (const auto& [sink, receipt] : record.receipts) receipts_[sink].push_back({record.step, receipt});
   });
+  if (!folder_.IsReadOnly()) {
+    Archive::RemoveFrom(folder_,
+                        [this](uint64_t number) { return !opened_.sinks.contains(static_cast<int64_t>(number)); });
+  }
 }
 
 Keeper::~Keeper() {
@@ -140,6 +144,11 @@ void Keeper::Cut(bool is_last) {
     if (cut.prepare) prepared = journal_lane_.Add(std::move(cut.prepare));
     if (cut.commit) commits.push_back(std::move(cut.commit));
   }
+  if (!dropped_archives_.empty()) {
+    commits.emplace_back([this, dropped = std::exchange(dropped_archives_, {})] {
+      Archive::RemoveFrom(folder_, [&](uint64_t number) { return dropped.contains(number); });
+    });
+  }
   const auto clear_up = [this, journal, commits = std::move(commits)] {
     for (const Errand& commit : commits) journal_lane_.Add(commit);
     journal_.RemoveBefore(journal);
@@ -185,6 +194,7 @@ void Keeper::Backup(const std::string& path) {
   if (options_.is_dry_run) return;
   const DataFolder target(runtime_.disk, path);
   Journal::StartIn(target, checkpointer_.Store().Last().journal);
+  for (const auto& [number, archive] : archives_) archive->CopyTo(target);
   checkpointer_.Store().CopyTo(target);
 }
 
@@ -234,7 +244,13 @@ std::optional<SinkHistory> Keeper::HistoryOf(int64_t sink) const {
 
 void Keeper::AwaitErrands() { AwaitLanes(); }
 
+void Keeper::AddArchive(int64_t number, SinkWriter& writer, const Archive& archive) {
+  AddSink(number, writer);
+  archives_[number] = &archive;
+}
+
 void Keeper::RemoveSink(int64_t number) {
+  if (archives_.erase(number) > 0) dropped_archives_.insert(number);
   sinks_.erase(number);
   unsealed_.erase(number);
 }

@@ -12,6 +12,7 @@
 #include "connectors/sink_writer.h"
 #include "engine/recovery/checkpointer.h"
 #include "engine/recovery/records.h"
+#include "storage/archive.h"
 #include "storage/journal.h"
 
 namespace tailrace {
@@ -73,6 +74,9 @@ class Keeper {
   std::optional<SinkHistory> HistoryOf(int64_t sink) const;
   void AwaitErrands();
   void AddSink(int64_t number, SinkWriter& sink) { sinks_[number] = &sink; }
+  // An archive is also copied to a backup, and its files go with the checkpoint after its removal.
+  void AddArchive(int64_t number, SinkWriter& writer, const Archive& archive);
+  const DataFolder& Folder() const { return folder_; }
   void RemoveSink(int64_t number);
   void NoteWritten(int64_t sink) { unsealed_.insert(sink); }
 
@@ -98,6 +102,8 @@ class Keeper {
   StepRecord record_;
   std::map<int64_t, SinkWriter*> sinks_;
   std::set<int64_t> unsealed_;
+  std::map<int64_t, const Archive*> archives_;
+  std::set<uint64_t> dropped_archives_;
   bool has_thrown_failure_ = false;
   bool is_in_step_ = false;
   bool follows_half_step_ = false;

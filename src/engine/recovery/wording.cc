@@ -39,6 +39,7 @@ std::string WordsOf(const ast::Statement& statement, Tuning tuning) {
   options.erase("apply");
   if (tuning == Tuning::kIgnored) {
     for (const char* name : {"rate", "on_error", "on_late", "idle_timeout", "max_skew"}) options.erase(name);
+    if (options.contains("retain")) options["retain"].clear();  // Only whether there is an archive counts.
   }
   ByteWriter out;
   for (const Token& token : tokens) Serialize(out, token.kind == Token::Kind::kString, token.text);

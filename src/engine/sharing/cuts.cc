@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/retained_stream.h"
 #include "engine/routing/filter_key.h"
 #include "engine/stored_relation.h"
-#include "engine/stream.h"
 #include "plan/node_kinds.h"
 #include "plan/predicates.h"
 #include "plan/signature.h"
@@ -52,7 +52,8 @@ bool CanBeShared(const Plan& node) {
 // Each fragment scans for itself, unless loading reports late rows, which must happen once.
 bool MayBeRepeated(const Plan& node) {
   const auto* scan = node.As<ScanNode>();
-  return node.inputs.empty() && (scan == nullptr || !scan->on_time || !scan->relation->StoresRows());
+  if (scan == nullptr || !scan->on_time) return node.inputs.empty();
+  return !scan->relation->StoresRows() && dynamic_cast<const RetainedStream*>(SourceOf(node)) == nullptr;
 }
 
 // Whether more columns would bring the same rows. With a connector they do not, since a bad cell rejects a record only

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/change/succession.h"
-#include "engine/stream.h"
+#include "engine/retained_stream.h"
 
 namespace tailrace {
 
@@ -18,6 +18,7 @@ void Fragment::Build(const std::string& name, Piece piece, Runtime& runtime) {
 
 bool Fragment::HasMissedNoRow(const std::function<bool(const Feed&)>& gives_history) const {
   return std::ranges::all_of(first_rows_, [&](const auto& first) {
+    if (first.first->Stream().is_retained) return true;  // But see ReadsExpiredRows.
     return first.second == (gives_history(*first.first) ? 0 : first.first->RowsTaken());
   });
 }
@@ -31,7 +32,7 @@ bool Fragment::IsAsGoodAsNew() const {
 }
 
 bool Fragment::CanBeJoined() const {
-  if (dataflow_->Finished()) return false;
+  if (dataflow_->Finished() || ReadsExpiredRows(dataflow_->GetPlan())) return false;
   const auto* timeline = shape_->node->As<TimelineNode>();
   if (timeline == nullptr) return IsAsGoodAsNew();
   if (!dataflow_->HasRunSinceStart()) return true;

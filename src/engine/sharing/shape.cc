@@ -43,7 +43,8 @@ ShapePtr ShapeTable::Of(const Plan& node, std::vector<ShapePtr> inputs, std::str
   if (node.As<MatchNode>() != nullptr) shape.signature.bytes += std::to_string(runtime_.work_limits.pattern_states);
 
   shape.forgets_history = ForgetsHistory(node) && std::ranges::all_of(shape.inputs, &Shape::forgets_history);
-  shape.passes_stream = shape.feed || (IsStateless(node) && shape.inputs[0]->passes_stream);
+  shape.passes_stream =
+      shape.feed ? !shape.feed->Stream().is_retained : (IsStateless(node) && shape.inputs[0]->passes_stream);
   return Intern(std::move(shape));
 }
 

@@ -22,8 +22,8 @@ struct Shape {
   std::shared_ptr<Feed> feed;
   std::vector<std::shared_ptr<Shape>> inputs;
 
-  bool forgets_history = false;     // Its rows and its state follow from what its leaves have given, in whatever steps.
-  bool passes_stream = false;       // Below it there is only a stream, through operators without state.
+  bool forgets_history = false;  // Its rows and its state follow from what its leaves have given, in whatever steps.
+  bool passes_stream = false;  // Below it there is only a stream that is not retained, through operators without state.
   std::weak_ptr<Fragment> running;  // The newest that computes it.
 };
 using ShapePtr = std::shared_ptr<Shape>;
