@@ -58,7 +58,7 @@ void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Sess
     inherited = succession->Old().RelationAs<MaterializedView>();
     if (!succession->Prepare(*entry.running_plan, view->CanInheritFrom(*inherited))) inherited = nullptr;
   } else if (succession != nullptr) {
-    succession->StartAnew();
+    succession->StartAnew(*entry.running_plan);
   }
   if (inherited) view->HoldBack();
   entry.dataflow = session.scheduler.StartShared(entry.name, entry.running_plan, view);

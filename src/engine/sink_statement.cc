@@ -13,12 +13,10 @@
 namespace tailrace {
 namespace {
 
-// A replacement that has failed may have emptied the file of the sink that now stays.
-void StopOverwrittenSink(const CatalogEntry& old, const std::string& emptied, Session& session) {
-  const std::optional<FileStatus> file = session.runtime.world.files.Status(emptied);
-  const std::optional<FileStatus> own = session.runtime.world.files.Status(old.sink_path);
-  if (emptied == "-" || !file || !own || !file->regular || file->identity != own->identity) return;
-  old.dataflow->SetAside(Error(sqlstate::kIo, "\"{}\" was emptied for a replacement that failed", emptied));
+bool IsSameFile(const std::string& a, const std::string& b, Session& session) {
+  const std::optional<FileStatus> one = session.runtime.world.files.Status(a);
+  const std::optional<FileStatus> other = session.runtime.world.files.Status(b);
+  return a != "-" && one && other && one->regular && one->identity == other->identity;
 }
 
 SinkWorld WorldOfSinks(Session& session) {
@@ -102,13 +100,13 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
     return StartAfterPredecessor(envelope, entry, session);
   }
   if (old != nullptr) {
-    const bool overwrites = old->sink_path == entry.sink_path && entry.sink_path != "-";
-    if (overwrites && session.keeper && !session.IsTest() && old->dataflow->GetOutput().RowsWritten() > 0) {
+    if (session.keeper && IsSameFile(old->sink_path, entry.sink_path, session) &&
+        old->dataflow->GetOutput().RowsWritten() > 0) {
       succession->Lose(fmt::format(
           "what it has written to {}, since it cannot go on in that with other columns or options", old->sink_path));
     }
     if (!old->dataflow->Finished()) old->dataflow->GetOutput().Release();
-    succession->StartAnew();
+    succession->StartAnew(*entry.running_plan);
   }
   OpenWriter(options, schema, entry, session);
   try {
@@ -116,7 +114,11 @@ void CreateSink(const ast::Create& create, CatalogEntry& entry, Session& session
         entry.name, entry.running_plan,
         std::make_shared<SinkOutput>(*entry.running_plan, envelope, entry.writer, session.runtime));
   } catch (const Error&) {
-    if (old != nullptr && session.runtime.options.outlives_errors) StopOverwrittenSink(*old, entry.sink_path, session);
+    if (old != nullptr && session.runtime.options.outlives_errors &&
+        IsSameFile(old->sink_path, entry.sink_path, session)) {
+      old->dataflow->SetAside(
+          Error(sqlstate::kIo, "\"{}\" was emptied for a replacement that failed", entry.sink_path));
+    }
     throw;
   }
 }

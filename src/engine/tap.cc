@@ -75,7 +75,10 @@ void Tap::NoteTaken(const ChunkCursor& cursor) {
     return;
   }
   changed_.insert(cursor.Partition());
-  if (place.rank == 0) place.rank = ++last_rank_;
+  if (cursor.RowsTaken() > place.rows) {
+    if (place.rank == 0) place.rank = ++last_rank_;
+    place.is_interleaved = place.is_interleaved || place.rank < last_rank_;
+  }
   place.total_rows += cursor.RowsTaken() - std::min<uint64_t>(place.rows, cursor.RowsTaken());
   if (cursor.RowsTaken() >= place.rows) place.ahead = *cursor.Bookmark();
   place.rows = std::max<uint64_t>(place.rows, cursor.RowsTaken());

@@ -121,3 +121,82 @@ def test_an_edited_rule_is_replaced_with_all_its_definitions(tailrace):
     tailrace.write("in.csv", "k,ts,n\n" + rows(0, 50))
     for bound in (8, 8, 3):
         assert tailrace.run(script(bound), *DATA) == tailrace.run(script(bound))
+
+
+ECHO = "CREATE SINK o WITH (path = 'o.csv') AS SELECT n AS x FROM s;"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"CREATE TABLE x (a INT); {STREAM} {ECHO} DROP TABLE x",
+        f"CREATE TABLE stage AS SELECT 1 AS a; CREATE TABLE x AS TABLE stage; {STREAM} {ECHO} DROP TABLE stage",
+    ],
+)
+def test_a_name_that_is_dropped_later_does_not_stop_others(tailrace, script):
+    run_halves(tailrace, script, script)
+    assert len(lines(tailrace, "o.csv")) == 101
+
+
+def test_a_table_that_is_loaded_sees_the_edits_before_it(tailrace):
+    edited = totals("n > 2").replace("TABLE t", "SELECT k, n * 10 AS n FROM t")
+    run_halves(tailrace, totals("n > 2"), edited + "CREATE TABLE snapshot AS TABLE t")
+    resumed = net_rows(tailrace.folder / "o.csv")
+    tailrace.run(edited)
+    assert resumed == net_rows(tailrace.folder / "o.csv")
+
+
+def test_a_query_between_a_view_and_its_dependant(tailrace):
+    script = "CREATE VIEW v AS SELECT 1 AS a; SELECT 0 AS z; CREATE MATERIALIZED VIEW m AS TABLE v; TABLE m"
+    tailrace.run(script, *DATA)
+    assert tailrace.run(script.replace("1 AS", "2 AS"), *DATA) == "z\n0\na\n2\n"
+
+
+COUNTED = """CREATE STREAM i (n INT); CREATE VIEW v AS TABLE i; CREATE TABLE t AS SELECT 1 AS n;
+CREATE MATERIALIZED VIEW m AS SELECT count(*) FROM v;
+CREATE SINK c WITH (path = 'c.csv', envelope = 'changes') AS SELECT count(*) FROM i; INSERT INTO i VALUES (1);
+CREATE SINK l WITH (path = 'l.csv', envelope = 'changes') AS
+SELECT k FROM s JOIN t FOR SYSTEM_TIME AS OF PROCTIME() USING (n);"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("'c.csv'", "'other.csv'"),
+        ("'o.csv'", "'./o.csv'"),
+        ("MATERIALIZED VIEW m", "VIEW m"),
+        ("'in.csv'", "'in.csv', skip_totals = false"),
+        ("SELECT k FROM", "SELECT upper(k) AS k FROM"),
+    ],
+)
+def test_edits_that_would_lose_or_repeat_rows_are_refused(tailrace, old, new):
+    tailrace.write("in.csv", "k,ts,n\n" + rows(0, 47))
+    tailrace.run(STREAM + ECHO + COUNTED, *HOLD)
+    assert "would lose" in tailrace.fail((STREAM + ECHO + COUNTED).replace(old, new), *HOLD)
+
+
+def test_from_now_is_said_of_one_change(tailrace):
+    tailrace.run(COUNTED.split("CREATE SINK")[0].replace("m AS", "m WITH (apply = 'from_now') AS"), *DATA)
+    assert "would lose" in tailrace.fail(
+        "INSERT INTO i VALUES (1); CREATE OR REPLACE VIEW v AS SELECT -n FROM i", *DATA
+    )
+
+
+def test_files_that_grew_in_turns_are_not_read_again_in_another_order(tailrace):
+    script = windows(10, 0).replace("in.csv", "in?.csv")
+    tailrace.write("in1.csv", "k,ts,n\n" + rows(0, 5))
+    tailrace.write("in2.csv", "k,ts,n\n" + rows(12, 15))
+    tailrace.run(script, *HOLD)
+    append(tailrace, "in1.csv", rows(50, 51))
+    tailrace.run(script, *HOLD)
+    assert "would lose" in tailrace.fail(script.replace("'10'", "'20'"), *HOLD)
+
+
+def test_a_watermark_for_another_column_starts_afresh(tailrace):
+    script = """CREATE STREAM s (a TIMESTAMP, b TIMESTAMP, WATERMARK FOR a AS a) WITH (path = 'in.csv');
+    CREATE MATERIALIZED VIEW m AS SELECT count(*) AS n FROM TUMBLE(s, a, INTERVAL '1' HOUR) GROUP BY window_end;
+    TABLE m"""
+    tailrace.write("in.csv", f"a,b\n{at(900)},{at(1)}\n")
+    tailrace.run(script, *HOLD)
+    append(tailrace, "in.csv", f"{at(901)},{at(2)}\n")
+    assert tailrace.run(script.replace("a AS a", "b AS b").replace("(s, a", "(s, b"), *HOLD) == "n\n2\n"

@@ -250,3 +250,14 @@ def net_rows(path):
         weight, row = line.split(",", 1) if header.startswith("diff,") else (1, line)
         counts[row] = counts.get(row, 0) + int(weight)
     return {row: count for row, count in counts.items() if count}
+
+
+def test_a_sink_whose_file_has_gone_can_be_dropped_after_a_kill(tailrace):
+    process = tailrace.start(PIPED + "; CREATE SINK copy WITH (path = 'copy.csv') AS TABLE s", *DATA)
+    process.stdin.write(b"1\n")
+    assert process.stdout.readline() == b"1\n"
+    process.kill()
+    process.communicate()
+    (tailrace.folder / "copy.csv").unlink()
+    assert "copy.csv" in tailrace.fail("DROP SINK copy", *DATA)
+    assert tailrace.run("DROP SINK copy; TABLE total", *DATA, "--allow-state-loss").endswith("sum\n1\n")

@@ -39,6 +39,7 @@ std::unique_ptr<Succession> CatalogChange::BeginSuccession(const CatalogEntry& o
   waiting_.erase(old.name);
   in_progress_.insert(old.name);
   Succession::Wishes wishes{ApplyOf(statement), std::nullopt, above_append_sinks_.contains(old.name)};
+  if (is_repeating_ && wishes.own == Apply::kFromNow) wishes.own.reset();  // That was said of another change.
   if (applies_.contains(old.name)) wishes.of_others = applies_.at(old.name);
   return std::make_unique<Succession>(old, wishes, heirs_, session_);
 }
@@ -58,7 +59,11 @@ void CatalogChange::Provide(const ast::Name& name) {
 
 void CatalogChange::Repeat(std::vector<std::shared_ptr<const Definition>> definitions) {
   std::ranges::sort(definitions, {}, &Definition::number);
-  const absl::Cleanup restore = [this, own = session_.GetSettings()] { session_.SetSettings(own); };
+  const absl::Cleanup restore = [this, own = session_.GetSettings(),
+                                 was_repeating = std::exchange(is_repeating_, true)] {
+    session_.SetSettings(own);
+    is_repeating_ = was_repeating;
+  };
   for (const std::shared_ptr<const Definition>& definition : definitions) {
     const ast::Statement statement = ParseScript(definition->text).at(0);
     const std::optional<ast::Name> name = NameDefinedBy(statement);
@@ -96,6 +101,11 @@ bool IsDefinition(const ast::Statement& statement) {
   return std::holds_alternative<ast::CreateIndex>(statement.node) || NameDefinedBy(statement).has_value();
 }
 
+bool LoadsTable(const ast::Statement& statement) {
+  const auto* create = std::get_if<ast::Create>(&statement.node);
+  return create != nullptr && create->kind == ast::ObjectKind::kTable && (create->query || !create->options.empty());
+}
+
 std::optional<ast::Name> NameDefinedBy(const ast::Statement& statement) {
   using Name = std::optional<ast::Name>;
   return std::visit(
@@ -128,9 +138,7 @@ void ExecuteDefinition(const ast::Statement& statement, Session& session) {
     ExecuteDefinition(statement, session);
     return CommitChange(session);
   }
-  // It may run steps in order to fill the table.
-  const bool loads = create != nullptr && create->kind == Kind::kTable && (create->query || !create->options.empty());
-  if (loads && session.keeper) session.keeper->CheckpointIfNeeded();
+  if (LoadsTable(statement) && session.keeper) session.keeper->CheckpointIfNeeded();
 
   const auto definition = std::make_shared<Definition>(
       Definition{session.runtime.agenda.NextNumber(), statement.text, session.GetSettings(), session.runtime.now});
@@ -143,7 +151,7 @@ void ExecuteDefinition(const ast::Statement& statement, Session& session) {
     session.runtime.succession = outer;
     if (session.keeper) session.keeper->NoteDefinition();  // Even a failure may have widened an index.
   };
-  if (succession) succession->CheckNoRowIsDropped();
+  if (succession) succession->CheckNoRowIsDropped(create != nullptr ? std::optional(create->kind) : std::nullopt);
   RunDefinition(statement, definition, session);
   definition->number = session.runtime.agenda.NextNumber();  // After those that it had built on the way.
   if (succession) session.change->EndSuccession(std::move(succession));
@@ -154,13 +162,10 @@ void RetireFor(const ast::Statement& statement, const CatalogEntry& old, Session
   const ast::Name name{old.name, /*quoted=*/true};
   if (session.change && session.change->Retire(old, apply)) return;
   CommitChange(session);
-  const auto is_sink = [&](const std::string& other) {
-    return session.catalog.Get({other, /*quoted=*/true}).kind == ast::ObjectKind::kSink;
-  };
-  // A sink that is not taken over must have published all.
-  if (session.keeper && std::ranges::any_of(session.catalog.WithDependants({name.text}), is_sink)) {
+  const auto is_sink = [](const CatalogEntry& entry) { return entry.kind == ast::ObjectKind::kSink; };
+  // A sink that is not taken over must have published all, and further edits may join the change.
+  if (session.keeper && std::ranges::any_of(session.catalog.Entries(), is_sink))
     session.keeper->Checkpoint(/*is_last=*/true);
-  }
   session.change = std::make_unique<CatalogChange>(session);
   session.change->Retire(session.catalog.Get(name), apply);
 }

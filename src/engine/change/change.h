@@ -47,12 +47,15 @@ class CatalogChange {
   std::set<std::string> made_;
   std::set<std::string> above_append_sinks_;
   std::map<std::string, Apply> applies_;  // What was asked of an object that these depend on.
+  bool is_repeating_ = false;
   Heirs heirs_;
   std::vector<std::unique_ptr<Succession>> successions_;
 };
 
-// Runs a statement that adds to the catalog.
+// Whether it adds to the catalog.
 bool IsDefinition(const ast::Statement& statement);
+// Whether it runs steps in order to fill a table.
+bool LoadsTable(const ast::Statement& statement);
 void ExecuteDefinition(const ast::Statement& statement, Session& session);
 // Likewise, with a record that says how.
 void RunDefinition(const ast::Statement& statement, const std::shared_ptr<Definition>& definition, Session& session);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/text.h"
 #include "engine/feed.h"
 
 namespace tailrace {
@@ -21,6 +22,9 @@ Feed::Stretches Feed::AllTaken() const {
 bool Feed::HasHistory() const {
   if (!stream_->connector || !stream_->connector->CanReread()) return false;
   if (std::ranges::any_of(stream_->rules, &StreamDefinition::ColumnRule::IsArrivalTime)) return false;
+  // Which rows are late depends on the order, and the places do not say that.
+  const auto is_interleaved = [](const auto& place) { return place.second.is_interleaved; };
+  if (stream_->event_time && std::ranges::any_of(tap_.GetPlaces(), is_interleaved)) return false;
   uint64_t rows = 0;
   for (const auto& [partition, count] : AllTaken()) rows += count;
   return rows == static_cast<uint64_t>(rows_);  // Or else a file has gone.
@@ -28,7 +32,13 @@ bool Feed::HasHistory() const {
 
 void Feed::TakeOverFrom(const Feed& other) {
   if (other.is_kept_) Keep();
-  Adopt(other.Save());
+  FeedRecord record = other.Save();
+  const auto time_of = [](const StreamDefinition& stream) {
+    return stream.event_time ? ToLower(stream.columns[*stream.event_time].name) : "";
+  };
+  if (time_of(*stream_) != time_of(*other.stream_))
+    record.newest = record.watermark = record.watermark_at_last_row = kDawn;
+  Adopt(record);
   if (!other.is_kept_ && stream_->connector && stream_->connector->CanReread()) tap_.PassOver(rows_);
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "connectors/options.h"
 #include "engine/feed.h"
+#include "engine/recovery/wording.h"
 #include "engine/retained_stream.h"
 #include "engine/session.h"
 #include "engine/sharing/fragment.h"
@@ -25,13 +26,24 @@ bool NeedsNoHistory(const Plan& node, size_t input) {
   return node.As<MapNode>() != nullptr || node.As<ExpandNode>() != nullptr || node.As<UnionNode>() != nullptr;
 }
 
+// Whether they have the same records, whatever they make of their fields.
 bool HasSameInput(const StreamDefinition& a, const StreamDefinition& b) {
-  const Options x(a.options, /*read_environment=*/false);
-  const Options y(b.options, /*read_environment=*/false);
-  const auto agree = [&](const char* option) { return x.Text(option) == y.Text(option); };
-  // The others say how to read the fields of a record, which leaves the records where they are.
-  constexpr std::array kPlacing = {"connector", "path", "format", "header", "skip_rows", "table", "events", "seed"};
-  return EqualsIgnoringCase(a.name, b.name) && std::ranges::all_of(kPlacing, agree);
+  const auto placing = [](const StreamDefinition& stream) {
+    std::map<std::string, std::string> options;
+    for (const ast::Option& option : stream.options) options[option.name] = option.value;
+    for (const char* name : kTuningOptions) options.erase(name);
+    for (const char* name :
+         {"follow", "retain", "event_time", "delay", "timestamp_format", "decimal_separator", "thousands_separator"}) {
+      options.erase(name);
+    }
+    return options;
+  };
+  return EqualsIgnoringCase(a.name, b.name) && placing(a) == placing(b);
+}
+
+bool LooksUpChangingRows(const Plan* node) {
+  const auto* join = node->As<JoinNode>();
+  return join != nullptr && join->lookup && node->inputs[kRightSide]->lifetime > Lifetime::kLoaded;
 }
 
 class NetOutput final : public Output {
@@ -75,7 +87,13 @@ void Succession::Lose(const std::string& what) {
                     : "To change it all the same, DROP it first or use --allow-state-loss.");
 }
 
-void Succession::CheckNoRowIsDropped() {
+void Succession::CheckNoRowIsDropped(std::optional<ast::ObjectKind> kind) {
+  if (old_.kind == ast::ObjectKind::kMaterializedView && kind != old_.kind && can_go_on_) {
+    const auto is_gone = [](Stream* stream) {
+      return stream->LastFeed()->RowsTaken() > 0 && !stream->LastFeed()->HasHistory();
+    };
+    if (std::ranges::any_of(StreamsOf(*old_.running_plan), is_gone)) Lose("its rows");
+  }
   const auto* stream = old_.kind == ast::ObjectKind::kStream ? old_.RelationAs<Stream>().get() : nullptr;
   const auto* retained = dynamic_cast<const RetainedStream*>(stream);
   if (retained != nullptr && retained->FirstPosition() < retained->NextPosition()) Lose("its retained rows");
@@ -125,9 +143,11 @@ bool Succession::MayJoin(const Fragment& fragment) const {
   return std::ranges::none_of(StreamsOf(plan), rereads) && fragment.CanBeJoined();
 }
 
-void Succession::StartAnew() {
+void Succession::StartAnew(const Plan& plan) {
   details_.emplace_back("starts anew");
   session_.runtime.succession = nullptr;
+  std::set<std::pair<const Plan*, bool>> seen;
+  FindNeeds(plan, /*is_wanted=*/false, {}, seen);
 }
 
 bool Succession::Prepare(const Plan& plan, bool may_forward) {
@@ -149,7 +169,20 @@ bool Succession::Prepare(const Plan& plan, bool may_forward) {
     details_.push_back(fmt::format("keeps the state of {} operator{}", kept.size(), kept.size() > 1 ? "s" : ""));
   std::set<std::pair<const Plan*, bool>> seen;
   FindNeeds(plan, /*is_wanted=*/!forwards, kept, seen);
+  if (forwards) CheckPlacesAreKept(plan);
   return forwards;
+}
+
+// A stream that is read from its start again would repeat results.
+void Succession::CheckPlacesAreKept(const Plan& plan) {
+  const std::vector<std::shared_ptr<Feed>>& before = old_.dataflow->GetOrigins().feeds;
+  for (const std::shared_ptr<Feed>& feed : OriginsOf(plan).feeds) {
+    const auto is_further = [&](const std::shared_ptr<Feed>& old) {
+      return EqualsIgnoringCase(old->Stream().name, feed->Stream().name) && old->RowsTaken() > feed->RowsTaken();
+    };
+    if (std::ranges::count(before, feed) > 0 || std::ranges::none_of(before, is_further)) continue;
+    Lose(fmt::format("its place in \"{}\", which is another input now", feed->Stream().name));
+  }
 }
 
 // `is_wanted` says whether the reader of the node needs its earlier rows.
@@ -182,12 +215,16 @@ void Succession::NeedHistory(Stream& stream) {
   if (can_go_on_ && std::ranges::any_of(old_.dataflow->GetOrigins().feeds, is_it)) {
     return Lose(fmt::format("what it has from the earlier rows of \"{}\", which are not stored", name));
   }
-  if (retained != nullptr) return;
+  if (retained != nullptr || session_.runtime.succession == nullptr)
+    return;  // One that starts anew gets the usual notice.
   session_.Notice(fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, old_.name));
 }
 
 Wave Succession::RecomputeOldResults() {
   const Plan& plan = *old_.running_plan;
+  if (old_.dataflow->GetOutput().RowsWritten() > 0 && std::ranges::any_of(NodesOf(plan), LooksUpChangingRows)) {
+    Lose("track of its old results, since it looks up rows that can change; apply = 'forward' leaves them alone");
+  }
   for (Stream* stream : StreamsOf(plan)) NeedHistory(*stream);
   Runtime& runtime = session_.runtime;
   const absl::Cleanup restore = [&, facts = std::exchange(runtime.facts, nullptr)] { runtime.facts = facts; };

@@ -57,11 +57,11 @@ class Succession {
   bool CanGoOn() const { return can_go_on_; }
   // Throws, unless the user has allowed it.
   void Lose(const std::string& what);
-  // Of a table or a retained stream.
-  void CheckNoRowIsDropped();
+  // Of a table, a retained stream, or a materialized view whose successor is of another `kind`.
+  void CheckNoRowIsDropped(std::optional<ast::ObjectKind> kind);
 
   // It takes nothing over.
-  void StartAnew();
+  void StartAnew(const Plan& plan);
   // Or else, before the new plan starts. `may_forward` says whether the old results can stand beside the new ones.
   // Gives whether they do.
   bool Prepare(const Plan& plan, bool may_forward);
@@ -80,6 +80,7 @@ class Succession {
   void FindNeeds(const Plan& node, bool is_wanted, const std::set<const Plan*>& kept,
                  std::set<std::pair<const Plan*, bool>>& seen);
   void NeedHistory(Stream& stream);
+  void CheckPlacesAreKept(const Plan& plan);
 
   const CatalogEntry& old_;
   Wishes wishes_;

@@ -15,7 +15,7 @@ class UnopenedSink final : public SinkWriter {
   void Write(const Wave& /*wave*/) override { throw Error(error_); }
   std::optional<Handover> Seal() override { return std::nullopt; }
   SinkCut Cut(bool /*last*/) override { return {history_.state}; }
-  int64_t StepsWritten() const override { return history_.step; }
+  int64_t StepsWritten() const override { return INT64_MAX; }
 
  private:
   Error error_;
@@ -92,8 +92,11 @@ std::unique_ptr<RowWriter> KeepSink(const SinkOpener& open, const std::function<
   try {
     sink = open(history);
   } catch (const Error& error) {
-    // With receipts it may be half-way through a write, which only this recovery can finish.
-    if (!history || !history->receipts.empty() || error.state != sqlstate::kWrongState) throw;
+    if (!history || error.state != sqlstate::kWrongState) throw;
+    if (!runtime.keeper->Unreplayed().empty() && !runtime.options.may_lose_state) {
+      throw error.WithHint(
+          "The last run did not finish writing it. Put it back, or run DROP SINK with --allow-state-loss.");
+    }
     notice(error.message);
     sink = std::make_unique<UnopenedSink>(error, *history);
   }

@@ -97,13 +97,14 @@ bool Reconciler::IsInForce(const CatalogEntry& entry, const Step& step) const {
 }
 
 // Whether an earlier run has carried out this definition, and later one of the script that undoes it.
-bool Reconciler::IsOutdated(const Step& step, const std::string& key, bool is_rule) {
+bool Reconciler::IsOutdated(const Step& step, const std::string& key, bool is_rule, bool exists) {
   if (!session_.done.Has(MarkOf(step))) return false;
   const auto is_later = [&](const std::map<std::string, size_t>& last, const std::string& name) {
     return last.contains(name) && last.at(name) > next_;
   };
+  // It was dropped by name, or else along with something that it names.
   for (const std::string& name : step.names) {
-    if (!is_later(last_dropped_, name) || (name != key && !gone_.contains(name))) continue;
+    if (!is_later(last_dropped_, name) || (name != key && (exists || !gone_.contains(name)))) continue;
     last_dropped_[key] = std::max(last_dropped_[key], last_dropped_.at(name));
     gone_.insert(key);
     return true;
@@ -128,7 +129,10 @@ void Reconciler::Define(const ast::Statement& statement, const Step& step) {
   const std::optional<ast::Name> name = NameDefinedBy(statement);
   const std::string key = name ? ToLower(name->text) : MarkOf(step);
   const bool is_rule = std::holds_alternative<ast::Define>(statement.node);
-  if (IsOutdated(step, key, is_rule)) return;
+  if (IsOutdated(step, key, is_rule, name && session_.catalog.Find(*name) != nullptr)) return;
+  const CatalogEntry* table = name && LoadsTable(statement) ? session_.catalog.Find(*name) : nullptr;
+  // The steps that load a table must not feed both the predecessors and the successors of a change.
+  if (LoadsTable(statement) && (table == nullptr || !IsInForce(*table, step))) CommitChange(session_);
   const bool is_done = session_.done.Has(MarkOf(step));
   const bool is_first = declared_.insert(key).second;
 
@@ -137,7 +141,8 @@ void Reconciler::Define(const ast::Statement& statement, const Step& step) {
        ++entry) {
     if (entry->indexed && IsInForce(*entry, step)) old = &*entry;
   }
-  if (old != nullptr && old->definitions.front()->number > session_.last_number_before_run) old = nullptr;
+  if (is_rule && !is_first && old != nullptr && old->definitions.front()->number > session_.last_number_before_run)
+    old = nullptr;
   const bool is_edited = old != nullptr && is_first && !SaysIfNotExists(statement) &&
                          (is_rule && !old->rule.empty() ? !IsIntact(*old) : !IsInForce(*old, step));
   if (old != nullptr && !is_edited && (is_rule ? IsInForce(*old, step) : is_first)) {
@@ -182,7 +187,8 @@ void Reconciler::Write(const ast::Statement& statement, const Step& step, const 
   if (session_.change && session_.change->Predecessor(target) != nullptr) CommitChange(session_);
   const CatalogEntry* entry = session_.catalog.Find(target);
   const std::string mark = MarkOf(step, entry != nullptr ? entry->definitions.front()->identity : 0);
-  if (ConcernsDroppedObject(step) || session_.done.Has(mark)) {
+  const std::string key = ToLower(target.text);
+  if ((gone_.contains(key) && last_dropped_.at(key) > next_) || session_.done.Has(mark)) {
     ++skipped_writes_;
     return;
   }

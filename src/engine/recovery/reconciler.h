@@ -36,7 +36,7 @@ class Reconciler {
 
   std::string MarkOf(const Step& step, int64_t target = 0) const;
   void Define(const ast::Statement& statement, const Step& step);
-  bool IsOutdated(const Step& step, const std::string& key, bool is_rule);
+  bool IsOutdated(const Step& step, const std::string& key, bool is_rule, bool exists);
   // Whether the script still has the definitions of the rule that are in force, and can add its others.
   bool IsIntact(const CatalogEntry& rule) const;
   void Drop(const ast::Statement& statement, const Step& step);

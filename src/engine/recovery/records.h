@@ -35,7 +35,8 @@ struct SavedError {
 // How far one partition of an input has been taken: up to a bookmark, and so many records beyond it.
 struct Place {
   static auto Members(auto& self) {
-    return std::tie(self.bookmark, self.rows, self.bad_records, self.ahead, self.total_rows, self.rank);
+    return std::tie(self.bookmark, self.rows, self.bad_records, self.ahead, self.total_rows, self.rank,
+                    self.is_interleaved);
   }
   bool operator==(const Place&) const = default;
 
@@ -44,7 +45,8 @@ struct Place {
   uint64_t bad_records = 0;
   std::string ahead;  // A bookmark past those records, by which to tell that they are still the same.
   uint64_t total_rows = 0;
-  uint64_t rank = 0;  // Among the partitions, by their first records.
+  uint64_t rank = 0;            // Among the partitions, by their first rows.
+  bool is_interleaved = false;  // It has had rows after a partition of a higher rank.
 };
 using Places = std::map<std::string, Place>;
 

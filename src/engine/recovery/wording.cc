@@ -38,11 +38,14 @@ std::string WordsOf(const ast::Statement& statement, Tuning tuning) {
   }
   options.erase("apply");
   if (tuning == Tuning::kIgnored) {
-    for (const char* name : {"rate", "on_error", "on_late", "idle_timeout", "max_skew"}) options.erase(name);
+    for (const char* name : kTuningOptions) options.erase(name);
     if (options.contains("retain")) options["retain"].clear();  // Only whether there is an archive counts.
   }
   ByteWriter out;
-  for (const Token& token : tokens) Serialize(out, token.kind == Token::Kind::kString, token.text);
+  for (const Token& token : tokens) {
+    const bool is_name = token.kind == Token::Kind::kWord || token.kind == Token::Kind::kQuotedName;
+    Serialize(out, is_name ? "name" : token.kind == Token::Kind::kString ? "string" : "", token.text);
+  }
   Serialize(out, options);
   return std::move(out.Bytes());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 
@@ -7,7 +8,8 @@
 
 namespace tailrace {
 
-// The options of a stream that bear neither on its columns nor on where its records are, such as `rate`.
+// The options of a stream that bear neither on its columns nor on where its records are.
+inline constexpr std::array kTuningOptions = {"rate", "on_error", "on_late", "idle_timeout", "max_skew"};
 enum class Tuning : uint8_t { kCounts, kIgnored };
 
 // Equal for statements that differ only in layout, comments, the case of words or the order of options. Nor do OR

@@ -1,5 +1,6 @@
 CREATE STREAM s (k TEXT, ts TIMESTAMP, n INT, WATERMARK FOR ts AS ts - INTERVAL '10' SECOND)
 WITH (path = 'in.csv', on_error = 'skip');
+CREATE STREAM kept (k TEXT, ts TIMESTAMP) WITH (path = 'in.csv', retain = '1MB');
 CREATE TABLE names (k TEXT PRIMARY KEY, name TEXT, weight DECIMAL(5,2), tags TEXT[]);
 CREATE TABLE edges (a INT, b INT);
 INSERT INTO names VALUES ('k0', 'zero', 0.5, '{a}'), ('k1', 'one', 1.25, NULL), ('k2', NULL, 2, '{b,c}');
@@ -41,3 +42,4 @@ CREATE SINK out_sorted WITH (path = 'out_sorted.csv') AS SELECT ts, n FROM s ORD
 CREATE SINK out_reach WITH (path = 'out_reach.csv', envelope = 'changes') AS
 WITH RECURSIVE reach(a, b) AS (TABLE edges UNION SELECT r.a, e.b FROM reach r JOIN edges e ON r.b = e.a) TABLE reach;
 CREATE SINK out_rejected WITH (path = 'out_rejected.csv') AS SELECT position, reason FROM tailrace.rejected;
+COPY (SELECT k, count(*) FROM kept GROUP BY k) TO 'out_kept.csv' (header);
