@@ -286,7 +286,7 @@ int64_t Dataflow::ClaimArrivals(size_t count) {
 }
 
 void Dataflow::Reject(const Rejection& rejection) {
-  if (finished_ || ignores_errors_ || runtime_.IsReplaying()) return;
+  if (finished_ || output_->IgnoresErrors() || runtime_.IsReplaying()) return;
   if (fragment_ != nullptr) return fragment_->Reject(rejection);
   if (origins_.policy == ErrorPolicy::kNone) {
     throw rejection.position.empty() ? rejection.error : rejection.error.In(rejection.position);

@@ -33,6 +33,7 @@ class Output : public Consumer {
   }
   // Whether the query runs for the sake of its figures.
   virtual bool IsAnalysis() const { return false; }
+  virtual bool IgnoresErrors() const { return false; }
   virtual size_t RowsWritten() const { return 0; }
   // For a checkpoint: all that is not in its containers. Those have been restored by then.
   virtual std::string Save() const { return {}; }
@@ -102,7 +103,6 @@ class Dataflow final : private OperatorContext, private Consumer {
   // For a fragment whose queries have all finished.
   void Abandon();
   void Reject(const Rejection& rejection) override;
-  void IgnoreErrors() { ignores_errors_ = true; }
 
   // All the fragments that a query reads at any remove, each after those that it reads.
   void SetParts(std::vector<std::shared_ptr<Fragment>> parts, std::vector<Use> uses);
@@ -173,7 +173,6 @@ class Dataflow final : private OperatorContext, private Consumer {
 
   bool started_ = false;
   bool is_claimed_ = true;
-  bool ignores_errors_ = false;
   bool follows_time_ = false;
   bool has_run_ = false;
   bool abandoned_ = false;

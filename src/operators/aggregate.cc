@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "operators/grouped_operator.h"
+#include "operators/recounter.h"
 #include "state/due_time.h"
 
 namespace tailrace {
@@ -11,7 +12,7 @@ namespace {
 // is dropped when the watermark passes. A final aggregate is silent until then.
 //   count(*)   in:    a:+1        a:+1                  a:-2
 //              out:   (a,1):+1    (a,1):-1, (a,2):+1    (a,2):-1
-class Aggregate final : public GroupedOperator {
+class Aggregate final : public GroupedOperator, public Recounter {
  public:
   explicit Aggregate(const Wiring& wiring)
       : GroupedOperator(wiring, wiring.plan.As<AggregateNode>()->calls, ChangesOf(wiring)),
@@ -41,6 +42,20 @@ class Aggregate final : public GroupedOperator {
     Close(grid_->FirstOpen(watermark));
     if (state_.FirstPane() != kNever) WakeAt(grid_->End(state_.FirstPane()));
     PassOn(WindowProgress(progress, grid_->EndWatermark(watermark), grid_->StartWatermark(watermark)));
+  }
+
+  bool CanRecount() const override { return !node_.final && grid_ == nullptr && !closing_; }
+
+  void Recount(const std::function<void(Wave)>& take) const override {
+    for (size_t shard = 0; shard < state_.Shards(); ++shard) {
+      std::vector<Entry> entries;
+      for (auto& [pane, table] : state_.PanesOf(shard)) table.ListEntries(entries);
+      for (size_t at = 0; at < entries.size(); at += kBatchRows) {
+        const Failures rows =
+            grouping_.Finish(std::span(entries).subspan(at, std::min(kBatchRows, entries.size() - at)), {});
+        if (Batch good = rows.batch.Without(FailedRows(rows.errors)); good.rows > 0) take({std::move(good)});
+      }
+    }
   }
 
  private:

@@ -177,6 +177,13 @@ const CrashCase kCrashCases[] = {
      "FROM b;"
      "INSERT INTO t VALUES (1, 1), (2, 2), (3, 3); INSERT INTO fed VALUES (1), (1); UPDATE t SET n = n + 1;"
      "BEGIN; DELETE FROM t WHERE k = 2; INSERT INTO fed VALUES (2); COMMIT; UPDATE t SET n = n * 3 WHERE k = 1;"},
+    {"Changes",
+     "CREATE STREAM held (k INTEGER) WITH (retain = '64kB'); CREATE VIEW v AS SELECT k FROM held WHERE k > 1;",
+     {"SELECT k FROM v"},
+     {"SELECT k % 2 AS odd, sum(k) FROM v GROUP BY 1"},
+     "INSERT INTO held VALUES (1), (2), (3); CREATE OR REPLACE VIEW v AS SELECT k FROM held WHERE k < 3;"
+     "INSERT INTO held VALUES (0), (4); CREATE SINK late WITH (path = 'out/late') AS TABLE held;"
+     "INSERT INTO held VALUES (-1);"},
 };
 
 class CrashTest : public testing::TestWithParam<std::tuple<CrashCase, int64_t>> {

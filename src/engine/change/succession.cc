@@ -54,6 +54,7 @@ class NetOutput final : public Output {
     for (const Batch& batch : wave) rows.Apply(batch);
   }
   void Advance(const Progress& /*progress*/) override {}
+  bool IgnoresErrors() const override { return true; }  // They were reported when they happened.
 
   RowSet rows;
 };
@@ -134,6 +135,7 @@ bool Succession::MayJoin(const Fragment& fragment) const {
   const bool is_its_own = fragment.GetShape().node && plan.As<TimelineNode>() == nullptr && can_go_on_ &&
                           std::ranges::count(fragment.Users(), old_.dataflow.get()) > 0;
   if (is_its_own && !fragment.GetDataflow().Finished()) {
+    if (fragment.GetRecounter() != nullptr) return true;
     // It may take back only rows that its understudy has given.
     if (plan.append_only ||
         (fragment.GetShape().forgets_history && fragment.HasMissedNoRow(can_give_history) && !ReadsExpiredRows(plan)))
@@ -164,7 +166,7 @@ bool Succession::Prepare(const Plan& plan, bool may_forward) {
   const bool forwards = may_forward && apply == Apply::kForward;
   details_.emplace_back(forwards ? "goes forward" : "is recomputed");
 
-  const std::set<const Plan*> kept = session_.scheduler.GetSharing().FindRunning(plan);
+  const Sharing::Joinable kept = session_.scheduler.GetSharing().FindRunning(plan);
   if (!kept.empty())
     details_.push_back(fmt::format("keeps the state of {} operator{}", kept.size(), kept.size() > 1 ? "s" : ""));
   std::set<std::pair<const Plan*, bool>> seen;
@@ -186,9 +188,9 @@ void Succession::CheckPlacesAreKept(const Plan& plan) {
 }
 
 // `is_wanted` says whether the reader of the node needs its earlier rows.
-void Succession::FindNeeds(const Plan& node, bool is_wanted, const std::set<const Plan*>& kept,
+void Succession::FindNeeds(const Plan& node, bool is_wanted, const Sharing::Joinable& kept,
                            std::set<std::pair<const Plan*, bool>>& seen) {
-  if (!seen.emplace(&node, is_wanted).second || (kept.contains(&node) && !is_wanted)) return;
+  if (!seen.emplace(&node, is_wanted).second || (kept.contains(&node) && (!is_wanted || kept.at(&node)))) return;
   if (auto* stream = dynamic_cast<Stream*>(SourceOf(node)); stream != nullptr && is_wanted) {
     NeedHistory(*stream);
   }
@@ -215,8 +217,8 @@ void Succession::NeedHistory(Stream& stream) {
   if (can_go_on_ && std::ranges::any_of(old_.dataflow->GetOrigins().feeds, is_it)) {
     return Lose(fmt::format("what it has from the earlier rows of \"{}\", which are not stored", name));
   }
-  if (retained != nullptr || session_.runtime.succession == nullptr)
-    return;  // One that starts anew gets the usual notice.
+  // One that starts anew gets the usual notice.
+  if (retained != nullptr || session_.runtime.succession == nullptr) return;
   session_.Notice(fmt::format("the earlier rows of \"{}\" are not stored, so {} starts from now", name, old_.name));
 }
 
@@ -225,13 +227,15 @@ Wave Succession::RecomputeOldResults() {
   if (old_.dataflow->GetOutput().RowsWritten() > 0 && std::ranges::any_of(NodesOf(plan), LooksUpChangingRows)) {
     Lose("track of its old results, since it looks up rows that can change; apply = 'forward' leaves them alone");
   }
-  for (Stream* stream : StreamsOf(plan)) NeedHistory(*stream);
+  Sharing& sharing = session_.scheduler.GetSharing();
   Runtime& runtime = session_.runtime;
-  const absl::Cleanup restore = [&, facts = std::exchange(runtime.facts, nullptr)] { runtime.facts = facts; };
+  Facts passing;  // It joins kept fragments, but is no part of the definition.
+  const absl::Cleanup restore = [&, facts = runtime.facts] { runtime.facts = facts; };
+  if (runtime.facts != nullptr) runtime.facts = &passing;
+  std::set<std::pair<const Plan*, bool>> seen;
+  FindNeeds(plan, /*is_wanted=*/true, sharing.FindRunning(plan), seen);
   const auto output = std::make_shared<NetOutput>(plan);
-  Dataflow understudy(old_.name, Piece(old_.running_plan), output, runtime, /*fails_as_a_whole=*/false);
-  understudy.IgnoreErrors();  // They were reported when they happened.
-  understudy.Start();
+  sharing.Start(old_.name, old_.running_plan, output);
   return output->rows.Empty() ? Wave() : Wave{output->rows.Rows()};
 }
 

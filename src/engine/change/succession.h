@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/sharing/sharing.h"
 #include "plan/plan.h"
 #include "sql/ast.h"
 
@@ -77,7 +78,7 @@ class Succession {
   bool MayJoin(const Fragment& fragment) const;
 
  private:
-  void FindNeeds(const Plan& node, bool is_wanted, const std::set<const Plan*>& kept,
+  void FindNeeds(const Plan& node, bool is_wanted, const Sharing::Joinable& kept,
                  std::set<std::pair<const Plan*, bool>>& seen);
   void NeedHistory(Stream& stream);
   void CheckPlacesAreKept(const Plan& plan);

@@ -16,6 +16,11 @@ void Fragment::Build(const std::string& name, Piece piece, Runtime& runtime) {
   dataflow_.emplace(name, std::move(piece), *this, runtime);
 }
 
+const Recounter* Fragment::GetRecounter() const {
+  const auto* root = dynamic_cast<const Recounter*>(dataflow_->Meters().front().observer);
+  return root != nullptr && root->CanRecount() && !dataflow_->GetPlan().by_instant && shape_->node ? root : nullptr;
+}
+
 bool Fragment::HasMissedNoRow(const std::function<bool(const Feed&)>& gives_history) const {
   return std::ranges::all_of(first_rows_, [&](const auto& first) {
     if (first.first->Stream().is_retained) return true;  // But see ReadsExpiredRows.

@@ -6,6 +6,7 @@
 
 #include "engine/dataflow.h"
 #include "engine/sharing/shape.h"
+#include "operators/recounter.h"
 
 namespace tailrace {
 
@@ -25,6 +26,8 @@ class Fragment : public Output {
   const Progress& LastProgress() const { return progress_; }
   // Whether a query that starts now would get from it just what it would get from a new one.
   virtual bool CanBeJoined() const;
+  // Null unless it can give a new reader its rows so far, with no understudy.
+  const Recounter* GetRecounter() const;
   // Whether it has had the rows of streams that a new one would get, if some feeds gave their history.
   bool HasMissedNoRow(const std::function<bool(const Feed&)>& gives_history) const;
 

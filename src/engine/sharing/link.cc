@@ -22,6 +22,7 @@ void Link::Attach(Dataflow& reader) {
 int64_t Link::ReaderNumber() const { return reader_->Number(); }
 
 void Link::CatchUp() {
+  if (recounts) source_->GetRecounter()->Recount([this](const Wave& wave) { Deliver(*source_, wave); });
   if (!understudy_ && source_->GetDataflow().Started()) Announce(*source_, source_->LastProgress());
 }
 

@@ -43,6 +43,7 @@ class Link {
   InputRecord Save() const;
   void Restore(const InputRecord& record);
 
+  bool recounts = false;       // The source gives the rows so far itself.
   std::unique_ptr<Loan> loan;  // If the source is a join index.
 
  private:

@@ -58,6 +58,7 @@ PlanPtr PieceMaker::Borrow(const IndexedSide& side, bool& may_mute, Draft& draft
 PlanPtr PieceMaker::AddLink(const Plan& node, const Supply& supply, const ColumnList& columns, Draft& draft) {
   PlanPtr leaf = WithInputs(node, {}, draft);
   draft.piece.links.push_back(std::make_unique<Link>(leaf, supply.source, columns, supply.understudy));
+  draft.piece.links.back()->recounts = supply.recounts;
   if (supply.source->GetDataflow().Meters().front().integer_time) {
     draft.piece.surroundings.integer_timed.insert(leaf.get());
   }

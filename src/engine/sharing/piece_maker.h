@@ -20,6 +20,7 @@ class PieceMaker {
     std::shared_ptr<Fragment> source;
     std::shared_ptr<Fragment> understudy;
     bool is_muted = false;  // See Loan.
+    bool recounts = false;  // See Link.
   };
 
   PieceMaker(const Cuts& cuts, bool is_kept) : cuts_(cuts), is_kept_(is_kept) {}

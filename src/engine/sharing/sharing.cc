@@ -27,6 +27,11 @@ std::shared_ptr<JoinIndex> RunningIndex(const Shape& shape, const IndexedSide& s
   return index && index->CanServe(side.need) ? index : nullptr;
 }
 
+// Any other new reader is given what the input has now, which for a stream may be less than the fragment has had.
+bool IsRecounted(const Fragment& running, const Runtime& runtime) {
+  return runtime.succession != nullptr && running.GetDataflow().Started() && running.GetRecounter() != nullptr;
+}
+
 void ListParts(Dataflow& reader, std::unordered_set<const Fragment*>& seen,
                std::vector<std::shared_ptr<Fragment>>& parts) {
   for (const std::unique_ptr<Link>& link : reader.Links()) {
@@ -113,6 +118,10 @@ class Sharing::Assembly final : private PieceMaker {
   void AddFragment(const Plan& node) {
     const ShapePtr& shape = shapes_.Of(node);
     const std::shared_ptr<Fragment> running = Running(*shape, runtime_);
+    if (running && IsRecounted(*running, runtime_)) {
+      supplies_[&node] = {.source = running, .recounts = true};
+      return;
+    }
     const std::shared_ptr<Fragment> fresh = Build(std::make_shared<Fragment>(shape), PieceOfFragment(node));
     const bool is_taken_over = running && running->GetDataflow().Started();
     supplies_[&node] = is_taken_over ? Supply{running, fresh} : Supply{fresh};
@@ -252,14 +261,15 @@ void Sharing::NarrowIndexes() {
   }
 }
 
-std::set<const Plan*> Sharing::FindRunning(const Plan& plan) {
+Sharing::Joinable Sharing::FindRunning(const Plan& plan) {
   const Cuts cuts(plan);
   const PlanShapes shapes(cuts, shapes_);
-  std::set<const Plan*> running;
+  Joinable joinable;
   for (const Plan* node : cuts.Nodes()) {
-    if (cuts.IsCut(*node) && Running(*shapes.Of(*node), runtime_)) running.insert(node);
+    const std::shared_ptr<Fragment> running = cuts.IsCut(*node) ? Running(*shapes.Of(*node), runtime_) : nullptr;
+    if (running) joinable[node] = IsRecounted(*running, runtime_);
   }
-  return running;
+  return joinable;
 }
 
 PlanNotes Sharing::Foresee(const Plan& plan) {

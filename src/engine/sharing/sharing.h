@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -20,8 +19,10 @@ class Sharing {
   // After queries were dropped: lets the join indexes drop the rows and columns that only those needed.
   void NarrowIndexes();
 
-  // The roots of the fragments that a query would take over if it started now.
-  std::set<const Plan*> FindRunning(const Plan& plan);
+  // The roots of the fragments that a query would take over if it started now, and whether each gives its rows so far
+  // itself.
+  using Joinable = std::map<const Plan*, bool>;
+  Joinable FindRunning(const Plan& plan);
   // For EXPLAIN: what a query would share if it started now, and with whom.
   PlanNotes Foresee(const Plan& plan);
 
