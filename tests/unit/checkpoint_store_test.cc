@@ -16,10 +16,11 @@ struct OpenStore {
   explicit OpenStore(SimulatedDisk& disk, StoreOptions options = {.has_threads = false, .slack_bytes = 0},
                      const std::string& path = "/data")
       : folder(disk, path), lane(options.has_threads), store(folder, lane, options) {
-    for (const auto& [container, count] : store.Last().census) {
-      const std::unique_ptr<StateHome> home = store.HomeOf(container.owner);
+    for (const auto& counted : store.Last().census) {
+      const uint64_t owner = counted.first.owner;
+      const std::unique_ptr<StateHome> home = store.HomeOf(owner);
       for (const PartId part : home->SavedBy(0).Parts()) {
-        home->SavedBy(0).Read(part, [&](std::string_view changes) { Apply(container.owner, part, changes); });
+        home->SavedBy(0).Read(part, [&](std::string_view changes) { Apply(owner, part, changes); });
       }
     }
     store.FinishLoading();

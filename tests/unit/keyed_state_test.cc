@@ -5,8 +5,8 @@
 #include <map>
 
 #include "data/bag.h"
-#include "kept_state.h"
 #include "state/row_set.h"
+#include "state_rig.h"
 
 // Against a map, while it is saved a portion at a time, evicted and restored.
 namespace tailrace {
@@ -70,7 +70,7 @@ class BagsByText {
     return all;
   }
 
-  KeptState kept;
+  StateRig kept;
   KeyedState* state = nullptr;
 
  private:
@@ -183,7 +183,7 @@ TEST(KeyedState, ReadsASpilledPaneInPiecesThatAscend) {
 
 TEST(RowSet, KeepsTheOrderOfItsRowsThroughRestarts) {
   Random random(1);
-  KeptState kept;
+  StateRig kept;
   RowSet* rows = nullptr;
   const auto build = [&] { rows = &kept.State().Create<RowSet>(std::vector<Type>{TypeId::kBigInt}); };
   kept.Restart(1, build);

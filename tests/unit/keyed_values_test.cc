@@ -7,8 +7,8 @@
 
 #include <set>
 #include "data/patched_value.h"
-#include "kept_state.h"
 #include "state/row_queue.h"
+#include "state_rig.h"
 
 // Against a map, while it is saved a portion at a time, evicted and restored. The values are RowQueues.
 namespace tailrace {
@@ -77,7 +77,7 @@ class QueuesByKey {
     }
   }
 
-  KeptState kept;
+  StateRig kept;
   KeyedValues* values = nullptr;
   std::map<int64_t, TwinQueue> twin;
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
-#include "kept_state.h"
 #include "operators/junction.h"
+#include "state_rig.h"
 
 namespace tailrace {
 
@@ -123,7 +123,7 @@ class OperatorHarness final : private OperatorContext, private Consumer {
   void WakeAt(int64_t /*time*/) override {}
 
   PlanPtr plan_;
-  KeptState kept_;
+  StateRig kept_;
   std::unique_ptr<Consumer> operator_;
   std::unique_ptr<Junction> junction_;
   std::vector<Change> output_;

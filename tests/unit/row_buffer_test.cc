@@ -4,14 +4,14 @@
 
 #include <numeric>
 
-#include "kept_state.h"
+#include "state_rig.h"
 
 namespace tailrace {
 namespace {
 
 TEST(RowBuffer, KeepsItsRowsThroughFlushesAndRestartsAndWritesEachOnce) {
   Random random(1);
-  KeptState kept;
+  StateRig kept;
   RowBuffer* buffer = nullptr;
   const auto build = [&] { buffer = &kept.State().Create<RowBuffer>(); };
   kept.Restart(1, build);

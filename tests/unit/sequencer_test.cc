@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/random.h"
-#include "kept_state.h"
+#include "state_rig.h"
 
 namespace tailrace {
 namespace {
@@ -15,7 +15,7 @@ TEST(Sequencer, ReleasesInOrderAndKeepsArrivalOrderAmongTies) {
   using Row = std::array<int64_t, 3>;
   for (uint64_t seed = 0; seed < 20; ++seed) {
     Random random(seed);
-    KeptState kept;
+    StateRig kept;
     Sequencer* sequencer = nullptr;
     const auto build = [&] { sequencer = &kept.State().Create<Sequencer>(LeadingColumns(2)); };
     kept.Restart(1, build);
@@ -50,7 +50,7 @@ TEST(Sequencer, ReleasesInOrderAndKeepsArrivalOrderAmongTies) {
 
 TEST(Sequencer, SavesARowOnceAndLetsNoFewRowsKeepManyOnDisk) {
   constexpr int64_t kRows = 10000;
-  KeptState kept;
+  StateRig kept;
   Sequencer* sequencer = nullptr;
   const auto build = [&] { sequencer = &kept.State().Create<Sequencer>(LeadingColumns(1)); };
   kept.Restart(1, build);

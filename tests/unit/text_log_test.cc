@@ -2,14 +2,14 @@
 
 #include <gtest/gtest.h>
 
-#include "kept_state.h"
+#include "state_rig.h"
 
 namespace tailrace {
 namespace {
 
 TEST(TextLog, AgreesWithAQueueThroughFlushesAndRestartsAndLetsOldTextsGo) {
   Random random(1);
-  KeptState kept;
+  StateRig kept;
   TextLog* log = nullptr;
   const auto build = [&] { log = &kept.State().Create<TextLog>(); };
   kept.Restart(1, build);

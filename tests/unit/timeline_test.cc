@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/random.h"
-#include "kept_state.h"
+#include "state_rig.h"
 
 namespace tailrace {
 namespace {
@@ -33,7 +33,7 @@ TEST(Timeline, RanksAgreeWithAListThatIsSortedWhole) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    KeptState kept;
+    StateRig kept;
     Timeline* timeline = nullptr;
     const auto build = [&] { timeline = &kept.State().Create<Timeline>(0); };
     kept.Restart(1, build);

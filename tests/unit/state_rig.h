@@ -15,9 +15,9 @@
 namespace tailrace {
 
 // A store of containers that is saved, spilled and restored as an engine would, but at any moment.
-class KeptState final : private StateHome {
+class StateRig final : private StateHome {
  public:
-  explicit KeptState(bool spills = false) : spills_(spills) {}
+  explicit StateRig(bool spills = false) : spills_(spills) {}
 
   StateStore& State() { return *state_; }
   Parallel& Workers() { return *workers_; }
