@@ -178,7 +178,7 @@ def test_edits_that_would_lose_or_repeat_rows_are_refused(tailrace, old, new):
 def test_from_now_is_said_of_one_change(tailrace):
     tailrace.run(COUNTED.split("CREATE SINK")[0].replace("m AS", "m WITH (apply = 'from_now') AS"), *DATA)
     assert "would lose" in tailrace.fail(
-        "INSERT INTO i VALUES (1); CREATE OR REPLACE VIEW v AS SELECT -n FROM i", *DATA
+        "INSERT INTO i VALUES (1); CREATE OR REPLACE VIEW v AS TABLE i LIMIT 5", *DATA
     )
 
 

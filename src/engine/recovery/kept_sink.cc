@@ -10,15 +10,15 @@ namespace {
 // Hands on what was known of the sink, unchanged.
 class UnopenedSink final : public SinkWriter {
  public:
-  UnopenedSink(Error error, SinkHistory history) : error_(std::move(error)), history_(std::move(history)) {}
+  UnopenedSink(const Error& error, SinkHistory history) : error_(SavedError::Of(error)), history_(std::move(history)) {}
 
-  void Write(const Wave& /*wave*/) override { throw Error(error_); }
+  void Write(const Wave& /*wave*/) override { throw error_.ToError(); }
   std::optional<Handover> Seal() override { return std::nullopt; }
   SinkCut Cut(bool /*last*/) override { return {history_.state}; }
   int64_t StepsWritten() const override { return INT64_MAX; }
 
  private:
-  Error error_;
+  SavedError error_;
   SinkHistory history_;
 };
 
