@@ -2,10 +2,11 @@
 
 import os
 import tempfile
+import time
 from importlib import metadata
 from pathlib import Path
 
-from pyflink.common import Configuration
+from pyflink.common import Configuration, JobClient
 from pyflink.table import EnvironmentSettings, TableEnvironment
 
 from bench.answers import read_csv, read_json
@@ -75,8 +76,11 @@ class Flink:
         return {name: self._dataset.folder(name, case.format) for name in case.inputs}
 
 
-def time_with_rocksdb(dataset: Dataset, case: Case, mebibytes: int) -> float:
-    """One run. RocksDB's buffers and cache come out of the managed memory, and the JVM's heap is not counted."""
+def time_with_rocksdb(dataset: Dataset, case: Case, mebibytes: int, patience: float) -> float | None:
+    """One run, or None if it is still going after `patience` seconds.
+
+    RocksDB's buffers and cache come out of the managed memory, and the JVM's heap is not counted.
+    """
     folders = {name: dataset.folder(name, case.format) for name in case.inputs}
     with tempfile.TemporaryDirectory(prefix="rocksdb-", dir=CACHE) as scratch:
         rocksdb = {
@@ -84,7 +88,17 @@ def time_with_rocksdb(dataset: Dataset, case: Case, mebibytes: int) -> float:
             "state.backend.rocksdb.localdir": scratch,
             "taskmanager.memory.managed.size": f"{mebibytes} mb",
         }
-        return _run(case, folders, BLACKHOLE, SPEED | rocksdb)
+        job = _submit(case, folders, BLACKHOLE, SPEED | rocksdb)
+        result = job.get_job_execution_result()
+        deadline = time.monotonic() + patience
+        while not result.done() and time.monotonic() < deadline:
+            time.sleep(0.5)
+        if result.done():
+            return _run_time(job)
+        job.cancel().result()
+        while not result.done():
+            time.sleep(0.5)
+        return None
 
 
 def table_environment(options: dict[str, str]) -> TableEnvironment:
@@ -97,8 +111,17 @@ def table_environment(options: dict[str, str]) -> TableEnvironment:
     return TableEnvironment.create(settings)
 
 
-def _run(case: Case, folders: dict[str, Path], sink_options: str, settings: dict[str, str] = SPEED) -> float:
-    """The job's own run time, which leaves out planning and the cluster's start."""
+def _run(case: Case, folders: dict[str, Path], sink_options: str) -> float:
+    return _run_time(_submit(case, folders, sink_options, SPEED))
+
+
+def _run_time(job: JobClient) -> float:
+    """The job's own, which leaves out planning and the cluster's start."""
+    milliseconds: int = job.get_job_execution_result().result().get_net_runtime()
+    return milliseconds / 1000
+
+
+def _submit(case: Case, folders: dict[str, Path], sink_options: str, settings: dict[str, str]) -> JobClient:
     tables = table_environment(settings)
     source_format = "json" if case.format == "jsonl" else case.format
     for name, folder in folders.items():
@@ -107,8 +130,7 @@ def _run(case: Case, folders: dict[str, Path], sink_options: str, settings: dict
             options = f"'connector.type' = 'filesystem', 'connector.path' = '{folder}', 'format.type' = 'csv'"
         tables.execute_sql(_dialect(f"CREATE TABLE {name} ({case.declarations(name)})") + f" WITH ({options})")
     job = tables.execute_sql(f"CREATE TABLE sink WITH ({sink_options}) AS\n{_dialect(case.sql('flink'))}")
-    milliseconds: int = job.get_job_client().get_job_execution_result().result().get_net_runtime()
-    return milliseconds / 1000
+    return job.get_job_client()
 
 
 def _dialect(sql: str) -> str:

@@ -20,10 +20,11 @@ LIMIT_MEBIBYTES = 256
 # With these, each takes over ten times the limit when it has none.
 EVENTS = {"q18": 40_000_000, "q20": 15_000_000}
 OVER_FLINK = 2
+PATIENCE = 4  # Flink is stopped when it has taken that many times as long.
 SAME_ANSWER = "that of DuckDB"
 
-# Seconds for a case, with that many MiB for state.
-Peer = Callable[[Dataset, Case, int], float]
+# Seconds for a case, with that many MiB for state. None if it takes more seconds than the last argument.
+Peer = Callable[[Dataset, Case, int, float], float | None]
 
 
 def targets(binary: Path, dataset: Dataset, check: bool, flink: Peer | None) -> Iterator[Target]:
@@ -49,8 +50,10 @@ def _measure(binary: Path, dataset: Dataset, case: Case, check: bool, flink: Pee
             ours, theirs = (digest(each.answer(case, columns, Path(scratch)), columns) for each in (limited, oracle))
         yield Target(f"{what}, answer", f"{ours.rows:,} rows", SAME_ANSWER, ours == theirs)
     if flink:
-        ratio = flink(dataset, case, LIMIT_MEBIBYTES) / seconds
-        yield Target(f"{what}, times Flink with RocksDB", f"{ratio:.2f}", f">= {OVER_FLINK}", ratio >= OVER_FLINK)
+        theirs_seconds = flink(dataset, case, LIMIT_MEBIBYTES, PATIENCE * seconds)
+        ratio = PATIENCE if theirs_seconds is None else theirs_seconds / seconds
+        shown = f"over {PATIENCE}" if theirs_seconds is None else f"{ratio:.2f}"
+        yield Target(f"{what}, times Flink with RocksDB", shown, f">= {OVER_FLINK}", ratio >= OVER_FLINK)
 
 
 def _seconds_and_mebibytes(command: list[str]) -> tuple[float, float]:
