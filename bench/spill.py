@@ -18,7 +18,7 @@ from bench.workload import Case
 
 LIMIT_MEBIBYTES = 256
 # With these, each takes over ten times the limit when it has none.
-EVENTS = {"q18": 40_000_000, "q20": 15_000_000}
+EVENTS = {"q18": 42_000_000, "q20": 68_000_000}
 OVER_FLINK = 2
 PATIENCE = 4  # Flink is stopped when it has taken that many times as long.
 SAME_ANSWER = "that of DuckDB"

@@ -29,8 +29,11 @@ void Dispatch(const ast::Statement& statement, Session& session) {
   const auto execute = [&](const auto& node) {
     if constexpr (requires { Execute(node, statement.text, session); }) {
       Execute(node, statement.text, session);
-    } else {
+    } else if constexpr (requires { Execute(node, session); }) {
       Execute(node, session);
+    } else {
+      throw Error(sqlstate::kNotSupported, "cursors and prepared statements need a connection to a server")
+          .WithHint("Start one with tailrace serve.");
     }
   };
   std::visit(execute, statement.node);

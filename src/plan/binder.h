@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -13,6 +14,14 @@ namespace tailrace {
 
 struct SqlFunction;
 
+// $1, $2 and so on, of a statement that came through the server.
+struct Parameters {
+  // While a statement is only described, the binder adds those that it meets, and settles those that are unknown.
+  std::vector<Type> types;
+  // One row each, or none at all while it is only described. A DECIMAL has the digits of its value, as a literal has.
+  std::optional<std::vector<Column>> values;
+};
+
 // What a query is bound against.
 class BindContext {
  public:
@@ -22,6 +31,10 @@ class BindContext {
   virtual PlanPtr Resolve(const ast::FileTable& file) = 0;
   // The overloads that CREATE FUNCTION has made, if any.
   virtual std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view /*name*/) { return {}; }
+  // Null where there can be none.
+  virtual Parameters* GetParameters() { return nullptr; }
+  // For a function that depends on the session or on the catalog, such as current_setting. Null if there is no such.
+  virtual ExprPtr BindSessionCall(const std::string& /*name*/, std::span<const ExprPtr> /*args*/) { return nullptr; }
   virtual void Notice(const std::string& /*text*/) {}
   virtual TimeZone Zone() const = 0;
   virtual int64_t Now() const = 0;

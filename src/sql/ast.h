@@ -419,6 +419,8 @@ struct Truncate {
   std::vector<Name> tables;
 };
 
+struct Run;
+
 // COPY name [(columns)] FROM 'path' | STDIN, or COPY name [(columns)] | (query) TO 'path' | STDOUT. The options are
 // written [WITH] (name value, ...) or as in a WITH clause, or are the bare words CSV, HEADER, DELIMITER 'x', NULL 'x'.
 struct Copy {
@@ -427,13 +429,20 @@ struct Copy {
   QueryPtr query;    // Set for TO, and only then.
   std::string path;  // "-" for STDIN and STDOUT.
   std::vector<Option> options;
+  std::shared_ptr<const Run> subscribe;  // COPY (SUBSCRIBE ...) TO STDOUT. `query` is that of this.
 };
 
-// BEGIN or START TRANSACTION, with any isolation level; COMMIT or END; ROLLBACK or ABORT.
+enum class Isolation : uint8_t { kReadCommitted, kRepeatableRead, kSerializable };
+
+// BEGIN or START TRANSACTION; COMMIT or END; ROLLBACK or ABORT; SET TRANSACTION; SAVEPOINT, RELEASE and ROLLBACK TO.
 struct Transaction {
-  enum class Kind : uint8_t { kBegin, kCommit, kRollback };
+  enum class Kind : uint8_t { kBegin, kCommit, kRollback, kSet, kSavepoint, kRelease, kRollbackTo };
 
   Kind kind = Kind::kBegin;
+  std::optional<Isolation> isolation;
+  std::optional<bool> read_only;
+  bool is_for_session = false;  // SET SESSION CHARACTERISTICS AS TRANSACTION
+  Name savepoint;
 };
 
 // ADVANCE STREAM stream TO time
@@ -480,15 +489,38 @@ struct ShowCreate {
   Name name;
 };
 
-// SET name {= | TO} value and SHOW name. TIME ZONE is the name `timezone`.
+// SET [SESSION | LOCAL] name {= | TO} value and SHOW name. TIME ZONE is the name `timezone`, and RESET is SET TO DEFAULT.
 struct Setting {
-  std::string name;  // In lower case.
+  std::string name;  // In lower case. "all" stands for all.
   std::optional<std::string> value;
+  bool is_local = false;
+};
+
+struct Statement;
+
+// The statements about a connection's cursors and prepared statements. The server carries them out, not the engine.
+//
+//   DECLARE name [BINARY] [NO SCROLL] CURSOR [WITH HOLD] FOR query | SUBSCRIBE ...
+//   FETCH | MOVE [FORWARD] [count | ALL | NEXT] [FROM | IN] name [WITH (timeout = '1s')]
+//   PREPARE name [(types)] AS statement, and EXECUTE name [(arguments)]
+//   CLOSE name | ALL, DEALLOCATE [PREPARE] name | ALL, DISCARD ALL
+struct ConnectionCommand {
+  enum class Kind : uint8_t { kDeclare, kFetch, kMove, kClose, kPrepare, kExecute, kDeallocate, kDiscard };
+
+  Kind kind = Kind::kDeclare;
+  std::optional<Name> name;  // Absent for ALL.
+  std::shared_ptr<const Statement> statement;
+  bool is_binary = false;
+  bool holds = false;
+  std::optional<int64_t> count;  // Absent for ALL.
+  std::vector<Option> options;
+  std::vector<TypeName> types;
+  std::vector<Expr> arguments;
 };
 
 struct Statement {
   std::variant<Create, CreateIndex, CreateFunction, Define, Drop, Insert, Modify, Truncate, Copy, Transaction, Advance,
-               Run, ExplainObject, Describe, ShowObjects, ShowCreate, Setting, Checkpoint>
+               Run, ExplainObject, Describe, ShowObjects, ShowCreate, Setting, Checkpoint, ConnectionCommand>
       node;
   size_t offset = 0;
   std::string text;  // As written, without the semicolon.
