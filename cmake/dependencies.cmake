@@ -10,12 +10,14 @@ pkg_check_modules(system REQUIRED IMPORTED_TARGET libhwy libmd libutf8proc libxx
 pkg_check_modules(editor REQUIRED IMPORTED_TARGET libedit)
 # Only its headers: the library is loaded when state first outgrows memory.
 find_path(rocksdb_headers rocksdb/c.h REQUIRED)
+# Likewise, when a server has users or a certificate. Linking it would slow the start of every run.
+find_path(openssl_headers openssl/ssl.h REQUIRED)
 
 add_library(tailrace_dependencies INTERFACE)
 target_link_libraries(tailrace_dependencies INTERFACE
   absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::time Boost::headers FastFloat::fast_float fmt::fmt
   simdjson::simdjson PkgConfig::system Threads::Threads ${CMAKE_DL_LIBS})
-target_include_directories(tailrace_dependencies SYSTEM INTERFACE ${rocksdb_headers})
+target_include_directories(tailrace_dependencies SYSTEM INTERFACE ${rocksdb_headers} ${openssl_headers})
 
 # The sanitizers bring allocators of their own.
 add_library(tailrace_allocator INTERFACE)
