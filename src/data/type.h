@@ -42,6 +42,20 @@ enum class Storage : uint8_t {
   kText,   // std::string_view: also JSONB and arrays, as data/jsonb.h and data/array.h say
 };
 
+// The types of PostgreSQL's catalog that are held as one of the above, but act otherwise: see plan/system_types.h. No
+// stored column has one.
+enum class SystemType : uint8_t {
+  kNone,
+  // A BIGINT that is the number of an object, and is read and printed as its name.
+  kRegClass,
+  kRegType,
+  kRegNamespace,
+  kRegRole,
+  kRegProc,
+  kVector,        // A TEXT such as `2 1`, which is used as an array that starts at 0.
+  kPlacedElement  // An array of an element and its position, which are the fields x and n.
+};
+
 inline constexpr int kMaxPrecision = 38;
 inline constexpr size_t kMaxValueBytes = size_t{256} << 20;
 
@@ -66,6 +80,7 @@ struct Type {
     if (element.IsArray()) ThrowNestedArray();
     element.element_id = element.id;
     element.id = TypeId::kArray;
+    element.system = SystemType::kNone;
     return element;
   }
 
@@ -113,6 +128,7 @@ struct Type {
   uint8_t precision = 0;  // Of a DECIMAL, or of the elements of an array of them.
   uint8_t scale = 0;
   TypeId element_id = TypeId::kUnknown;
+  SystemType system = SystemType::kNone;
 };
 
 // By any of its SQL names, in lower case.

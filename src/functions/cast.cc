@@ -183,6 +183,7 @@ ExprPtr MakeCast(const ExprPtr& value, Type type, const TimeZone& zone) {
     type = Type::ArrayOf(DecimalElementFor(*value));
   }
   if (value->type == type) return value;
+  if (value->IsConstant() && value->detail) (*static_cast<const SettleType*>(value->detail.get()))(type);
   const Kernel kernel = FindCast(value->type, type);
   if (kernel == nullptr) {
     throw Error(sqlstate::kCannotCast, "cannot cast type {} to {}", value->type.Name(), type.Name());

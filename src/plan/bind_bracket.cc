@@ -70,7 +70,8 @@ BoundTable QueryBinder::BindBracket(const ast::Bracket& written, BoundTable inpu
     }
     ColumnList keys;
     for (const ast::Expr& key : written.partition_by) {
-      keys.push_back(Materialize(rows, ExprBinder(input.scope, context_.Zone(), "PARTITION BY").BindValue(key)));
+      keys.push_back(
+          Materialize(rows, ExprBinder(input.scope, context_.Zone(), "PARTITION BY", &context_).BindValue(key)));
     }
     // A window in time holds the same rows with keys as without.
     if (!bracket.in_rows || (keys.empty() && (!by_value || bracket.slide))) {

@@ -6,6 +6,7 @@
 #include "functions/cast.h"
 #include "functions/resolve.h"
 #include "functions/resolve_aggregate.h"
+#include "plan/bind_parameter.h"
 #include "plan/query_binder.h"
 #include "plan/sql_function.h"
 
@@ -89,6 +90,7 @@ ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> a
   if (name == "not" && args.size() == 1 && args[0]->type != Type() && args[0]->type.id != TypeId::kBoolean) {
     throw Error(sqlstate::kTypeMismatch, "argument of NOT must be type boolean, not type {}", args[0]->type.Name());
   }
+  if (name == "is_null" && args.size() == 1) args[0] = WithoutSettling(args[0]);
   if (name == "coalesce" && !args.empty()) {
     const Type type = Unify(args, "COALESCE", zone_);
     return MakeExpr({Expr::Kind::kCoalesce, type, std::move(args)});

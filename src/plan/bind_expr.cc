@@ -8,6 +8,7 @@
 #include "functions/cast.h"
 #include "functions/evaluator.h"
 #include "functions/resolve.h"
+#include "plan/bind_parameter.h"
 #include "plan/query_binder.h"
 
 namespace tailrace {
@@ -89,6 +90,8 @@ ExprPtr ExprBinder::BindNode(const ast::Expr& expr) {
       return MakeConstant(Column::Of(TypeId::kUnknown, expr.text));
     case Syntax::kColumn:
       return BindColumn(expr);
+    case Syntax::kParameter:
+      return BindParameter(expr, context_);
     case Syntax::kStar:
       throw Error(sqlstate::kSyntax, "* is allowed only in a select list and in count(*)");
     case Syntax::kCall:
@@ -220,6 +223,18 @@ Type Unify(std::span<ExprPtr> values, std::string_view construct, const TimeZone
 Column BindConstant(const ast::Expr& expr, Type type, std::string_view clause, const TimeZone& zone, int64_t now) {
   try {
     Column value = EvaluateConstant(*ExprBinder(Scope(), zone, clause).BindAs(expr, type), now);
+    if (value.IsNull(0)) throw Error(sqlstate::kNullNotAllowed, "argument of {} must not be NULL", clause);
+    return value;
+  } catch (const Error& error) {
+    throw error.At(expr.offset);
+  }
+}
+
+std::optional<Column> BindConstant(const ast::Expr& expr, Type type, std::string_view clause, BindContext& context) {
+  try {
+    const ExprPtr bound = ExprBinder(Scope(), context.Zone(), clause, &context).BindAs(expr, type);
+    Column value = EvaluateConstant(*bound, context.Now());
+    if (AwaitsParameters(value, &context)) return std::nullopt;
     if (value.IsNull(0)) throw Error(sqlstate::kNullNotAllowed, "argument of {} must not be NULL", clause);
     return value;
   } catch (const Error& error) {

@@ -96,6 +96,9 @@ Type Unify(std::span<ExprPtr> values, std::string_view construct, const TimeZone
 // The value of an expression that may use no column. It is never NULL.
 Column BindConstant(const ast::Expr& expr, Type type, std::string_view clause, const TimeZone& zone, int64_t now);
 
+// The same, where parameters may stand. Nothing if their values are needed, but the statement is only described.
+std::optional<Column> BindConstant(const ast::Expr& expr, Type type, std::string_view clause, BindContext& context);
+
 // The name that PostgreSQL gives the column of a select-list item without an alias.
 std::string DefaultColumnName(const ast::Expr& expr, const Scope& scope);
 

@@ -9,12 +9,15 @@ int64_t BindPositiveLength(const ast::Expr& written, bool is_count, const std::s
   const auto refuse = [&](std::string_view why, const std::string& advice) {
     return Error(sqlstate::kBadParameter, "{} {}", what, why).WithHint(advice).At(written.offset);
   };
-  const Type type = ExprBinder(Scope(), context.Zone(), what).Bind(written)->type;
-  if (is_count && !type.IsInteger()) throw refuse("must be a whole number", hint);
+  const Type type = ExprBinder(Scope(), context.Zone(), what, &context).Bind(written)->type;
+  if (is_count && !type.IsInteger() && !(type == Type() && written.kind == ast::Expr::Kind::kParameter))
+    throw refuse("must be a whole number", hint);
   if (!is_count && type.id != TypeId::kInterval && type.id != TypeId::kUnknown)
     throw refuse("needs a unit of time", hint);
-  const Column value =
-      BindConstant(written, is_count ? TypeId::kBigInt : TypeId::kInterval, what, context.Zone(), context.Now());
+  const std::optional<Column> known =
+      BindConstant(written, is_count ? TypeId::kBigInt : TypeId::kInterval, what, context);
+  if (!known) return is_count ? 1 : kDay;
+  const Column& value = *known;
   const Interval interval = is_count ? Interval{} : Interval::Unpack(value.Get<Int128>(0));
   if (interval.months != 0) throw refuse("cannot be in months or years, whose length varies", "Write it in days.");
   const Int128 length = is_count ? Int128{value.Get<int64_t>(0)} : interval.Span();

@@ -6,6 +6,7 @@
 #include "functions/cast.h"
 #include "functions/resolve.h"
 #include "functions/resolve_aggregate.h"
+#include "plan/bind_parameter.h"
 #include "plan/late_rows.h"
 #include "plan/query_binder.h"
 #include "plan/subqueries.h"
@@ -151,6 +152,7 @@ class ExprBinder::OverBinder {
     const ExprPtr count = binder_.Within(what, {}).BindAs(expr, TypeId::kBigInt);
     if (!count->IsConstant())
       throw Error(sqlstate::kNotSupported, "this argument of {} must be a constant", what).At(expr.offset);
+    if (AwaitsParameters(count->constant, binder_.context_)) return 1;
     return count->constant.IsNull(0) ? std::nullopt : std::optional(count->constant.Get<int64_t>(0));
   }
 
@@ -233,10 +235,11 @@ class ExprBinder::OverBinder {
       throw Error(sqlstate::kNotSupported, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type {}",
                   value->type.Name());
     }
-    const ExprPtr distance = BindDistance(*written.distance, value->type);
+    ExprPtr distance = BindDistance(*written.distance, value->type);
     if (!distance->IsConstant()) throw refuse("be a constant");
-    if (distance->constant.IsNull(0)) throw refuse("not be null");
     const ExprPtr zero = MakeConstant(Column::Of(TypeId::kUnknown, "0"));
+    if (AwaitsParameters(distance->constant, binder_.context_)) distance = MakeCast(zero, distance->type, zone);
+    if (distance->constant.IsNull(0)) throw refuse("not be null");
     if (MakeCall("<", {distance, zero}, zone)->constant.Get<bool>(0)) throw refuse("not be negative");
     if (value->type.IsInteger()) value = MakeCast(value, TypeId::kBigInt, zone);
     if (value->type.IsPointInTime()) bound.reach = LengthOf(*distance, value->type, zone).most;

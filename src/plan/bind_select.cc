@@ -5,6 +5,7 @@
 
 #include "data/number_text.h"
 #include "functions/cast.h"
+#include "plan/bind_parameter.h"
 #include "plan/late_rows.h"
 #include "plan/query_binder.h"
 #include "plan/subqueries.h"
@@ -66,7 +67,8 @@ class SelectBinder {
   size_t AddOutput(const ExprPtr& expr, std::string name, size_t offset) {
     const bool is_literal = expr->type.id == TypeId::kUnknown;
     result_.literals.push_back(is_literal ? expr : nullptr);
-    list_.outputs.push_back(is_literal ? MakeCast(expr, TypeId::kText, {}) : expr);
+    // A parameter stays without a type, which it may yet get from a target or from the other side of a UNION.
+    list_.outputs.push_back(is_literal ? MakeCast(WithoutSettling(expr), TypeId::kText, {}) : expr);
     list_.names.push_back(std::move(name));
     offsets_.push_back(offset);
     return list_.outputs.size() - 1;

@@ -14,9 +14,13 @@ struct Length {
   bool in_months;
 };
 
-Length BindLength(const ast::Expr& expr, std::string_view what, Type time_type, BindContext& context) {
-  const Column value = BindConstant(expr, TypeId::kInterval, what, context.Zone(), context.Now());
-  const Interval interval = Interval::Unpack(value.Get<Int128>(0));
+// What stands in for a parameter that has no value yet.
+constexpr Length kSomeLength{kDay, false};
+
+std::optional<Length> BindLength(const ast::Expr& expr, std::string_view what, Type time_type, BindContext& context) {
+  const std::optional<Column> value = BindConstant(expr, TypeId::kInterval, what, context);
+  if (!value) return std::nullopt;
+  const Interval interval = Interval::Unpack(value->Get<Int128>(0));
   const auto refuse = [&](std::string_view why) {
     return Error(sqlstate::kBadParameter, "{} {}: '{}'", what, why, IntervalText(interval)).At(expr.offset);
   };
@@ -26,20 +30,22 @@ Length BindLength(const ast::Expr& expr, std::string_view what, Type time_type, 
     throw refuse("mixes months with days or time");
   if (time_type.id == TypeId::kDate && span % kDay != 0) throw refuse("must be whole days for a DATE column");
   if (span <= 0 && what != "the window offset") throw refuse("must be positive");
-  return {interval.months != 0 ? interval.months : static_cast<int64_t>(span), interval.months != 0};
+  return Length{interval.months != 0 ? interval.months : static_cast<int64_t>(span), interval.months != 0};
 }
 
 int64_t BindFixedLength(const ast::Expr& expr, std::string_view what, Type time_type, BindContext& context) {
-  const Length length = BindLength(expr, what, time_type, context);
+  const Length length = BindLength(expr, what, time_type, context).value_or(kSomeLength);
   if (length.in_months) throw Error(sqlstate::kBadParameter, "{} cannot be in months", what).At(expr.offset);
   return length.count;
 }
 
 WindowGrid BindGrid(const ast::WindowTable& window, Type time_type, BindContext& context) {
   const bool cumulative = window.kind == ast::WindowKind::kCumulate;
-  const Length size = BindLength(window.lengths.back(), "the window size", time_type, context);
-  const Length slide =
+  const std::optional<Length> given_size = BindLength(window.lengths.back(), "the window size", time_type, context);
+  const std::optional<Length> given_slide =
       BindLength(window.lengths[0], cumulative ? "the window step" : "the window slide", time_type, context);
+  const Length size = given_size.value_or(given_slide.value_or(kSomeLength));
+  const Length slide = given_slide.value_or(size);
   if (size.in_months != slide.in_months) {
     throw Error(sqlstate::kBadParameter, "either both lengths of a window are in months, or neither is")
         .At(window.lengths[0].offset);
@@ -53,10 +59,10 @@ WindowGrid BindGrid(const ast::WindowTable& window, Type time_type, BindContext&
   }
   if (window.offset) grid.offset = BindFixedLength(*window.offset, "the window offset", time_type, context);
   if (window.time_zone) {
-    const Column name = BindConstant(*window.time_zone, TypeId::kText, "time_zone", context.Zone(), context.Now());
+    const std::optional<Column> name = BindConstant(*window.time_zone, TypeId::kText, "time_zone", context);
     try {
       if (time_type.id == TypeId::kDate) throw Error(sqlstate::kBadParameter, "a DATE column has no time zone");
-      grid.zone = TimeZone::Named(name.Get<std::string_view>(0));
+      if (name) grid.zone = TimeZone::Named(name->Get<std::string_view>(0));
     } catch (const Error& error) {
       throw error.At(window.time_zone->offset);
     }

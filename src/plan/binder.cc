@@ -4,6 +4,7 @@
 
 #include "functions/cast.h"
 #include "functions/evaluator.h"
+#include "plan/bind_parameter.h"
 #include "plan/query_binder.h"
 #include "plan/recursion_rules.h"
 #include "plan/subqueries.h"
@@ -59,8 +60,17 @@ std::optional<BoundQuery> LiftOrder(const PlanPtr& plan) {
 }
 
 std::optional<int64_t> BindCount(const std::optional<ast::Expr>& expr, std::string_view clause, BindContext& context) {
-  if (!expr || expr->kind == ast::Expr::Kind::kNull) return std::nullopt;
-  const auto count = BindConstant(*expr, TypeId::kBigInt, clause, context.Zone(), context.Now()).Get<int64_t>(0);
+  if (!expr) return std::nullopt;
+  const ExprPtr bound = ExprBinder(Scope(), context.Zone(), clause, &context).BindAs(*expr, TypeId::kBigInt);
+  Column value;
+  try {
+    value = EvaluateConstant(*bound, context.Now());
+  } catch (const Error& error) {
+    throw error.At(expr->offset);
+  }
+  if (AwaitsParameters(value, &context)) return 1;
+  if (value.IsNull(0)) return std::nullopt;
+  const auto count = value.Get<int64_t>(0);
   if (count < 0) throw Error(sqlstate::kBadParameter, "{} must not be negative", clause).At(expr->offset);
   return count;
 }
@@ -89,7 +99,7 @@ BoundQuery QueryBinder::BindInside(const ast::Query& query, OuterScope* outer) {
 }
 
 ExprPtr QueryBinder::Capture(OuterScope& outer, const ExprPtr& value) {
-  Parameters& all = outer.parameters;
+  OuterValues& all = outer.parameters;
   auto found = std::ranges::find_if(all, [&](const Parameter& one) { return SameExpr(*one.value, *value); });
   if (found == all.end()) found = all.insert(found, {parameters_++, value});
   return MakeExpr({.kind = Expr::Kind::kParameter, .type = value->type, .column = found->number});

@@ -25,7 +25,7 @@ bool IsUnitRow(const Plan& plan) {
   return values != nullptr && values->rows.rows == 1 && values->schema.empty();
 }
 
-const Parameter* FindParameter(const Parameters& parameters, const Expr& node) {
+const Parameter* FindParameter(const OuterValues& parameters, const Expr& node) {
   if (node.kind != Expr::Kind::kParameter) return nullptr;
   const auto found = std::ranges::find(parameters, node.column, &Parameter::number);
   return found == parameters.end() ? nullptr : &*found;
@@ -40,7 +40,7 @@ ColumnList operator+(ColumnList a, const ColumnList& b) {
 class Pusher {
  public:
   // The values of the parameters are over the domain.
-  Pusher(PlanPtr domain, const Plan& plan, Parameters parameters)
+  Pusher(PlanPtr domain, const Plan& plan, OuterValues parameters)
       : domain_(std::move(domain)), width_(domain_->columns.size()), parameters_(std::move(parameters)) {
     const std::vector<const Plan*> nodes = NodesOf(plan);
     if (nodes.size() > kMaxCorrelatedNodes)
@@ -180,7 +180,7 @@ class Pusher {
 
   PlanPtr domain_;
   size_t width_;
-  Parameters parameters_;
+  OuterValues parameters_;
   std::unordered_set<const Plan*> dependent_;
   std::unordered_map<const Plan*, PlanPtr> pushed_;
   std::unordered_map<const Relation*, std::shared_ptr<Relation>> tables_;  // Recursive ones, with the domain in front.
@@ -188,7 +188,7 @@ class Pusher {
 };
 
 // If the right side is maps over something without parameters, their filters can be the join's condition.
-PlanPtr JoinWithoutDomain(JoinKind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& parameters,
+PlanPtr JoinWithoutDomain(JoinKind kind, const PlanPtr& left, const PlanPtr& right, const OuterValues& parameters,
                           const ExprPtr& condition) {
   Peeled peeled = Peel(right);
   const bool gives_columns = std::ranges::all_of(peeled.outputs, &Expr::IsColumn);
@@ -207,7 +207,7 @@ PlanPtr JoinWithoutDomain(JoinKind kind, const PlanPtr& left, const PlanPtr& rig
 
 }  // namespace
 
-Parameters UsedParameters(const Plan& plan, const Parameters& parameters) {
+OuterValues UsedParameters(const Plan& plan, const OuterValues& parameters) {
   if (parameters.empty()) return {};
   std::unordered_set<size_t> numbers;
   for (const Plan* node : NodesOf(plan)) {
@@ -216,12 +216,12 @@ Parameters UsedParameters(const Plan& plan, const Parameters& parameters) {
       return false;
     });
   }
-  Parameters used = parameters;
+  OuterValues used = parameters;
   std::erase_if(used, [&](const Parameter& one) { return !numbers.contains(one.number); });
   return used;
 }
 
-ExprPtr WithValues(const ExprPtr& expr, const Parameters& parameters) {
+ExprPtr WithValues(const ExprPtr& expr, const OuterValues& parameters) {
   return Rewrite(expr, [&](const ExprPtr& node) {
     const Parameter* parameter = FindParameter(parameters, *node);
     return parameter != nullptr ? parameter->value : nullptr;
@@ -256,7 +256,7 @@ Peeled Peel(const PlanPtr& plan) {
   return peeled;
 }
 
-PlanPtr RelyingOnTime(const PlanPtr& outer, const Plan& plan, const Parameters& parameters) {
+PlanPtr RelyingOnTime(const PlanPtr& outer, const Plan& plan, const OuterValues& parameters) {
   const auto is_event_time = [&](const Parameter& one) {
     return one.value->IsColumn() && outer->columns[one.value->column].time.IsEventTime();
   };
@@ -265,7 +265,7 @@ PlanPtr RelyingOnTime(const PlanPtr& outer, const Plan& plan, const Parameters& 
   return is_in_time ? WithoutLateRows(outer) : outer;
 }
 
-PlanPtr DomainOf(const PlanPtr& outer, const Parameters& parameters, const ExprPtr& guard) {
+PlanPtr DomainOf(const PlanPtr& outer, const OuterValues& parameters, const ExprPtr& guard) {
   MapNode map{guard ? MakeTry(guard) : nullptr};
   for (const Parameter& parameter : parameters) {
     map.outputs.push_back(parameter.value);
@@ -274,22 +274,22 @@ PlanPtr DomainOf(const PlanPtr& outer, const Parameters& parameters, const ExprP
   return MakePlan(AggregateNode{parameters.size()}, MakePlan(std::move(map), outer));
 }
 
-PlanPtr ForEachValue(const PlanPtr& domain, const PlanPtr& plan, const Parameters& parameters) {
-  Parameters columns = parameters;
+PlanPtr ForEachValue(const PlanPtr& domain, const PlanPtr& plan, const OuterValues& parameters) {
+  OuterValues columns = parameters;
   for (size_t i = 0; i < columns.size(); ++i) columns[i].value = MakeColumnRef(i, columns[i].value->type);
   return Pusher(domain, *plan, std::move(columns)).Push(plan);
 }
 
-ExprPtr MatchDomain(const Parameters& parameters, size_t first) {
+ExprPtr MatchDomain(const OuterValues& parameters, size_t first) {
   Exprs tests;
   for (const Parameter& one : parameters)
     tests.push_back(MakeNotDistinct(one.value, MakeColumnRef(first++, one.value->type)));
   return Conjunction(std::move(tests));
 }
 
-PlanPtr DependentJoin(JoinKind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& all_parameters,
+PlanPtr DependentJoin(JoinKind kind, const PlanPtr& left, const PlanPtr& right, const OuterValues& all_parameters,
                       const ExprPtr& condition, const ExprPtr& guard) {
-  const Parameters parameters = UsedParameters(*right, all_parameters);
+  const OuterValues parameters = UsedParameters(*right, all_parameters);
   if (kind == JoinKind::kInner && IsUnitRow(*left) && !condition) return right;
   if (parameters.empty()) return MakePlan(JoinNode{kind, condition}, {left, right});
   if (kind == JoinKind::kInner) {

@@ -8,9 +8,9 @@
 // A plan that has parameters is never run. It is rewritten into one that answers for all their values at once.
 namespace tailrace {
 
-Parameters UsedParameters(const Plan& plan, const Parameters& parameters);
+OuterValues UsedParameters(const Plan& plan, const OuterValues& parameters);
 // With the values in place of the parameters.
-ExprPtr WithValues(const ExprPtr& expr, const Parameters& parameters);
+ExprPtr WithValues(const ExprPtr& expr, const OuterValues& parameters);
 // Whether it has no expression that could fail for values that nobody asks about.
 bool IsHarmless(const Plan& plan);
 
@@ -28,16 +28,16 @@ Peeled Peel(const PlanPtr& plan);
 
 // The outer rows, less the late ones if their event time is a parameter of a plan that reads a stream. That makes it a
 // join in time, whose domain a watermark can free.
-PlanPtr RelyingOnTime(const PlanPtr& outer, const Plan& plan, const Parameters& parameters);
+PlanPtr RelyingOnTime(const PlanPtr& outer, const Plan& plan, const OuterValues& parameters);
 // Each distinct value of the parameters in `outer`, for the rows in which `guard` holds, if there is one.
-PlanPtr DomainOf(const PlanPtr& outer, const Parameters& parameters, const ExprPtr& guard = nullptr);
+PlanPtr DomainOf(const PlanPtr& outer, const OuterValues& parameters, const ExprPtr& guard = nullptr);
 // For each row of such a domain: its columns, and then those of the rows that `plan` gives for it.
-PlanPtr ForEachValue(const PlanPtr& domain, const PlanPtr& plan, const Parameters& parameters);
+PlanPtr ForEachValue(const PlanPtr& domain, const PlanPtr& plan, const OuterValues& parameters);
 // That the parameters' values are those of the domain's columns, which start at `first`.
-ExprPtr MatchDomain(const Parameters& parameters, size_t first);
+ExprPtr MatchDomain(const OuterValues& parameters, size_t first);
 
 // A join whose right side has parameters, with values over the left side. `guard` is as above.
-PlanPtr DependentJoin(JoinNode::Kind kind, const PlanPtr& left, const PlanPtr& right, const Parameters& parameters,
+PlanPtr DependentJoin(JoinNode::Kind kind, const PlanPtr& left, const PlanPtr& right, const OuterValues& parameters,
                       const ExprPtr& condition, const ExprPtr& guard = nullptr);
 
 }  // namespace tailrace

@@ -41,13 +41,13 @@ struct Parameter {
   size_t number;
   ExprPtr value;
 };
-using Parameters = std::vector<Parameter>;
+using OuterValues = std::vector<Parameter>;
 
 // What a subquery can see of a query around it, and what it has used of that.
 struct OuterScope {
   const Scope& scope;
   OuterScope* outer;
-  Parameters parameters;
+  OuterValues parameters;
   bool takes_aggregates = false;  // The subquery stands where the outer query can have them.
 };
 

@@ -141,7 +141,7 @@ class Lowering {
 
   // Gives the results of an aggregate without keys.
   Exprs JoinAggregate(const PlanPtr& plan) {
-    const Parameters parameters = UsedParameters(*plan, parameters_);
+    const OuterValues parameters = UsedParameters(*plan, parameters_);
     const size_t width = rows_->columns.size();
     if (parameters.empty()) {
       rows_ = MakePlan(JoinNode(), {rows_, plan});
@@ -169,7 +169,7 @@ class Lowering {
   };
 
   // If the outer row only picks rows by equalities, their other sides are the keys.
-  std::optional<Keyed> ByEqualities(const PlanPtr& plan, const Parameters& parameters) const {
+  std::optional<Keyed> ByEqualities(const PlanPtr& plan, const OuterValues& parameters) const {
     const Peeled peeled = Peel(plan);
     const auto is_outer = [&](const ExprPtr& expr) { return WithValues(expr, parameters) != expr; };
     const auto is_harmless = [](const ExprPtr& expr) { return IsHarmless(*expr); };
@@ -206,7 +206,7 @@ class Lowering {
   PlanPtr& rows_;
   const Subquery& subquery_;
   Exprs operands_;
-  Parameters parameters_;
+  OuterValues parameters_;
   ExprPtr guard_;
 };
 

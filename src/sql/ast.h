@@ -49,6 +49,7 @@ struct WindowDefinition;
 //   CURRENT_TIMESTAMP  now(); CURRENT_DATE and LOCALTIMESTAMP are casts of it
 //   a[i], a[i:j]       subscript(a, i), array_slice(a, i, j); a bound that is left out is the least or greatest INTEGER
 //   x LIKE ANY (...)   kQuantified with the text `like`; NOT LIKE ANY is not(LIKE ALL), and the reverse
+//   (x).name           field_of(x, 'name')
 //   RUNNING f(x)       running(f(x)), and FINAL likewise
 // TYPE 'text' is a cast of a string; INTERVAL '5' SECOND is a cast of the string '5 second'.
 struct Expr {
@@ -58,6 +59,7 @@ struct Expr {
     kNumber,      // text: as written. A minus sign directly before a number is part of it, unless :: follows.
     kString,      // text: the value
     kColumn,      // name, and perhaps qualifier
+    kParameter,   // text: $1 or the like
     kStar,        // perhaps qualifier. In a select list, or as the one argument of count(*).
     kCall,        // text: the function, in lower case
     kCast,        // args: the value
@@ -288,8 +290,9 @@ struct Query {
   std::optional<Expr> limit;  // Also FETCH FIRST n ROWS ONLY. Absent for LIMIT ALL.
   std::optional<Expr> skip;   // OFFSET
   size_t offset = 0;
-  bool recursive = false;  // WITH RECURSIVE
-  bool with_ties = false;  // FETCH FIRST n ROWS WITH TIES
+  bool recursive = false;   // WITH RECURSIVE
+  bool locks_rows = false;  // FOR UPDATE, FOR SHARE and the like
+  bool with_ties = false;   // FETCH FIRST n ROWS WITH TIES
 };
 
 enum class ObjectKind : uint8_t { kStream, kView, kMaterializedView, kSink, kTable, kIndex, kFunction, kRule };
@@ -489,7 +492,8 @@ struct ShowCreate {
   Name name;
 };
 
-// SET [SESSION | LOCAL] name {= | TO} value and SHOW name. TIME ZONE is the name `timezone`, and RESET is SET TO DEFAULT.
+// SET [SESSION | LOCAL] name {= | TO} value and SHOW name. TIME ZONE is the name `timezone`, and RESET is SET TO
+// DEFAULT.
 struct Setting {
   std::string name;  // In lower case. "all" stands for all.
   std::optional<std::string> value;

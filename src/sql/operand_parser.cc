@@ -122,8 +122,12 @@ void ExpressionParser::ParseArray(Expr& out) {
 [[gnu::noinline]] void ExpressionParser::ParseColumn(Expr& out) {
   out.kind = Kind::kColumn;
   if (tokens_.At(Token::Kind::kParameter)) {
-    if (!tokens_.in_function_body) tokens_.Unsupported("a parameter");
-    out.name = {.text = tokens_.Take().text, .offset = out.offset};
+    if (tokens_.in_function_body) {
+      out.name = {.text = tokens_.Take().text, .offset = out.offset};
+    } else {
+      out.kind = Kind::kParameter;
+      out.text = tokens_.Take().text;
+    }
     return;
   }
   if (!tokens_.AtName()) tokens_.Fail("an expression");

@@ -187,6 +187,19 @@ OpenQuery ParseSetOperations(TokenCursor& tokens, ast::Emit* emit, bool only_int
   tokens.AcceptAny({"materialized", "not materialized"});
 }
 
+// Nothing ever waits for a row, so NOWAIT says nothing.
+[[gnu::noinline]] bool AcceptLocking(TokenCursor& tokens) {
+  if (!tokens.AcceptAny({"for update", "for share", "for no key update", "for key share"})) return false;
+  if (tokens.Accept("of")) {
+    do {
+      tokens.ExpectName();
+    } while (tokens.Accept(","));
+  }
+  tokens.Refuse({"skip locked"});
+  tokens.Accept("nowait");
+  return true;
+}
+
 OpenQuery ParseWholeQuery(TokenCursor& tokens, ast::Emit* emit) {
   const size_t offset = tokens.Offset();
   const bool recursive = !tokens.AtAny({"as", "("}, 2) && tokens.Accept("with recursive");
@@ -202,7 +215,7 @@ OpenQuery ParseWholeQuery(TokenCursor& tokens, ast::Emit* emit) {
   OpenQuery query = ParseSetOperations(tokens, emit);
   AcceptOrderAndLimit(tokens, query);
   if (is_select) RankInsideStream(*query);
-  tokens.Refuse({"for update", "for share", "for no key update", "for key share"});
+  if (AcceptLocking(tokens)) query->locks_rows = true;
   AcceptEmit(tokens, emit);
   if (with.empty()) return query;
   if (!query->with.empty()) Enclose(query);

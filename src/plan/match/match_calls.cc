@@ -81,9 +81,8 @@ int64_t MatchScope::BindOffset(const ast::Expr& call, int64_t otherwise) {
   CheckArguments(call, 1, 2, "value [, offset]");
   if (call.args.size() == 1) return otherwise;
   const std::string clause = "the offset of " + ToUpper(call.text);
-  const BindContext& context = query_.Context();
-  const auto offset =
-      BindConstant(call.args[1], TypeId::kInteger, clause, context.Zone(), context.Now()).Get<int64_t>(0);
+  const std::optional<Column> value = BindConstant(call.args[1], TypeId::kInteger, clause, query_.Context());
+  const int64_t offset = value ? value->Get<int64_t>(0) : 1;
   if (offset < 0) throw Error(sqlstate::kBadParameter, "{} must not be negative", clause).At(call.args[1].offset);
   return offset;
 }
