@@ -23,4 +23,32 @@ class InterruptShield {
   bool was_up_;
 };
 
+// What a statement answers to where several share an engine. ThrowIfInterrupted asks that of its thread, unless a
+// shield is up.
+class Supervisor {
+ public:
+  virtual ~Supervisor() = default;
+  // On any thread that works for the statement.
+  virtual void ThrowIfCancelled() = 0;
+  // Lets others use the engine, if it is time for that.
+  virtual void Pause() = 0;
+};
+
+// Sets the supervisor of this thread, which may be null, and whether it may pause, for as long as it lives.
+class Supervision {
+ public:
+  Supervision(Supervisor* supervisor, bool may_pause);
+  Supervision(const Supervision&) = delete;
+  Supervision& operator=(const Supervision&) = delete;
+  ~Supervision();
+
+  static Supervisor* Current();
+  // For work that no other statement or step can reach.
+  static Supervision Pausable(bool may_pause = true) { return {Current(), may_pause}; }
+
+ private:
+  Supervisor* outer_;
+  bool outer_may_pause_;
+};
+
 }  // namespace tailrace

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <ctime>
+#include <utility>
 #include <vector>
 
 #include "base/calendar.h"
@@ -19,6 +20,8 @@ std::atomic<bool> interrupt_requested{false};
 std::atomic<bool> interrupt_insisted{false};
 std::atomic<bool> shield_up{false};
 std::atomic<int> interrupt_event{-1};
+thread_local Supervisor* own_supervisor = nullptr;
+thread_local bool is_pausable = false;
 
 class RealClock final : public Clock {
  public:
@@ -61,7 +64,10 @@ void RequestInterrupt() {
 }
 
 void ThrowIfInterrupted() {
-  if (interrupt_requested && (!shield_up || interrupt_insisted)) throw Error(sqlstate::kInterrupted, "interrupted");
+  if (shield_up && !interrupt_insisted) return;
+  if (own_supervisor != nullptr && is_pausable) own_supervisor->Pause();
+  if (interrupt_requested) throw Error(sqlstate::kInterrupted, "interrupted");
+  if (own_supervisor != nullptr) own_supervisor->ThrowIfCancelled();
 }
 
 bool InterruptPending() { return interrupt_requested; }
@@ -78,5 +84,15 @@ void ClearInterrupt() {
 InterruptShield::InterruptShield(bool up) : was_up_(shield_up.exchange(up)) {}
 
 InterruptShield::~InterruptShield() { shield_up = was_up_; }
+
+Supervision::Supervision(Supervisor* supervisor, bool may_pause)
+    : outer_(std::exchange(own_supervisor, supervisor)), outer_may_pause_(std::exchange(is_pausable, may_pause)) {}
+
+Supervision::~Supervision() {
+  own_supervisor = outer_;
+  is_pausable = outer_may_pause_;
+}
+
+Supervisor* Supervision::Current() { return own_supervisor; }
 
 }  // namespace tailrace

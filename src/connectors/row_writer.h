@@ -20,6 +20,8 @@ class RowWriter {
   // When it wants Release to be called even if nothing happens.
   virtual int64_t ReleaseTime() const { return kNever; }
   virtual void End() {}
+  // In place of that, if its query has been set aside.
+  virtual void Fail(const Error& /*error*/) {}
 };
 
 // Keeps the rows in `into`.

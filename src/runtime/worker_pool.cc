@@ -1,4 +1,5 @@
 #include "runtime/worker_pool.h"
+#include "base/cancel.h"
 
 #include <atomic>
 #include <exception>
@@ -7,6 +8,7 @@ namespace tailrace {
 
 struct WorkerPool::Job {
   void Run() {
+    const Supervision supervision(supervisor, /*may_pause=*/false);
     for (size_t i = next++; i < failures.size(); i = next++) {
       try {
         task(i);
@@ -18,6 +20,7 @@ struct WorkerPool::Job {
 
   const std::function<void(size_t)>& task;
   std::vector<std::exception_ptr> failures;  // One for each task.
+  Supervisor* supervisor = Supervision::Current();
   std::atomic<size_t> next = 0;
   std::atomic<size_t> helpers = 0;
 };

@@ -26,6 +26,19 @@ void Follow(SecondaryIndex& index, const RowStore::Change& change) {
 RowStore::RowStore(const std::vector<Type>& types, const std::optional<Columns>& key)
     : key_(key ? *key : KeyOfWholeRow(types)), rows_(RowFormat(types, key_), {}) {}
 
+RowStore::~RowStore() {
+  BeginChange(/*is_journaled=*/false);
+  DismissHolders();
+}
+
+std::unique_ptr<RowStore> RowStore::MakeSibling() const {
+  auto sibling = std::make_unique<RowStore>(Format().Types(), key_);
+  for (const auto& index : indexes_) {
+    sibling->indexes_.push_back(std::make_unique<SecondaryIndex>(sibling->Format(), index->Columns()));
+  }
+  return sibling;
+}
+
 void RowStore::SetIndexes(const std::vector<Columns>& indexes) {
   std::vector<std::unique_ptr<SecondaryIndex>> old = std::exchange(indexes_, {});
   for (const Columns& columns : indexes) {
@@ -100,9 +113,30 @@ void RowStore::BeginChange(bool is_journaled) {
   }
 }
 
+void RowStore::AddHolder(std::weak_ptr<std::function<void()>> let_go) const {
+  HasHolders();
+  holders_.push_back(std::move(let_go));
+}
+
+bool RowStore::HasHolders() const {
+  std::erase_if(holders_, [](const auto& holder) { return holder.expired(); });
+  return !holders_.empty();
+}
+
+void RowStore::DismissHolders() {
+  for (const auto& holder : std::exchange(holders_, {})) {
+    if (const auto let_go = holder.lock()) (*let_go)();
+  }
+}
+
+// A holder that has to let go copies what it still needs. By then, as many changes have paid for that.
 void RowStore::Reclaim() {
-  rows_.Reclaim();
+  constexpr size_t kChangesWorthWaiting = 65536;
   pin_for_journal_.reset();
+  if (HasHolders() && unreclaimed_ < kChangesWorthWaiting + Size()) return;
+  DismissHolders();
+  unreclaimed_ = 0;
+  rows_.Reclaim();
 }
 
 RowStore::Change RowStore::Add(const KeyedRow& row, int64_t weight) {
@@ -121,6 +155,7 @@ void RowStore::Apply(const Wave& wave, Parallel& workers, Journal* journal) {
   constexpr size_t kPrefetchDistance = 12;
   BeginChange(journal != nullptr);
   const size_t total = CountRows(wave);
+  unreclaimed_ += total;
   std::vector<PackedRows> packed(wave.size());
   workers.For(wave.size(), total, [&](size_t i) { packed[i] = Format().Pack(wave[i]); });
 
@@ -139,13 +174,38 @@ void RowStore::Apply(const Wave& wave, Parallel& workers, Journal* journal) {
     changes[range.task] = std::move(own);
   });
 
+  FollowInIndexes(changes, total, workers);
+  if (journal == nullptr) return;
+  for (const std::vector<Change>& some : changes) journal->insert(journal->end(), some.begin(), some.end());
+}
+
+void RowStore::Apply(std::span<Record* const> records, Parallel& workers) {
+  constexpr size_t kPrefetchDistance = 12;
+  BeginChange(/*is_journaled=*/false);
+  unreclaimed_ += records.size();
+  std::vector<KeyedRow> rows;
+  rows.reserve(records.size());
+  for (const Record* record : records) rows.push_back(Format().Keyed(*record));
+  std::vector<std::vector<Change>> changes(workers.TasksFor(rows.size()));
+  ForEachKeyRange(workers, rows.size(), [&](const KeyRange& range) {
+    rows_.Fetch(rows, range);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const KeyedRow& ahead = rows[std::min(row + kPrefetchDistance, rows.size() - 1)];
+      if (range.Holds(ahead)) rows_.Prefetch(ahead);
+      if (!range.Holds(rows[row])) continue;
+      const Change change = Add(rows[row], records[row]->weight);
+      if (!indexes_.empty()) changes[range.task].push_back(change);
+    }
+  });
+  FollowInIndexes(changes, rows.size(), workers);
+}
+
+void RowStore::FollowInIndexes(std::span<const std::vector<Change>> changes, size_t total, Parallel& workers) {
   workers.For(indexes_.size(), total, [&](size_t i) {
     for (const std::vector<Change>& some : changes) {
       for (const Change& change : some) Follow(*indexes_[i], change);
     }
   });
-  if (journal == nullptr) return;
-  for (const std::vector<Change>& some : changes) journal->insert(journal->end(), some.begin(), some.end());
 }
 
 // The deletes that lead to it pay for it.
@@ -153,7 +213,7 @@ bool RowStore::Compact() {
   constexpr size_t kRowsWorthMoving = 32768;
   const size_t size = Size();
   peak_ = std::max(peak_, size);
-  if (peak_ < kRowsWorthMoving || size > peak_ / 2 || HasEvicted()) return false;
+  if (peak_ < kRowsWorthMoving || size > peak_ / 2 || HasEvicted() || HasHolders()) return false;
   peak_ = size;
   for (auto& index : indexes_) index = std::make_unique<SecondaryIndex>(Format(), index->Columns());
   rows_.Repack();

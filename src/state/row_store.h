@@ -26,6 +26,10 @@ class RowStore final : public Container {
 
   // Without a key, a row is found by its own values.
   RowStore(const std::vector<Type>& types, const std::optional<Columns>& key);
+  ~RowStore() override;
+
+  // An empty one with the same format and indexes, which is not saved or spilled.
+  std::unique_ptr<RowStore> MakeSibling() const;
 
   const RowFormat& Format() const { return rows_.Format(); }
   // Distinct rows.
@@ -43,7 +47,9 @@ class RowStore final : public Container {
 
   void Apply(const Wave& wave, Parallel& workers, Journal* journal = nullptr);
   Change Apply(const Record& row, int64_t weight);
-  // Also says that the journal is done with.
+  // Records of a sibling, with their weights.
+  void Apply(std::span<Record* const> records, Parallel& workers);
+  // Also says that the journal is done with. It is put off for a while if there are holders.
   void Reclaim();
   // Once most rows have gone, moves the others together, so that the pages which they were spread over can be freed.
   // No pointer to a record survives this. False if there was no need.
@@ -53,6 +59,9 @@ class RowStore final : public Container {
   std::shared_ptr<void> Pin() const { return rows_.Pin(); }
   // It is called before the next change, if it is still there.
   void CallBeforeChange(std::weak_ptr<std::function<void()>> watcher) const;
+  // For one who keeps pointers to records while the store changes. They stay good until it is called, and must not be
+  // used after that.
+  void AddHolder(std::weak_ptr<std::function<void()>> let_go) const;
 
   void SpillTo(Spiller& spiller) override { rows_.SpillTo(spiller); }
   size_t CountEntries() const override { return Size(); }
@@ -67,6 +76,9 @@ class RowStore final : public Container {
   Change Add(const KeyedRow& row, int64_t weight);
   void Fill(SecondaryIndex& index) const;
   void BeginChange(bool is_journaled);
+  void FollowInIndexes(std::span<const std::vector<Change>> changes, size_t total, Parallel& workers);
+  bool HasHolders() const;
+  void DismissHolders();
 
   Columns key_;
   RowIndex rows_;
@@ -74,7 +86,9 @@ class RowStore final : public Container {
   std::shared_ptr<void> pin_for_indexes_;
   std::shared_ptr<void> pin_for_journal_;
   mutable std::vector<std::weak_ptr<std::function<void()>>> watchers_;
-  size_t peak_ = 0;  // The greatest size that Compact has seen since it last acted.
+  mutable std::vector<std::weak_ptr<std::function<void()>>> holders_;
+  size_t unreclaimed_ = 0;  // Changes, of which some have erased a record.
+  size_t peak_ = 0;         // The greatest size that Compact has seen since it last acted.
 };
 
 }  // namespace tailrace

@@ -27,6 +27,7 @@ class Lane {
   bool IsCrowded() const;
   // Returns when no task is left, whether one has failed or not.
   void Finish();
+  uint64_t LastTicket() const { return added_; }
   bool IsDone(uint64_t ticket) const { return done_ >= ticket; }
   bool HasFailed() const { return has_failed_; }
 
@@ -51,7 +52,7 @@ class Lane {
   std::condition_variable has_done_;
   std::deque<Task> waiting_;
   size_t bytes_ = 0;
-  uint64_t added_ = 0;
+  std::atomic<uint64_t> added_ = 0;
   std::atomic<uint64_t> done_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;

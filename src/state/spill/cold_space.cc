@@ -5,7 +5,8 @@
 
 namespace tailrace {
 
-ColdSpace::ColdSpace(Spiller& spiller, Spillable& owner) : spiller_(spiller), owner_(owner) {
+ColdSpace::ColdSpace(Spiller& spiller, Spillable& owner)
+    : spiller_(spiller), owner_(owner), statement_(spiller.statement_) {
   const std::lock_guard lock(spiller_.mutex_);
   ByteWriter number;
   number.PutCount(spiller_.spaces_made_++);

@@ -58,6 +58,7 @@ class ColdSpace {
 
   Spiller& spiller_;
   Spillable& owner_;
+  uint64_t statement_;
   std::list<ColdSpace*>::iterator place_;
   std::string prefix_;
   std::atomic<ColdStore*> store_ = nullptr;

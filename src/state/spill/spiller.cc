@@ -60,10 +60,13 @@ void Spiller::Relieve() {
   if (resident > *budget_) Evict(1 - 0.5 * static_cast<double>(*budget_) / static_cast<double>(resident));
 }
 
+void Spiller::WorkFor(uint64_t statement) { std::erase(suspended_, statement_ = statement); }
+
 void Spiller::Evict(double share) {
   // Small containers would gain little, and pay for it with every lookup.
   const size_t least = options_.evicts_all ? 0 : *budget_ / 4 / spaces_.size();
   for (ColdSpace* space : spaces_) {
+    if (std::ranges::find(suspended_, space->statement_) != suspended_.end()) continue;
     if (space->owner_.ResidentBytes() > least) space->owner_.Evict(share, workers_);
   }
 }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/parallel.h"
 
@@ -31,6 +32,11 @@ class Spiller {
   // Between steps, and between the waves with which a dataflow is loaded. Throws if the disk fails.
   void Relieve();
 
+  // The containers that are made from now on belong to this statement. While it is suspended, perhaps in the middle of
+  // an operator, they are left alone.
+  void WorkFor(uint64_t statement);
+  void Suspend() { suspended_.push_back(statement_); }
+
  private:
   friend class ColdSpace;
 
@@ -48,6 +54,8 @@ class Spiller {
   uint64_t spaces_made_ = 0;
   std::unique_ptr<ColdStore> store_;
 
+  uint64_t statement_ = 0;
+  std::vector<uint64_t> suspended_;
   int64_t last_look_ = 0;
   // Freed memory mostly stays with the allocator, so the size of the process only tells when the containers' own
   // estimates have to be held to a budget, or to a smaller one.
