@@ -1,11 +1,13 @@
 #include "sql/parser.h"
 
+#include "sql/command_parser.h"
+#include "sql/copy_parser.h"
 #include "sql/definition_parser.h"
 #include "sql/expression_parser.h"
 #include "sql/function_parser.h"
-#include "sql/option_parser.h"
 #include "sql/query_parser.h"
 #include "sql/rule_parser.h"
+#include "sql/setting_parser.h"
 #include "sql/token_cursor.h"
 #include "sql/write_parser.h"
 
@@ -28,21 +30,14 @@ ast::Checkpoint ParseBackup(TokenCursor& tokens) {
   return {tokens.Take().text};
 }
 
-ast::Run ParseRun(TokenCursor& tokens, bool explain) {
-  ast::Run run{.subscribe = tokens.Accept("subscribe"), .explain = explain};
-  if (run.subscribe) tokens.Accept("to");
-  run.query = ParseQueryOrTable(tokens, &run.emit);
-  if (run.subscribe && tokens.Accept("after")) ParseExpression(tokens, run.after.emplace());
-  return run;
-}
-
 Node ParseExplain(TokenCursor& tokens) {
   // Alone, it is the name of an object.
   const bool analyze = !tokens.AtStatementEnd(1) && tokens.AcceptAny({"analyze", "analyse"});
   if (tokens.AtAny({"create", "insert into", "delete from"}) || (tokens.At("update") && !tokens.AtStatementEnd(1)))
     tokens.Unsupported("EXPLAIN " + ToUpper(tokens.Peek().text));
   if (AtQuery(tokens) || tokens.At("subscribe")) {
-    ast::Run run = ParseRun(tokens, /*explain=*/true);
+    ast::Run run = ParseRun(tokens);
+    run.explain = true;
     run.analyze = analyze;
     return run;
   }
@@ -57,11 +52,6 @@ Node ParseDescribe(TokenCursor& tokens) {
   return ast::Describe{query, file != nullptr ? std::optional(*file) : std::nullopt};
 }
 
-std::string ParseSettingName(TokenCursor& tokens) {
-  if (tokens.Accept("time zone")) return "timezone";
-  return ToLower(tokens.At(Token::Kind::kString) ? tokens.Take().text : tokens.ExpectLabel().text);
-}
-
 Node ParseShow(TokenCursor& tokens) {
   if (tokens.Accept("streams")) return ast::ShowObjects{ast::ObjectKind::kStream};
   if (tokens.Accept("views")) return ast::ShowObjects{ast::ObjectKind::kView};
@@ -71,46 +61,13 @@ Node ParseShow(TokenCursor& tokens) {
   if (tokens.Accept("rules")) return ast::ShowObjects{ast::ObjectKind::kRule};
   if (tokens.Accept("functions")) return ast::ShowObjects{ast::ObjectKind::kFunction};
   if (tokens.Accept("tables") || tokens.Accept("objects")) return ast::ShowObjects{};
-  if (!tokens.Accept("create")) return ast::Setting{ParseSettingName(tokens)};
+  if (!tokens.Accept("create")) return ParseShowSetting(tokens);
   AcceptObjectKind(tokens);
   return ast::ShowCreate{tokens.ExpectObjectName()};
 }
 
-ast::Setting ParseSet(TokenCursor& tokens) {
-  tokens.Accept("session");
-  const bool needs_sign = !tokens.At("time zone");
-  ast::Setting setting{ParseSettingName(tokens)};
-  if (!tokens.Accept("=") && !tokens.Accept("to") && needs_sign) tokens.Fail("\"=\" or TO");
-  setting.value = ParseOptionValue(tokens);
-  return setting;
-}
-
-// Statements run one at a time, which satisfies every isolation level.
-ast::Transaction ParseBegin(TokenCursor& tokens) {
-  do {
-    tokens.Refuse({"read only"});
-    if (tokens.Accept("isolation level") &&
-        !tokens.AcceptAny({"serializable", "repeatable read", "read committed", "read uncommitted"})) {
-      tokens.Fail("SERIALIZABLE, REPEATABLE READ, READ COMMITTED or READ UNCOMMITTED");
-    }
-  } while (tokens.AcceptAny({",", "read write", "deferrable", "not deferrable"}) ||
-           tokens.AtAny({"isolation level", "read only"}));
-  return {ast::Transaction::Kind::kBegin};
-}
-
-ast::Transaction ParseTransaction(TokenCursor& tokens) {
-  if (tokens.Accept("start transaction")) return ParseBegin(tokens);
-  const std::string& verb = tokens.Take().text;
-  tokens.AcceptAny({"work", "transaction"});
-  if (verb == "begin") return ParseBegin(tokens);
-  if (tokens.At("to")) tokens.Unsupported("SAVEPOINT");
-  tokens.Refuse({"and chain"});
-  tokens.Accept("and no chain");
-  return {verb == "commit" || verb == "end" ? ast::Transaction::Kind::kCommit : ast::Transaction::Kind::kRollback};
-}
-
-Node ParseStatement(TokenCursor& tokens) {
-  if (AtQuery(tokens) || tokens.At("subscribe")) return ParseRun(tokens, /*explain=*/false);
+Node ParseNode(TokenCursor& tokens) {
+  if (AtQuery(tokens) || tokens.At("subscribe")) return ParseRun(tokens);
   if (tokens.AtAny({"create index", "create unique"})) return ParseCreateIndex(tokens);
   if (tokens.AtAny({"create function", "create or replace function"})) return ParseCreateFunction(tokens);
   if (tokens.At("create")) return ParseCreate(tokens);
@@ -120,8 +77,8 @@ Node ParseStatement(TokenCursor& tokens) {
   if (tokens.AtAny({"update", "delete"})) return ParseModify(tokens);
   if (tokens.At("truncate")) return ParseTruncate(tokens);
   if (tokens.At("copy")) return ParseCopy(tokens);
-  if (tokens.AtAny({"begin", "start transaction", "commit", "end", "rollback", "abort"}))
-    return ParseTransaction(tokens);
+  if (AtTransaction(tokens)) return ParseTransaction(tokens);
+  if (AtConnectionCommand(tokens)) return ParseConnectionCommand(tokens);
   if (tokens.Accept("advance")) return ParseAdvance(tokens);
   if (tokens.Accept("checkpoint")) return ast::Checkpoint{};
   if (tokens.Accept("backup")) return ParseBackup(tokens);
@@ -129,7 +86,8 @@ Node ParseStatement(TokenCursor& tokens) {
   if (tokens.AcceptAny({"describe", "desc"})) return ParseDescribe(tokens);
   if (tokens.Accept("show")) return ParseShow(tokens);
   if (tokens.Accept("set")) return ParseSet(tokens);
-  tokens.Refuse({"alter", "merge", "savepoint", "release", "prepare", "execute", "declare", "reset"});
+  if (tokens.Accept("reset")) return ParseReset(tokens);
+  tokens.Refuse({"alter", "merge", "grant", "revoke", "listen", "notify", "lock", "vacuum"});
   tokens.FailWithKeywords(
       "a statement, such as SELECT or CREATE",
       "SELECT SUBSCRIBE CREATE DEFINE DROP INSERT UPDATE DELETE TRUNCATE COPY BEGIN COMMIT ROLLBACK ADVANCE "
@@ -138,18 +96,31 @@ Node ParseStatement(TokenCursor& tokens) {
 
 }  // namespace
 
+ast::Run ParseRun(TokenCursor& tokens) {
+  ast::Run run{.subscribe = tokens.Accept("subscribe")};
+  if (run.subscribe) tokens.Accept("to");
+  run.query = ParseQueryOrTable(tokens, &run.emit);
+  if (run.subscribe && tokens.Accept("after")) ParseExpression(tokens, run.after.emplace());
+  return run;
+}
+
+ast::Statement ParseStatement(TokenCursor& tokens) {
+  const size_t offset = tokens.Offset();
+  const char* const text = tokens.Peek().spelling.data();
+  Node node = ParseNode(tokens);
+  return {std::move(node), offset, std::string(text, tokens.PreviousEnd() - offset)};
+}
+
 std::vector<ast::Statement> ParseScript(std::string_view script) {
   TokenCursor tokens(script);
   std::vector<ast::Statement> statements;
   while (!tokens.At(Token::Kind::kEnd)) {
     if (tokens.Accept(";")) continue;
-    const size_t offset = tokens.Offset();
-    Node node = ParseStatement(tokens);
+    statements.push_back(ParseStatement(tokens));
     if (!tokens.AtStatementEnd()) {
       tokens.FailWithKeywords("the end of the statement",
                               "FROM JOIN WHERE GROUP HAVING QUALIFY UNION ORDER LIMIT EMIT WITH RETURNING CASCADE");
     }
-    statements.push_back({std::move(node), offset, std::string(script.substr(offset, tokens.PreviousEnd() - offset))});
   }
   return statements;
 }

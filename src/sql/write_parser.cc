@@ -2,7 +2,6 @@
 
 #include "sql/expression_parser.h"
 #include "sql/join_parser.h"
-#include "sql/option_parser.h"
 #include "sql/query_parser.h"
 #include "sql/select_parser.h"
 
@@ -66,36 +65,6 @@ ast::OnConflict ParseOnConflict(TokenCursor& tokens) {
   return conflict;
 }
 
-ast::QueryPtr SelectColumns(const ast::Name& table, const std::vector<ast::Name>& columns) {
-  const auto query = std::make_shared<ast::Query>();
-  query->offset = table.offset;
-  SelectAllFrom(*query).source = ast::NamedTable{.name = table};
-  std::vector<ast::SelectItem>& items = std::get<ast::Select>(query->body).items;
-  if (!columns.empty()) items.clear();
-  for (const ast::Name& column : columns) {
-    items.push_back({.expr = {.kind = ast::Expr::Kind::kColumn, .offset = column.offset, .name = column}});
-  }
-  return query;
-}
-
-// The spelling from before PostgreSQL 9: CSV HEADER DELIMITER [AS] ';'
-void ParseBareCopyOptions(TokenCursor& tokens, std::vector<ast::Option>& options) {
-  while (tokens.AtAny({"csv", "binary", "header", "delimiter", "null", "quote", "escape", "encoding"})) {
-    const Token& word = tokens.Take();
-    ast::Option option{word.text, "true", word.offset};
-    if (word.text == "csv" || word.text == "binary") {
-      option = {"format", word.text, word.offset};
-    } else if (word.text != "header") {
-      tokens.Accept("as");
-      option.value = tokens.ExpectString("a value");
-    }
-    if (std::ranges::find(options, option.name, &ast::Option::name) != options.end()) {
-      throw Error(sqlstate::kSyntax, "option {} is given more than once", Excerpt(option.name)).At(option.offset);
-    }
-    options.push_back(std::move(option));
-  }
-}
-
 }  // namespace
 
 ast::Insert ParseInsert(TokenCursor& tokens) {
@@ -135,31 +104,6 @@ ast::Truncate ParseTruncate(TokenCursor& tokens) {
   tokens.AcceptAny({"restart identity", "continue identity"});
   tokens.AcceptAny({"cascade", "restrict"});
   return truncate;
-}
-
-ast::Copy ParseCopy(TokenCursor& tokens) {
-  ast::Copy copy;
-  tokens.Expect("copy");
-  if (tokens.At("(")) {
-    copy.query = ParseSubquery(tokens);
-    tokens.Expect("to");
-  } else {
-    copy.target = tokens.ExpectObjectName();
-    copy.columns = tokens.AcceptNameList();
-    if (!tokens.AtAny({"from", "to"})) tokens.Fail("FROM or TO");
-    if (tokens.Take().text == "to") copy.query = SelectColumns(copy.target, copy.columns);
-  }
-  if (tokens.At("program")) tokens.Unsupported("COPY with PROGRAM", "Use a pipe, with STDIN or STDOUT.");
-  copy.path = tokens.Accept(copy.query ? "stdout" : "stdin") ? "-" : tokens.ExpectString("a path");
-  tokens.Accept("with");
-  if (tokens.Accept("(")) {
-    ParseOptions(tokens, copy.options, /*needs_sign=*/false);
-    tokens.ExpectListEnd();
-  } else {
-    ParseBareCopyOptions(tokens, copy.options);
-  }
-  if (tokens.At("where")) tokens.Unsupported("COPY with WHERE", "Use INSERT with a query on the file.");
-  return copy;
 }
 
 }  // namespace tailrace

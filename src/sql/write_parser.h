@@ -9,6 +9,5 @@ namespace tailrace {
 ast::Insert ParseInsert(TokenCursor& tokens);
 ast::Modify ParseModify(TokenCursor& tokens);
 ast::Truncate ParseTruncate(TokenCursor& tokens);
-ast::Copy ParseCopy(TokenCursor& tokens);
 
 }  // namespace tailrace
