@@ -1,0 +1,132 @@
+#include <array>
+#include <charconv>
+
+#include "base/text.h"
+#include "data/value_text.h"
+#include "server/postgres/copy_reader.h"
+#include "server/postgres/wire.h"
+
+// COPY's text format: a line for each row, a tab between fields, and escapes that start with a backslash.
+namespace tailrace::postgres {
+namespace {
+
+bool IsEscapedAt(std::string_view text, size_t at) {
+  const size_t run_start = text.substr(0, at).find_last_not_of('\\') + 1;  // npos + 1 is 0.
+  return (at - run_start) % 2 == 1;
+}
+
+// Up to the last line end.
+std::string_view WholeLines(std::string_view text) {
+  size_t end = text.rfind('\n');
+  while (end != std::string_view::npos && IsEscapedAt(text, end)) end = text.rfind('\n', end - 1);
+  return text.substr(0, end + 1);
+}
+
+void UnescapeCopyText(std::string_view field, std::string& out) {
+  out.clear();
+  for (size_t i = 0; i < field.size();) {
+    if (field[i] != '\\') {
+      out += field[i++];
+      continue;
+    }
+    const char c = field[++i];
+    if (c == '.') throw Error(sqlstate::kBadRecord, "end-of-copy marker is not alone on its line");
+    const bool is_hex = c == 'x';
+    const std::string_view digits = is_hex ? field.substr(i + 1, 2) : field.substr(i, 3);
+    unsigned value = 0;
+    const auto number = std::from_chars(digits.data(), digits.data() + digits.size(), value, is_hex ? 16 : 8);
+    if (number.ec == std::errc()) {
+      out += static_cast<char>(value);
+      i = number.ptr - field.data();
+    } else {
+      const size_t control = std::string_view("bfnrtv").find(c);
+      out += control == std::string_view::npos ? c : "\b\f\n\r\t\v"[control];
+      ++i;
+    }
+  }
+}
+
+class TextCopyReader final : public RowCopyReader {
+ public:
+  explicit TextCopyReader(const CopyTarget& target) : RowCopyReader(target), rules_{.zone = target.zone} {
+    for (const char c : {'\n', '\r', '\\', target.options.delimiter}) stops_[static_cast<uint8_t>(c)] = true;
+  }
+
+ private:
+  size_t Decode(std::string& bytes, bool is_last) override {
+    if (is_last && IsEscapedAt(bytes, bytes.size())) bytes.pop_back();
+    if (is_last && WholeLines(bytes).size() < bytes.size()) bytes += '\n';
+    const std::string_view lines = WholeLines(bytes);
+    is_well_encoded_ = IsValidUtf8(lines) && lines.find('\0') == std::string_view::npos;
+    const char* const end = lines.data() + lines.size();
+    for (next_ = lines.data(); next_ < end && !has_ended_; ++line_) {
+      const std::string_view rest(next_, end);
+      has_ended_ = rest[0] == '\\' && (rest.starts_with("\\.\n") || rest.starts_with("\\.\r\n"));
+      if (!has_ended_) line_ == 1 && target_.options.header ? SkipLine() : ReadRow();
+    }
+    return has_ended_ ? bytes.size() : lines.size();
+  }
+
+  // As it is written. There is a line end before the end of the text, so this needs no other bound.
+  std::string_view TakeField() {
+    const char* const start = next_;
+    const char* end = start;
+    for (has_escapes_ = false;; end += 2, has_escapes_ = true) {
+      while (!stops_[static_cast<uint8_t>(*end)]) ++end;
+      if (*end != '\\') break;
+    }
+    if (*end == '\r' && end[1] != '\n') {
+      throw Error(sqlstate::kBadRecord, "literal carriage return found in data").WithHint("Write it as \\r.");
+    }
+    ends_line_ = *end != target_.options.delimiter;
+    next_ = end + (*end == '\r' ? 2 : 1);
+    return {start, end};
+  }
+
+  void SkipLine() {
+    do {
+      TakeField();
+    } while (!ends_line_);
+  }
+
+  void ReadRow() {
+    const size_t row = AddRow();
+    ends_line_ = false;
+    field_ = target_.columns.data();
+    for (Column& column : Columns()) {
+      if (ends_line_) throw Error(sqlstate::kBadRecord, "missing data");
+      Store(TakeField(), column, row);
+      ++field_;
+    }
+    field_ = nullptr;
+    if (!ends_line_) throw Error(sqlstate::kBadRecord, "extra data after last expected column");
+  }
+
+  void Store(std::string_view text, Column& column, size_t row) {
+    if (text == target_.options.null) return column.SetNull(row);
+    if (has_escapes_) {
+      UnescapeCopyText(text, unescaped_);
+      text = unescaped_;
+    }
+    if (has_escapes_ || !is_well_encoded_) CheckEncoding(text);
+    ParseValue(text, rules_, column, row);
+  }
+
+  ParseRules rules_;
+  std::array<bool, 256> stops_{};
+  bool has_ended_ = false;
+  bool is_well_encoded_ = false;
+  const char* next_ = nullptr;
+  // Of the last field.
+  bool has_escapes_ = false;
+  bool ends_line_ = false;
+  std::string unescaped_;
+};
+
+}  // namespace
+
+std::unique_ptr<CopyReader> MakeTextCopyReader(const CopyTarget& target) {
+  return std::make_unique<TextCopyReader>(target);
+}
+
+}  // namespace tailrace::postgres
