@@ -16,10 +16,12 @@ TAILRACE := $(BUILD)/bin/tailrace
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tailrace
 LINT_VENV := $(CACHE)/lint-venv
 BENCH_VENV := $(CACHE)/bench-venv
+INTEGRATION_VENV := $(CACHE)/integration-venv
+DRIVERS := $(CACHE)/drivers
 # The system's Python, since that is the one that sees python3-pytest.
 PYTEST := TAILRACE=$(abspath $(TAILRACE)) /usr/bin/python3 -m pytest
 
-.PHONY: all configure demo test test-oracle fuzz lint format bench clean
+.PHONY: all configure demo test test-oracle drivers test-integration fuzz lint format bench clean
 .NOTPARALLEL:
 
 all: configure
@@ -36,11 +38,21 @@ test: all
 	@scripts/install_packages test
 	cmake --build $(BUILD) --parallel $(JOBS) --target tailrace_tests
 	$(BUILD)/bin/tailrace_tests --gtest_brief=1
-	$(PYTEST) tests --ignore=tests/oracle --numprocesses $(TEST_JOBS)
+	$(PYTEST) tests --ignore=tests/oracle --ignore=tests/integration --numprocesses $(TEST_JOBS)
 
 test-oracle: all
 	@scripts/install_packages test oracle
 	$(PYTEST) tests/oracle
+
+drivers:
+	@scripts/install_packages drivers
+	@scripts/install_drivers $(DRIVERS)
+
+test-integration: all drivers
+	@scripts/install_packages oracle integration
+	@scripts/make_venv $(INTEGRATION_VENV) tests/integration/requirements.txt
+	TAILRACE=$(abspath $(TAILRACE)) TAILRACE_DRIVERS=$(DRIVERS) \
+		$(INTEGRATION_VENV)/bin/python -m pytest tests/integration --numprocesses $(TEST_JOBS)
 
 fuzz:
 	@scripts/install_packages build fuzz
@@ -48,15 +60,18 @@ fuzz:
 	cmake --build build/fuzz --parallel $(JOBS)
 	scripts/fuzz build/fuzz/bin/tailrace_fuzz $(CACHE)/fuzz $(SECONDS) $(TARGETS)
 
-CXX_FILES = $(shell find src tests $(wildcard include) -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find bench src tests $(wildcard include) -name '*.cc' -o -name '*.h')
 
-lint: configure
+lint: configure drivers
 	@scripts/install_packages lint
 	@scripts/make_venv $(LINT_VENV) scripts/requirements-lint.txt
 	@echo clang-format && clang-format --dry-run --Werror $(CXX_FILES)
 	$(LINT_VENV)/bin/ruff check
 	$(LINT_VENV)/bin/ruff format --check
 	$(LINT_VENV)/bin/mypy
+	cd tests/integration/go && test -z "$$(gofmt -l . | tee /dev/stderr)" && go vet
+	javac -Xlint:all -Werror -encoding UTF-8 -cp $(DRIVERS)/pgjdbc.jar -d $(DRIVERS)/classes tests/integration/java/*.java
+	cd tests/integration/node && NODE_PATH=$(DRIVERS)/node_modules $(DRIVERS)/node_modules/.bin/eslint
 	scripts/check_includes.py
 	scripts/clang_tidy.py --build $(BUILD) --cache $(CACHE)/clang-tidy --jobs $(JOBS)
 
@@ -67,7 +82,7 @@ format:
 	$(LINT_VENV)/bin/ruff format
 
 bench: all
-	@scripts/install_packages bench
+	@scripts/install_packages oracle bench
 	@scripts/make_venv $(BENCH_VENV) bench/requirements.txt
 	$(BENCH_VENV)/bin/python -m bench --binary $(TAILRACE) $(BENCH_FLAGS)
 

@@ -1,0 +1,63 @@
+"""A fresh database for each test: in Tailrace, or with TAILRACE_AGAINST=postgres in PostgreSQL, to test the tests."""
+
+import os
+import secrets
+import subprocess
+
+import pytest
+from databases import AGAINST_POSTGRES, HERE, run
+
+from bench.postgres import loopback, running_postgres
+from tests.server.serving import Server
+
+for name in [name for name in os.environ if name.startswith("PG")]:
+    del os.environ[name]  # libpq would read them.
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """The paths of a self-signed certificate for the loopback interface, and of its key."""
+    folder = tmp_path_factory.mktemp("tls")
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=localhost"
+    rest = "-addext subjectAltName=DNS:localhost,IP:127.0.0.1 -out certificate.pem -keyout key.pem"
+    subprocess.run(f"{request} {rest}".split(), cwd=folder, check=True, capture_output=True)
+    return folder / "certificate.pem", folder / "key.pem"
+
+
+@pytest.fixture(scope="session")
+def postgres(certificate):
+    settings = {"ssl": "on", "ssl_cert_file": certificate[0], "ssl_key_file": certificate[1], "jit": "off"}
+    with running_postgres(settings) as address:
+        yield address
+
+
+def fresh_database(request, *flags, password=None):
+    if AGAINST_POSTGRES:
+        cluster = request.getfixturevalue("postgres")
+        run(cluster, "DROP DATABASE IF EXISTS shop WITH (FORCE)")
+        run(cluster, "CREATE DATABASE shop")
+        address = cluster | {"PGDATABASE": "shop"}
+    else:
+        server = Server(*flags, env={"TAILRACE_PASSWORD": password} if password else {})
+        request.addfinalizer(server.__exit__)
+        address = loopback(server.port, "tailrace", "shop") | ({"PGPASSWORD": password} if password else {})
+    return address
+
+
+def with_schema(address):
+    run(address, (HERE / "schema.sql").read_text())
+    return address
+
+
+@pytest.fixture
+def database(request):
+    """Its address, as libpq's variables."""
+    return with_schema(fresh_database(request))
+
+
+@pytest.fixture
+def guarded_database(request, certificate):
+    """Likewise, behind a password and TLS."""
+    flags = ["--tls-cert", certificate[0], "--tls-key", certificate[1]]
+    address = fresh_database(request, *flags, password=secrets.token_hex(8))
+    return with_schema(address | {"PGSSLMODE": "verify-full", "PGSSLROOTCERT": str(certificate[0])})
