@@ -30,7 +30,10 @@ void Catalog::Add(CatalogEntry entry) {
 
 std::vector<CatalogEntry*> Catalog::Overloads(std::string_view function) const {
   const auto found = overloads_.find(ToLower(function));
-  return found == overloads_.end() ? std::vector<CatalogEntry*>() : found->second;
+  if (found == overloads_.end()) return {};
+  std::vector<CatalogEntry*> visible = found->second;
+  std::erase_if(visible, [this](const CatalogEntry* entry) { return IsHidden(*entry); });
+  return visible;
 }
 
 CatalogEntry* Catalog::FindFunction(const ast::Name& name) {
@@ -43,6 +46,11 @@ CatalogEntry* Catalog::FindFunction(const ast::Name& name) {
 }
 
 CatalogEntry* Catalog::Find(const ast::Name& name) {
+  CatalogEntry* const entry = FindEvenIfHidden(name);
+  return entry != nullptr && IsHidden(*entry) ? nullptr : entry;
+}
+
+CatalogEntry* Catalog::FindEvenIfHidden(const ast::Name& name) {
   const auto alike = by_name_.find(ToLower(name.text));
   if (alike == by_name_.end()) return nullptr;
   const std::vector<CatalogEntry*>& entries = alike->second;
@@ -56,7 +64,9 @@ CatalogEntry* Catalog::Find(const ast::Name& name) {
 CatalogEntry& Catalog::Get(const ast::Name& name) {
   if (CatalogEntry* entry = Find(name)) return *entry;
   std::vector<std::string> names;
-  for (const CatalogEntry& entry : entries_) names.push_back(entry.name);
+  for (const CatalogEntry& entry : entries_) {
+    if (!IsHidden(entry)) names.push_back(entry.name);
+  }
   throw Error(sqlstate::kUndefinedTable, "relation \"{}\" does not exist", name.text)
       .WithHint(DidYouMean(name.text, names))
       .At(name.offset);
@@ -72,7 +82,7 @@ CatalogEntry& Catalog::Get(const ast::Name& name, ast::ObjectKind kind) {
 
 void Catalog::CheckUnused(const CatalogEntry& entry, const std::set<std::string>& except) const {
   for (const CatalogEntry& other : entries_) {
-    if (!other.reads.contains(entry.name) || except.contains(other.name) || other.indexed) continue;
+    if (!other.reads.contains(entry.name) || except.contains(other.name) || other.indexed || IsHidden(other)) continue;
     throw Error(sqlstate::kHasDependants, "cannot drop or replace {} \"{}\" because {} \"{}\" depends on it",
                 KindName(entry.kind), entry.name, KindName(other.kind), other.name)
         .WithHint("Use DROP ... CASCADE to drop the dependent objects too.");

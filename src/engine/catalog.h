@@ -56,7 +56,12 @@ class Catalog {
   Catalog& operator=(const Catalog&) = delete;
   ~Catalog();
 
+  // From now on these names are not found. They are still among the entries.
+  void Hide(const std::set<std::string>* names) { hidden_ = names; }
+  bool IsHidden(const CatalogEntry& entry) const { return hidden_ != nullptr && hidden_->contains(entry.name); }
+
   CatalogEntry* Find(const ast::Name& name);
+  CatalogEntry* FindEvenIfHidden(const ast::Name& name);
   CatalogEntry& Get(const ast::Name& name);
   CatalogEntry& Get(const ast::Name& name, ast::ObjectKind kind);
   std::vector<CatalogEntry*> Overloads(std::string_view function) const;
@@ -81,6 +86,7 @@ class Catalog {
   using Directory = std::unordered_map<std::string, std::vector<CatalogEntry*>>;
   Directory by_name_;
   Directory overloads_;
+  const std::set<std::string>* hidden_ = nullptr;
 };
 
 }  // namespace tailrace

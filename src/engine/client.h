@@ -37,6 +37,10 @@ class Client {
  public:
   virtual ~Client() = default;
   virtual std::unique_ptr<RowWriter> OpenResult(const Schema& schema, const TimeZone& zone, Parallel& workers) = 0;
+  // For a result that may outlast its statement.
+  virtual std::unique_ptr<RowWriter> OpenSubscription(const Schema& schema, const TimeZone& zone, Parallel& workers) {
+    return OpenResult(schema, zone, workers);
+  }
   // For a result that is meant to be copied, such as a statement. False if it has to come as a row after all.
   virtual bool ShowVerbatim(const std::string& /*text*/) { return false; }
   virtual void Notice(const std::string& text) = 0;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "base/cancel.h"
 #include "engine/recovery/keeper.h"
@@ -15,31 +14,6 @@
 #include "state/row_set.h"
 
 namespace tailrace {
-namespace {
-
-// The nodes whose order of rows cannot show, since all of them end up in an aggregate.
-std::unordered_set<const Plan*> NodesInAnyOrder(const Plan& plan) {
-  std::unordered_set<const Plan*> unordered;
-  const auto is_aggregate = [](const Plan* node) { return node->As<AggregateNode>() != nullptr; };
-  const std::vector<const Plan*> nodes = NodesOf(plan);
-  if (std::ranges::none_of(nodes, is_aggregate)) return unordered;
-  unordered.insert(nodes.begin(), nodes.end() - 1);
-  for (const Plan* node : std::vector(nodes.rbegin(), nodes.rend())) {
-    const bool passes_on = node->As<MapNode>() != nullptr || node->As<JoinNode>() != nullptr;
-    if (is_aggregate(node) || (passes_on && unordered.contains(node))) continue;
-    for (const PlanPtr& input : node->inputs) unordered.erase(input.get());
-  }
-  return unordered;
-}
-
-// Into the order of the whole plan, whichever dataflows they belong to.
-void SortForLoading(std::vector<Inlet*>& inlets, const Plan& plan) {
-  std::unordered_map<const Plan*, size_t> ranks;
-  for (const Plan* node : NodesOf(plan)) ranks.emplace(node, ranks.size());
-  std::ranges::stable_sort(inlets, {}, [&](const Inlet* inlet) { return ranks[&inlet->Leaf()]; });
-}
-
-}  // namespace
 
 Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output, Runtime& runtime,
                    bool fails_as_a_whole)
@@ -49,7 +23,7 @@ Dataflow::Dataflow(std::string name, Piece piece, std::shared_ptr<Output> output
       runtime_(runtime),
       number_(piece_.number ? *piece_.number : runtime.agenda.NextNumber()),
       started_at_(runtime.now),
-      limits_(runtime.work_limits),
+      limits_(runtime.tuning->limits),
       origins_(OriginsOf(*piece_.whole)),
       fails_as_a_whole_(fails_as_a_whole) {
   if (fails_as_a_whole) origins_.policy = ErrorPolicy::kNone;
@@ -121,44 +95,6 @@ void Dataflow::Restart() {
   state_->Track(*image_);
 }
 
-void Dataflow::Start() { StartTogether(std::array{this}); }
-
-void Dataflow::StartTogether(std::span<Dataflow* const> dataflows) {
-  const Plan& plan = dataflows.back()->GetPlan();
-  std::vector<Inlet*> inlets;
-  for (Dataflow* dataflow : dataflows) {
-    dataflow->awake_ = true;  // It is advanced below.
-    for (Inlet& inlet : dataflow->inlets_) inlets.push_back(&inlet);
-  }
-  if (dataflows.size() > 1) SortForLoading(inlets, plan);
-  const std::unordered_set<const Plan*> unordered = NodesInAnyOrder(plan);
-  // All are opened first, since the output may write to a table that is read.
-  for (Inlet* inlet : inlets) {
-    inlet->Open(inlet->Leaf().sequence != Sequence::kArbitrary && !unordered.contains(&inlet->Leaf()));
-  }
-  for (Dataflow* dataflow : dataflows) std::ranges::for_each(dataflow->Links(), &Link::CatchUp);
-  for (const bool fixed : {true, false}) {
-    for (Inlet* inlet : inlets) {
-      if ((inlet->Leaf().lifetime == Lifetime::kFixed) == fixed) inlet->Load();
-    }
-  }
-  std::ranges::for_each(dataflows, &Dataflow::AdvanceInlets);
-  for (Dataflow* dataflow : dataflows) {
-    std::ranges::for_each(dataflow->Links(), &Link::DismissUnderstudy);
-    dataflow->started_ = true;
-  }
-}
-
-void Dataflow::StartWithoutStoredRows() {
-  awake_ = true;
-  for (Inlet& inlet : inlets_) {
-    inlet.OpenEmpty();
-    inlet.Load();
-  }
-  AdvanceInlets();
-  started_ = true;
-}
-
 void Dataflow::SetParts(std::vector<std::shared_ptr<Fragment>> parts, std::vector<Use> uses) {
   parts_ = std::move(parts);
   uses_ = std::move(uses);
@@ -183,7 +119,7 @@ void Dataflow::SetForeground(bool foreground) {
 }
 
 void Dataflow::Wake() {
-  if (!std::exchange(awake_, true)) runtime_.agenda.Add(number_, *this);
+  if (!aside_now_ && !std::exchange(awake_, true)) runtime_.agenda.Add(number_, *this);
 }
 
 void Dataflow::Advance() {
@@ -254,6 +190,10 @@ void Dataflow::AdvanceInlets() {
     std::ranges::for_each(piece_.links, &Link::Detach);
     StopUnusedParts();
   }
+  if (!aside_now_) SetTimer();
+}
+
+void Dataflow::SetTimer() {
   const int64_t timer = finished_ ? kNever : wake_time_;
   runtime_.agenda.MoveTimer(number_, *this, std::exchange(timer_, timer), timer);
 }
@@ -280,7 +220,7 @@ Container& Dataflow::ContainerOf(const Plan& input) {
 }
 
 int64_t Dataflow::ClaimArrivals(size_t count) {
-  const int64_t first = std::max(next_arrival_->value, runtime_.now);
+  const int64_t first = std::max(next_arrival_->value, StepTime());
   next_arrival_->value = first + static_cast<int64_t>(count);
   return first;
 }

@@ -38,6 +38,8 @@ class Output : public Consumer {
   // For a checkpoint: all that is not in its containers. Those have been restored by then.
   virtual std::string Save() const { return {}; }
   virtual void Restore(std::string_view /*saved*/) {}
+
+  std::optional<int64_t> earlier_step;  // The one that it shows, while its dataflow is behind.
 };
 
 // For saved state that another plan has written.
@@ -64,6 +66,10 @@ class Dataflow final : private OperatorContext, private Consumer {
   void Start();
   // Likewise for the new fragments of a query, the oldest first, and then the query.
   static void StartTogether(std::span<Dataflow* const> dataflows);
+  // Likewise, but it may pause. It catches up with the steps that others run meanwhile. They share nothing with others.
+  static void StartAside(std::span<Dataflow* const> dataflows);
+  // For a query that only `feed` delivers to, which gives false when it has no more. No step hears of it.
+  void RunAside(const std::function<bool()>& feed);
   // For an output that reads those itself.
   void StartWithoutStoredRows();
   // In place of Start, for one of an earlier run. Once all are attached, all get their wiring, and then their state.
@@ -137,6 +143,12 @@ class Dataflow final : private OperatorContext, private Consumer {
   uint64_t Layout() const;
   void FollowTime();
   void AdvanceInlets();
+  void SetTimer();
+  // In dataflow_loading.cc.
+  static std::vector<Inlet*> OpenInlets(std::span<Dataflow* const> dataflows);
+  static void LoadInlets(std::span<Dataflow* const> dataflows, std::span<Inlet* const> inlets);
+  static void LoadAside(std::span<Dataflow* const> dataflows);
+  void StayAtThisStep();
   void StopUnusedParts();
 
   // The result, on its way to the output.
@@ -148,7 +160,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   bool FreesState() const override { return !runtime_.options.keep_state; }
   bool AdaptsFilters() const override { return adapts_filters_; }
   int64_t Now() const override { return started_at_; }
-  int64_t StepTime() const override { return runtime_.now; }
+  int64_t StepTime() const override { return aside_now_.value_or(runtime_.now); }
   Container& ContainerOf(const Plan& input) override;
   int64_t ClaimArrivals(size_t count) override;
   WorkLimits Limits() const override { return limits_; }
@@ -164,7 +176,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   int64_t number_;
   int64_t started_at_;
   WorkLimits limits_;
-  bool adapts_filters_ = runtime_.adaptive_filters;
+  bool adapts_filters_ = runtime_.tuning->adaptive_filters;
   Origins origins_;
   bool fails_as_a_whole_;
   Fragment* fragment_ = nullptr;  // Null for a query.
@@ -172,6 +184,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   std::vector<Use> uses_;
 
   bool started_ = false;
+  std::optional<int64_t> aside_now_;  // While it runs aside from the steps: the time of the one that it is at.
   bool is_claimed_ = true;
   bool follows_time_ = false;
   bool has_run_ = false;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/cancel.h"
 #include "connectors/options.h"
 #include "engine/change/succession.h"
 #include "engine/materialized_view.h"
@@ -61,7 +62,13 @@ void CreateMaterializedView(const ast::Create& create, CatalogEntry& entry, Sess
     succession->StartAnew(*entry.running_plan);
   }
   if (inherited) view->HoldBack();
-  entry.dataflow = session.scheduler.StartShared(entry.name, entry.running_plan, view);
+  const bool may_pause = session.attendant != nullptr && !session.change;
+  entry.dataflow = session.scheduler.StartShared(entry.name, entry.running_plan, view, may_pause);
+  // No step can run between a definition and its checkpoint, so most of that is written now.
+  while (may_pause && session.keeper && session.keeper->WriteAhead()) {
+    const Supervision pausable = Supervision::Pausable();
+    ThrowIfInterrupted();
+  }
   if (inherited) view->InheritFrom(*inherited);
 }
 
@@ -117,7 +124,7 @@ void CheckNotInUse(const std::string& path, const Plan& plan, const std::string&
 }
 
 void Execute(const ast::Create& create, const std::string& text, Session& session) {
-  session.CheckNoTransaction("CREATE");
+  session.CheckCanDefine("CREATE");
   const CatalogEntry* old = session.catalog.Find(create.name);
   if (old != nullptr && create.if_not_exists) {
     return session.Notice(fmt::format("relation \"{}\" already exists, skipping", old->name));
@@ -138,8 +145,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   if (replaces) session.scheduler.GetSharing().NarrowIndexes();
 }
 
-void Execute(const ast::Drop& drop, Session& session) {
-  session.CheckNoTransaction("DROP");
+std::set<std::string> NamesToDrop(const ast::Drop& drop, Session& session) {
   std::set<std::string> names;
   for (const ast::Name& name : drop.names) {
     const bool is_function = drop.kind == ast::ObjectKind::kFunction;
@@ -155,9 +161,18 @@ void Execute(const ast::Drop& drop, Session& session) {
   for (const CatalogEntry& entry : session.catalog.Entries()) {
     if (!drop.cascade && names.contains(entry.name)) session.catalog.CheckUnused(entry, names);
   }
+  return names;
+}
+
+void Execute(const ast::Drop& drop, Session& session) {
+  session.CheckCanDefine("DROP");
+  DropObjects(NamesToDrop(drop, session), session);
+}
+
+void DropObjects(const std::set<std::string>& names, Session& session) {
   if (session.keeper) {
     const auto is_sink = [&](const std::string& name) {
-      return session.catalog.Get({name, /*quoted=*/true}).kind == ast::ObjectKind::kSink;
+      return session.catalog.FindEvenIfHidden({name, /*quoted=*/true})->kind == ast::ObjectKind::kSink;
     };
     if (std::ranges::any_of(session.catalog.WithDependants(names), is_sink))
       session.keeper->Checkpoint(/*is_last=*/true);

@@ -5,6 +5,7 @@
 #include "engine/recovery/reconciler.h"
 #include "engine/recovery/recovery.h"
 #include "engine/retained_stream.h"
+#include "engine/statement.h"
 #include "engine/writing.h"
 #include "runtime/memory.h"
 #include "sql/rule.h"
@@ -18,31 +19,25 @@ bool ShowsResult(const ast::Statement& statement) {
   return std::holds_alternative<ast::Run>(statement.node) || (copy != nullptr && copy->query);
 }
 
-bool EndsTransaction(const ast::Statement& statement) {
-  const auto* control = std::get_if<ast::Transaction>(&statement.node);
-  return control != nullptr && control->kind != ast::Transaction::Kind::kBegin;
-}
-
 }  // namespace
 
-void Dispatch(const ast::Statement& statement, Session& session) {
-  const auto execute = [&](const auto& node) {
-    if constexpr (requires { Execute(node, statement.text, session); }) {
-      Execute(node, statement.text, session);
-    } else if constexpr (requires { Execute(node, session); }) {
-      Execute(node, session);
-    } else {
-      throw Error(sqlstate::kNotSupported, "cursors and prepared statements need a connection to a server")
-          .WithHint("Start one with tailrace serve.");
-    }
-  };
-  std::visit(execute, statement.node);
+Engine::Engine(const EngineOptions& options, Disk& files, Clock& clock, Client& client)
+    : Engine(options, files, files, clock, client) {}
+
+Engine::Engine(const EngineOptions& options, Disk& disk, Disk& files, Clock& clock, Client& client)
+    : database_(std::make_unique<Database>(options, disk, files, clock, client)),
+      session_(std::make_unique<Session>(*database_, client)) {
+  database_->TurnTo(*session_);
 }
 
-Engine::Engine(const EngineOptions& options, Disk& files, Clock& clock, Client& client)
-    : session_(std::make_unique<Session>(options, files, clock, client)) {}
-
-Engine::~Engine() = default;
+// The session's objects go first, but the database needs a session until the end.
+Engine::~Engine() {
+  reconciler_.reset();
+  session_->change.reset();
+  session_->transaction.Rollback();
+  session_->when_durable.clear();
+  database_.reset();
+}
 
 void Engine::Open(std::span<const ast::Statement* const> script) {
   Session& session = *session_;
@@ -61,78 +56,50 @@ void Engine::Acknowledge() {
   session.keeper->Acknowledge();
 }
 
-void Engine::Transact(const std::function<void()>& action, bool ends_transaction) {
-  Transaction& transaction = session_->transaction;
-  if (transaction.state == Transaction::State::kFailed && !ends_transaction) {
-    throw Error(sqlstate::kFailedTransaction,
-                "current transaction is aborted, commands ignored until end of transaction block")
-        .WithHint("End it with ROLLBACK.");
-  }
-  if (transaction.state == Transaction::State::kImplicit) session_->scheduler.ReadClock();
-  try {
-    if (!session_->change) {
-      session_->scheduler.Settle();
-      session_->scheduler.RingTimers();
-    }
-    action();
-    if (transaction.state == Transaction::State::kImplicit)
-      transaction.Commit(session_->scheduler, session_->runtime.keeper);
-  } catch (...) {
-    FailTransaction();
-    session_->when_durable.clear();
-    throw;
-  }
+void Engine::RunStatement(const std::function<void()>& action, bool ends_failure) {
+  Session& session = *session_;
+  Transact(session, action, {.ends_failure = ends_failure});
   // A script waits for no answer, so its statements share their syncs.
-  if (session_->runtime.options.outlives_errors || !session_->when_durable.empty()) Acknowledge();
-  for (const std::function<void()>& show : std::exchange(session_->when_durable, {})) show();
-  if (session_->runtime.rows_churned < kRowsWorthReturning) return;
-  session_->runtime.rows_churned = 0;
-  ReturnFreeMemory(session_->workers);
+  if (session.runtime.options.outlives_errors || !session.when_durable.empty()) Acknowledge();
+  for (const std::function<void()>& show : std::exchange(session.when_durable, {})) show();
 }
 
-void Engine::FailTransaction() {
-  Transaction& transaction = session_->transaction;
-  transaction.Rollback();
-  RollBackChange(*session_);
-  // A check goes on, so as to report the other errors too.
-  if (transaction.state == Transaction::State::kOpen && !session_->OnlyChecks()) {
-    transaction.state = Transaction::State::kFailed;
-  }
-}
+void Engine::FailTransaction() { tailrace::FailTransaction(*session_); }
 
 void Engine::Execute(const ast::Statement& statement) {
   Session& session = *session_;
   try {
     const auto execute = [&] {
-      if (session.keeper) session.keeper->CheckNotFailed();
+      BeginStatement(statement, session);
       if (session.keeper && ShowsResult(statement)) session.keeper->Acknowledge();
-      const bool changes_catalog = IsDefinition(statement) || std::holds_alternative<ast::Drop>(statement.node);
-      if (session.keeper && !changes_catalog) session.keeper->CheckpointIfNeeded();  // Before a table is written to.
       if (reconciler_) return reconciler_->Run(statement);
       IsDefinition(statement) ? ExecuteDefinition(statement, session) : Dispatch(statement, session);
       session.outcomes.clear();
     };
-    Transact(execute, EndsTransaction(statement));
+    RunStatement(execute, EndsFailure(statement));
   } catch (const ColumnsUnknown&) {
     session.Notice("a statement was not checked, since its columns would be inferred from a pipe");
-    if (const auto* create = std::get_if<ast::Create>(&statement.node)) session.unknown.push_back(create->name.text);
+    if (const auto* create = std::get_if<ast::Create>(&statement.node))
+      session.database.unknown.push_back(create->name.text);
     if (const auto* define = std::get_if<ast::Define>(&statement.node))
-      session.unknown.push_back(define->rule->name.text);
+      session.database.unknown.push_back(define->rule->name.text);
   } catch (const Error& error) {
-    const bool about_statement = std::string_view(error.state.code).starts_with("42") ||
-                                 error.state == sqlstate::kNotSupported || error.state == sqlstate::kInTransaction;
-    throw about_statement ? error.At(statement.offset) : error;
+    throw PlaceError(error, statement);
   }
 }
 
-void Engine::EndStatements() {
+void Engine::EndScript() {
   Session& session = *session_;
-  if (std::exchange(session.transaction.state, Transaction::State::kImplicit) != Transaction::State::kImplicit) {
-    session.transaction.Rollback();
+  if (session.transaction.state != Transaction::State::kImplicit) {
+    RollBackTransaction(session);
     session.Notice("the script ended inside a transaction, which was rolled back");
   }
-  if (reconciler_) Transact([&] { reconciler_->Finish(); });
-  if (!session.IsDryRun()) session.scheduler.EndInputs(Ending::kWritten);
+  if (reconciler_) RunStatement([&] { reconciler_->Finish(); });
+}
+
+void Engine::EndStatements() {
+  EndScript();
+  if (!session_->IsDryRun()) session_->scheduler.EndInputs(Ending::kWritten);
 }
 
 void Engine::RunToEnd() {
@@ -172,7 +139,7 @@ void Engine::SetConnecting(bool connect) { session_->connecting = connect; }
 
 void Engine::Feed(const ast::Name& name, std::string_view csv) {
   Session& session = *session_;
-  Transact([&] {
+  RunStatement([&] {
     if (session.keeper) session.keeper->CheckpointIfNeeded();
     const WriteTarget target = OpenTarget(name, session);
     const FormatOptions format{.skip_rows = 0, .csv = CsvOptions::Strict(), .zone = session.zone};

@@ -12,12 +12,15 @@ namespace tailrace {
 
 class Catalog;
 class Reconciler;
+struct Database;
 struct Session;
 
 // Runs the statements of a script, in order.
 class Engine {
  public:
   Engine(const EngineOptions& options, Disk& files, Clock& clock, Client& client);
+  // The data folder is reached through `disk`, and all that SQL names through `files`.
+  Engine(const EngineOptions& options, Disk& disk, Disk& files, Clock& clock, Client& client);
   ~Engine();
 
   // Before anything else: takes up what is in the data folder, if there is one. If the statements are known, they are
@@ -72,13 +75,19 @@ class Engine {
   };
   Look LookAt(const ast::Name& name);
 
+  // These are for a server.
+  Session& GetSession() { return *session_; }
+  // The script has ended, but statements from elsewhere may follow.
+  void EndScript();
+
  private:
-  // Runs it as a statement: it commits unless a transaction is open, and if it throws, it changes nothing.
-  void Transact(const std::function<void()>& action, bool ends_transaction = false);
-  // No more will come: rolls back an open transaction, and ends the tables.
+  // As Transact, and then shows what had to wait for the commit.
+  void RunStatement(const std::function<void()>& action, bool ends_failure = false);
+  // No more will come, so the tables end too.
   void EndStatements();
   void CloseFolder();
 
+  std::unique_ptr<Database> database_;
   std::unique_ptr<Session> session_;
   std::unique_ptr<Reconciler> reconciler_;
 };

@@ -6,7 +6,7 @@
 namespace tailrace {
 
 void Execute(const ast::CreateFunction& create, const std::string& text, Session& session) {
-  session.CheckNoTransaction("CREATE FUNCTION");
+  session.CheckCanDefine("CREATE FUNCTION");
   const ast::Name signature = Signature(create.name, create.parameters);
   const CatalogEntry* old = session.catalog.Find(signature);
   if (old != nullptr && !create.or_replace) {

@@ -41,14 +41,19 @@ void Inlet::Load() {
   for (Wave wave; !dataflow_.Finished() && !(wave = cursor()).empty();) {
     ThrowIfInterrupted();
     for (size_t i = 0; i < wave.size() && on_time; ++i) RejectStoredLateRows(wave[i]);
-    Deliver(std::exchange(wave, {}));
+    Pass(Select(std::exchange(wave, {})));
     runtime_.spiller.Relieve();
   }
   if (leaf_.lifetime == Lifetime::kFixed) {
     Announce({.ended = true});
     return Advance();
   }
+  if (backlog_ == nullptr) Attach();
+}
+
+void Inlet::Divert(Backlog& backlog) {
   Attach();
+  backlog_ = &backlog;
 }
 
 void Inlet::Attach() {
@@ -105,11 +110,24 @@ Batch Inlet::Select(const Batch& rows) const {
   return selected.Take(on_time);
 }
 
-void Inlet::Deliver(Wave wave) {
-  if (dataflow_.Finished() || ended_) return;
+Wave Inlet::Select(Wave wave) const {
   for (size_t i = 0; i < wave.size() && source_ != nullptr; ++i) wave[i] = Select(wave[i]);
   std::erase_if(wave, [](const Batch& batch) { return batch.rows == 0; });
-  if (wave.empty()) return;
+  return wave;
+}
+
+void Inlet::Deliver(Wave wave) {
+  if (dataflow_.Finished() || ended_) return;
+  wave = Select(std::move(wave));
+  if (backlog_ == nullptr) return Pass(std::move(wave));
+  for (Batch& batch : wave) batch = batch.Detach();
+  backlog_->rows += CountRows(wave);
+  backlog_->has_news = true;
+  backlog_->waves.emplace_back(this, std::move(wave));
+}
+
+void Inlet::Pass(Wave wave) {
+  if (wave.empty() || dataflow_.Finished() || ended_) return;
   dataflow_.Wake();
   dataflow_.Contain([&] {
     if (leaf_.append_only && std::ranges::any_of(wave, &Batch::Weights)) return ConsumeCopies(wave, *entry_);
@@ -118,6 +136,16 @@ void Inlet::Deliver(Wave wave) {
 }
 
 void Inlet::Announce(const Progress& progress) {
+  if (backlog_ == nullptr) return TakeUp(progress);
+  if (!waiting_progress_ || !waiting_progress_->ended) waiting_progress_ = progress;
+  backlog_->has_news = true;
+}
+
+void Inlet::TakeUpProgress() {
+  if (waiting_progress_) TakeUp(*std::exchange(waiting_progress_, std::nullopt));
+}
+
+void Inlet::TakeUp(const Progress& progress) {
   if (progress_.ended) return;
   progress_.ended = progress.ended;
   progress_.newest = std::max(progress_.newest, progress.newest);
@@ -137,7 +165,11 @@ void Inlet::End() {
   Announce({.ended = true});
 }
 
-void Inlet::Fail(const Error& error) { dataflow_.SetAside(error); }
+void Inlet::Fail(const Error& error) {
+  if (backlog_ == nullptr) return dataflow_.SetAside(error);
+  backlog_->failure = error;
+  backlog_->has_news = true;
+}
 
 void Inlet::Advance() {
   if (ended_ || dataflow_.Finished()) return;

@@ -6,6 +6,15 @@
 namespace tailrace {
 
 class Dataflow;
+class Inlet;
+
+// What the steps have had for the inlets of a query that is being loaded aside from them.
+struct Backlog {
+  std::vector<std::pair<Inlet*, Wave>> waves;
+  size_t rows = 0;
+  bool has_news = false;
+  std::optional<Error> failure;
+};
 
 // Where the rows of one leaf enter a dataflow. It takes whole rows of the relation, and passes on what the scan asks
 // for.
@@ -37,6 +46,12 @@ class Inlet {
   void OpenEmpty() { stored_ = ReadBatches({}); }
   // Loads those. Then it ends, if it is fixed, or else gets the changes.
   void Load();
+  // Between Open and Load: it gets the changes already, but they wait.
+  void Divert(Backlog& backlog);
+  // For what has waited.
+  void TakeUpProgress();
+  void Pass(Wave wave);
+  void Undivert() { backlog_ = nullptr; }
   // From now on it is told of watermarks, and not only of the end.
   void FollowTime();
   // Null unless it is getting changes.
@@ -56,6 +71,8 @@ class Inlet {
   void Attach();
   void RejectStoredLateRows(const Batch& rows);
   Batch Select(const Batch& rows) const;
+  Wave Select(Wave wave) const;
+  void TakeUp(const Progress& progress);
 
   Dataflow& dataflow_;
   const Plan& leaf_;
@@ -65,6 +82,8 @@ class Inlet {
 
   RowCursor stored_;
   bool attached_ = false;
+  Backlog* backlog_ = nullptr;
+  std::optional<Progress> waiting_progress_;
   Publisher* publisher_ = nullptr;
   bool follows_time_ = false;
   std::vector<std::shared_ptr<Feed>> relied_on_;

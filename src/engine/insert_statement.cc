@@ -94,6 +94,7 @@ Wave MakeRows(const Wave& given, const ColumnList& columns, const StreamDefiniti
 
 void Write(const Wave& rows, const WriteTarget& target, Session& session, Returning* returning) {
   for (size_t i = 0; i < rows.size() && returning != nullptr; ++i) returning->Add(rows[i]);
+  session.rows_written += static_cast<int64_t>(CountRows(rows));
   if (target.table) return target.table->Change(rows);
   session.transaction.Hold(target.feed, rows);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/feed.h"
+#include "engine/transaction.h"
 #include "plan/late_rows.h"
 
 namespace tailrace {
@@ -64,6 +65,7 @@ PositionIndex& MaterializedView::PositionsBy(const ColumnList& key) {
 
 RowCursor MaterializedView::Read(const ReadRequest& request) {
   if (failure_) throw Error(*failure_);
+  if (request.snapshot) runtime_.transaction->NoteRead(*this);
   if (store_ != nullptr) return ReadStore(*store_, request);
   if (!request.lookup) return ReadBatches(sequence_->Batches());
   return ReadBatches(PositionsBy(request.lookup->columns).Find(request.lookup->keys, sequence_->Batches()));
@@ -116,6 +118,7 @@ void MaterializedView::InheritFrom(MaterializedView& old) {
 
 void MaterializedView::Consume(Wave wave) {
   if (holds_back_) return;
+  NoteChange();
   if (store_ != nullptr) {
     store_->Apply(wave, runtime_.world.workers);
     store_->Reclaim();

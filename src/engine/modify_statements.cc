@@ -8,7 +8,7 @@ namespace {
 
 // A row of the table that has several partners in FROM is changed once, by the least of them. Since a row may also be
 // in the table several times, as many of its matches are kept as it has copies.
-Batch OnePerTargetRow(const Wave& matches, const Table& table) {
+Batch OnePerTargetRow(const Wave& matches, const Draft& table) {
   const Batch all = Sorted(Batch::Concat(matches), LeadingColumns(matches[0].columns.size()));
   const PackedRows old_rows = table.Format().Pack(all);
   std::unordered_map<std::string_view, int64_t> copies_left;
@@ -31,10 +31,11 @@ bool HasTableFunction(const Plan& plan) {
 
 // It runs as SELECT target.*, the new values, what RETURNING needs of other tables.
 void Execute(const ast::Modify& modify, Session& session) {
-  const std::shared_ptr<Table> table = OpenTable(modify.target, session);
+  Draft& table = OpenTable(modify.target, session);
+  const StreamDefinition& definition = table.GetTable().Definition();
   const ast::Name& alias = modify.alias ? *modify.alias : modify.target;
-  const Assignments assignments(modify.assignments, table->Definition());
-  Returning returning(modify.returning, table->Definition(), alias, modify.from, session);
+  const Assignments assignments(modify.assignments, definition);
+  Returning returning(modify.returning, definition, alias, modify.from, session);
 
   ast::Select select{
       .items = {StarSyntax(alias)}, .from = TableSyntax(modify.target, modify.alias), .where = modify.where};
@@ -44,7 +45,7 @@ void Execute(const ast::Modify& modify, Session& session) {
   Resolver resolver(session);
   const PlanPtr bound = BindQuery({.body = std::move(select), .offset = modify.target.offset}, resolver);
   const bool updates = !modify.assignments.empty();
-  const size_t width = table->columns.size();
+  const size_t width = definition.columns.size();
   const size_t carried = width + modify.assignments.size();
   returning.Bind(std::span(bound->columns).subspan(carried));
   const PlanPtr plan =
@@ -52,6 +53,7 @@ void Execute(const ast::Modify& modify, Session& session) {
   if (session.OnlyChecks()) return;
 
   const auto write = [&](const Wave& matches) {
+    session.rows_written += static_cast<int64_t>(CountRows(matches));
     Wave changes;
     for (const Batch& batch : matches) {
       changes.push_back(batch.Project(ColumnRange(0, width)));
@@ -62,23 +64,23 @@ void Execute(const ast::Modify& modify, Session& session) {
       for (const Column& column : std::span(batch.columns).subspan(carried)) written.columns.push_back(column);
       returning.Add(written);
     }
-    table->Change(changes);
+    table.Change(changes);
   };
   const bool may_repeat = modify.from || HasTableFunction(*bound);
   if (may_repeat || returning.IsWanted()) {
     Wave matches = CollectRows(plan, session);
-    if (may_repeat && !matches.empty()) matches = {OnePerTargetRow(matches, *table)};
+    if (may_repeat && !matches.empty()) matches = {OnePerTargetRow(matches, table)};
     const RowCursor cursor = ReadBatches(std::move(matches));
     for (Wave wave; !(wave = cursor()).empty();) write(wave);
   } else {
     ForEachWave(plan, session, write);
   }
-  table->CheckKeys();
+  table.CheckKeys();
   returning.Show();
 }
 
 void Execute(const ast::Truncate& truncate, Session& session) {
-  for (const ast::Name& name : truncate.tables) OpenTable(name, session)->Truncate();
+  for (const ast::Name& name : truncate.tables) OpenTable(name, session).Truncate();
 }
 
 }  // namespace tailrace

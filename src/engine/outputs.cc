@@ -49,6 +49,7 @@ class RowOutput final : public Output {
     writer_->EndStep();
   }
 
+  void Fail(const Error& error) override { writer_->Fail(error); }
   void Release() override { writer_->Release(); }
   int64_t ReleaseTime() const override { return writer_->ReleaseTime(); }
   size_t RowsWritten() const override { return written_; }
@@ -66,7 +67,7 @@ class RowOutput final : public Output {
     if (net.rows == 0) return;
     net.columns.insert(net.columns.begin(), std::exchange(net.weights, {}));
     if (envelope_ == Envelope::kStepsChanges)
-      net.columns.insert(net.columns.begin(), IntegerColumn(runtime_.step, net.rows));
+      net.columns.insert(net.columns.begin(), IntegerColumn(earlier_step.value_or(runtime_.step), net.rows));
     Write({net});
   }
 

@@ -58,6 +58,7 @@ class PositionWriter final : public RowWriter {
   void Release() override { writer_->Release(); }
   int64_t ReleaseTime() const override { return writer_->ReleaseTime(); }
   void End() override { writer_->End(); }
+  void Fail(const Error& error) override { writer_->Fail(error); }
 
  private:
   std::unique_ptr<RowWriter> writer_;
@@ -86,7 +87,10 @@ std::shared_ptr<RetainedStream> SubscribedStream(const ast::Run& run, const Plan
 
 // The first to show.
 uint64_t BindPositionAfter(const ast::Expr& expr, const RetainedStream& stream, Session& session) {
-  const Column value = BindConstant(expr, TypeId::kBigInt, "AFTER", session.zone, session.runtime.now);
+  Resolver resolver(session);
+  const std::optional<Column> bound = BindConstant(expr, TypeId::kBigInt, "AFTER", resolver);
+  if (!bound) return stream.FirstPosition();
+  const Column& value = *bound;
   if (value.Get<int64_t>(0) < 0) {
     throw Error(sqlstate::kBadParameter, "a position must not be negative").At(expr.offset);
   }
@@ -124,11 +128,15 @@ std::optional<PositionedSubscription> PositionedSubscription::Of(const ast::Run&
   return PositionedSubscription{MakeScan(std::make_shared<StreamTail>(stream, first)), first, wanted};
 }
 
-std::shared_ptr<Output> PositionedSubscription::MakeOutput(Session& session) const {
+Schema PositionedSubscription::Columns() const {
   Schema schema = EnvelopeSchema(*plan, Envelope::kStepsChanges);
   schema.insert(schema.begin() + 2, {"position", TypeId::kBigInt});
-  auto writer = std::make_unique<PositionWriter>(session.client.OpenResult(schema, session.zone, session.workers),
-                                                 first, wanted, session.runtime);
+  return schema;
+}
+
+std::shared_ptr<Output> PositionedSubscription::MakeOutput(Session& session) const {
+  auto writer = std::make_unique<PositionWriter>(
+      session.client.OpenSubscription(Columns(), session.zone, session.workers), first, wanted, session.runtime);
   return MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime);
 }
 

@@ -16,6 +16,7 @@ struct PositionedSubscription {
   static std::optional<PositionedSubscription> Of(const ast::Run& run, const Plan& bound, Session& session);
 
   // Opens the result.
+  Schema Columns() const;
   std::shared_ptr<Output> MakeOutput(Session& session) const;
 
   PlanPtr plan;

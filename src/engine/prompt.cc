@@ -9,12 +9,7 @@
 // What the engine does for a shell, between its statements and at its end.
 namespace tailrace {
 
-void Engine::StartConnectors() {
-  for (const std::shared_ptr<Dataflow>& dataflow : session_->scheduler.Dataflows()) {
-    if (dataflow->Finished()) continue;
-    for (const std::shared_ptr<tailrace::Feed>& feed : dataflow->GetOrigins().feeds) StartFeed(*feed);
-  }
-}
+void Engine::StartConnectors() { session_->scheduler.StartFeeds(); }
 
 void Engine::Idle(std::span<const int> descriptors, const std::function<void()>& before_output) {
   Session& session = *session_;

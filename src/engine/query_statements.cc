@@ -4,6 +4,7 @@
 #include "engine/live_output.h"
 #include "engine/positioned_subscription.h"
 #include "engine/retained_stream.h"
+#include "engine/serving/attendant.h"
 #include "engine/session.h"
 #include "engine/standing_checks.h"
 
@@ -13,10 +14,16 @@ namespace {
 
 constexpr std::string_view kQueryName = "the query";
 
-// A query reads a retained stream as it does a materialized view.
-bool LetsQueryEnd(const Stream* stream) { return stream->Definition().Ends() || stream->Definition().is_retained; }
+// A query reads a retained stream as it does a materialized view. A server's client does not wait for a pipe.
+bool LetsQueryEnd(const Stream& stream, const Session& session) {
+  const StreamDefinition& definition = stream.Definition();
+  return definition.is_retained ||
+         (definition.Ends() && (session.attendant == nullptr || definition.extent == Extent::kBounded));
+}
 
-bool AllEnd(const std::vector<Stream*>& streams) { return std::ranges::all_of(streams, LetsQueryEnd); }
+bool AllEnd(const std::vector<Stream*>& streams, const Session& session) {
+  return std::ranges::all_of(streams, [&](const Stream* stream) { return LetsQueryEnd(*stream, session); });
+}
 
 // Until it ends or is interrupted.
 void RunInForeground(const Dataflow& query, Session& session) {
@@ -30,6 +37,24 @@ void RunInForeground(const Dataflow& query, Session& session) {
   }
   for (const std::shared_ptr<Feed>& feed : origins.feeds) StartFeed(*feed);
   session.scheduler.RunUntil([&] { return query.Finished(); });
+}
+
+// A connection's query takes no steps: it runs aside from them if it ends, and otherwise they feed its subscriber.
+std::shared_ptr<Dataflow> RunAside(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session,
+                                   bool as_a_whole) {
+  auto query =
+      std::make_shared<Dataflow>(std::string(kQueryName), Piece(plan), std::move(output), session.runtime, as_a_whole);
+  session.scheduler.RunAside(*query);
+  const auto has_rejected = [](const std::shared_ptr<Feed>& feed) { return feed->HasRejected(); };
+  if (std::ranges::any_of(query->GetOrigins().feeds, has_rejected)) session.scheduler.ReportRejected();
+  return query;
+}
+
+void Subscribe(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session) {
+  std::shared_ptr<Dataflow> query =
+      session.scheduler.StartShared(std::string(kQueryName), plan, std::move(output), /*may_pause=*/true);
+  for (const std::shared_ptr<Feed>& feed : query->GetOrigins().feeds) StartFeed(*feed);
+  session.attendant->Adopt(std::move(query));
 }
 
 std::shared_ptr<Dataflow> RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session,
@@ -55,7 +80,7 @@ std::shared_ptr<Dataflow> RunStanding(const PlanPtr& plan, std::shared_ptr<Outpu
     throw;
   }
   query->SetForeground(false);
-  if (!query->Finished() && !session.IsTest()) session.background_queries.push_back(query);
+  if (!query->Finished() && !session.IsTest()) session.database.background_queries.push_back(query);
   return query;
 }
 
@@ -88,7 +113,10 @@ void DrainViews(const Plan& bound, Session& session) {
     const bool is_retained = dynamic_cast<const RetainedStream*>(source) != nullptr;
     if (is_retained || (source != nullptr && source->StoresRows())) origins.Add(source->GetOrigins());
   }
-  if (origins.rejected_log) return session.scheduler.DrainBoundedInputs();  // Every input may add to it.
+  if (origins.rejected_log) origins.feeds = session.scheduler.Feeds();  // Every input may add to it.
+  // A server's client wants the present rows of a view that is fed at the pace of the world.
+  if (session.attendant != nullptr)
+    std::erase_if(origins.feeds, [](const auto& feed) { return feed->Stream().IsLive(); });
   if (!origins.feeds.empty()) session.scheduler.Drain(origins.feeds);
 }
 
@@ -109,7 +137,7 @@ bool EndsByItself(const Plan& plan) {
 }
 
 void Analyze(const PlanPtr& plan, bool ends, Session& session) {
-  if (!ends && !EndsByItself(*plan)) {
+  if (!ends && (session.attendant != nullptr || !EndsByItself(*plan))) {
     throw Error(sqlstate::kNotSupported, "EXPLAIN ANALYZE needs a query that ends, but this one keeps running")
         .WithHint(
             "Make it a materialized view or a sink. EXPLAIN ANALYZE with the name of that shows its figures so far.");
@@ -122,16 +150,45 @@ void Analyze(const PlanPtr& plan, bool ends, Session& session) {
   PlanNotes notes;
   ForeseeFilterIndexes(*plan, /*shares=*/false, notes);
   const bool as_a_whole = plan->lifetime == Lifetime::kFixed;
-  NoteObservations(*RunStanding(plan, std::make_shared<DiscardingOutput>(), session, /*shares=*/false, as_a_whole),
+  const auto output = std::make_shared<DiscardingOutput>();
+  NoteObservations(session.attendant != nullptr ? *RunAside(plan, output, session, as_a_whole)
+                                                : *RunStanding(plan, output, session, /*shares=*/false, as_a_whole),
                    notes);
   ShowPlan(*plan, session, notes);
+}
+
+void CheckMayGoOn(const ast::Run& run, const Plan& plan, Session& session) {
+  if (session.attendant == nullptr)
+    return session.CheckNoTransaction(run.subscribe ? "SUBSCRIBE" : "a query that does not end");
+  if (run.subscribe || session.attendant->GetRequest().may_go_on || (EndsByLimit(plan) && EndsByItself(plan))) return;
+  for (const Stream* stream : StreamsOf(plan)) {
+    if (LetsQueryEnd(*stream, session)) continue;
+    throw Error(sqlstate::kNotSupported, "SELECT needs a query that ends, but \"{}\" does not", stream->name)
+        .WithHint("Use SUBSCRIBE, query a materialized view of the stream, or create the stream WITH (retain = ...).");
+  }
+}
+
+// Statements that came together are one transaction, but an INSERT has to be visible to the next, in views too.
+void CommitIfViewsAreRead(const Plan& bound, Session& session) {
+  Transaction& transaction = session.transaction;
+  if (transaction.state != Transaction::State::kImplicit || !transaction.HasWrites()) return;
+  const auto reads_committed = [](const Plan* node) {
+    return SourceOf(*node) != nullptr && !SourceOf(*node)->IsTable();
+  };
+  if (std::ranges::any_of(NodesOf(bound), reads_committed)) transaction.Commit(session.scheduler, session.catalog);
+}
+
+Schema ResultOf(const ast::Run& run, const Plan& bound, const std::optional<PositionedSubscription>& positioned) {
+  if (run.explain) return {{"plan", TypeId::kText}};
+  if (positioned) return positioned->Columns();
+  return EnvelopeSchema(bound, run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend);
 }
 
 }  // namespace
 
 PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& session) {
   for (const Stream* stream : StreamsOf(*bound)) {
-    if (LetsQueryEnd(stream)) continue;
+    if (LetsQueryEnd(*stream, session)) continue;
     throw Error(sqlstate::kNotSupported, "{} needs a query that ends, but \"{}\" does not", statement, stream->name)
         .WithHint("A view gives a name to a stream that is derived from another.");
   }
@@ -140,24 +197,31 @@ PlanPtr PlanQuery(const PlanPtr& bound, std::string_view statement, Session& ses
 }
 
 void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& session, bool as_a_whole) {
-  if (plan->lifetime != Lifetime::kFixed) {
-    RunStanding(plan, MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime), session,
-                /*shares=*/false, as_a_whole);
-    return;
-  }
   const auto output = MakeRowOutput(*plan, Envelope::kAppend, std::move(writer), session.runtime);
-  Dataflow(std::string(kQueryName), Piece(plan), output, session.runtime, /*fails_as_a_whole=*/true).Start();
+  const bool is_fixed = plan->lifetime == Lifetime::kFixed;
+  if (session.attendant != nullptr) {
+    RunAside(plan, output, session, as_a_whole || is_fixed);
+  } else if (is_fixed) {
+    Dataflow(std::string(kQueryName), Piece(plan), output, session.runtime, /*fails_as_a_whole=*/true).Start();
+  } else {
+    RunStanding(plan, output, session, /*shares=*/false, as_a_whole);
+  }
 }
 
 void Execute(const ast::Run& run, Session& session) {
   Resolver resolver(session);
   const PlanPtr bound = BindQuery(*run.query, resolver);
-  const bool ends = !run.subscribe && AllEnd(StreamsOf(*bound));
+  const bool ends = !run.subscribe && AllEnd(StreamsOf(*bound), session);
   if (!run.subscribe && run.emit.interval) {
     throw Error(sqlstate::kBadDefinition, "EMIT AFTER and EMIT EVERY show changes, but SELECT gives only final rows")
         .WithHint("Use SUBSCRIBE, a materialized view or a sink.");
   }
+  if (!session.is_describing) CommitIfViewsAreRead(*bound, session);
   const std::optional<PositionedSubscription> positioned = PositionedSubscription::Of(run, *bound, session);
+  if (session.is_describing) {
+    session.described = ResultOf(run, *bound, positioned);
+    return;
+  }
   const auto standing = [&] {
     return positioned ? positioned->plan : PlanStanding(bound, run.emit, run.subscribe, session);
   };
@@ -169,19 +233,22 @@ void Execute(const ast::Run& run, Session& session) {
     return ShowPlan(*plan, session, notes);
   }
 
-  if (!ends) session.CheckNoTransaction(run.subscribe ? "SUBSCRIBE" : "a query that does not end");
   const PlanPtr plan = ends ? PlanQuery(bound, "SELECT", session) : standing();
+  if (!ends) CheckMayGoOn(run, *plan, session);
   if (!run.subscribe && run.emit.kind == ast::Emit::Kind::kDefault && RunLive(bound, *plan, ends, session)) return;
   if (!ends || plan->lifetime == Lifetime::kOpen) CheckStanding(*plan, std::string(kQueryName), session, ends);
   if (session.OnlyChecks()) return;
-  if (positioned) {
-    RunStanding(plan, positioned->MakeOutput(session), session, /*shares=*/false);
-    return;
-  }
-  const Envelope envelope = run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend;
-  auto writer = session.client.OpenResult(EnvelopeSchema(*plan, envelope), session.zone, session.workers);
-  if (ends) return RunQuery(plan, std::move(writer), session, /*as_a_whole=*/false);
-  RunStanding(plan, MakeRowOutput(*plan, envelope, std::move(writer), session.runtime), session, /*shares=*/true);
+  const Schema schema = ResultOf(run, *plan, positioned);
+  if (ends)
+    return RunQuery(plan, session.client.OpenResult(schema, session.zone, session.workers), session,
+                    /*as_a_whole=*/false);
+  const std::shared_ptr<Output> output =
+      positioned
+          ? positioned->MakeOutput(session)
+          : MakeRowOutput(*plan, run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend,
+                          session.client.OpenSubscription(schema, session.zone, session.workers), session.runtime);
+  if (session.attendant != nullptr) return Subscribe(plan, output, session);
+  RunStanding(plan, output, session, /*shares=*/!positioned);
 }
 
 }  // namespace tailrace

@@ -67,6 +67,7 @@ void Returning::Bind(std::span<const PlanColumn> carried) {
     throw Error(sqlstate::kGrouping, "aggregate functions are not allowed in RETURNING");
   }
   plan_ = PlanQuery(bound, "RETURNING", session_);
+  session_.described = SchemaOf(plan_->columns);
 }
 
 void Returning::Add(const Batch& rows) {
@@ -89,7 +90,7 @@ void Returning::Show() {
     if (!rows.empty()) writer->Write(rows);
     writer->End();
   };
-  if (!session_.keeper || session_.transaction.state != Transaction::State::kImplicit) return show();
+  if (session_.transaction.state != Transaction::State::kImplicit) return show();
   session_.when_durable.emplace_back(show);
 }
 

@@ -82,10 +82,10 @@ void AddDefinition(CatalogEntry& rule, const std::shared_ptr<const WrittenRule>&
 }  // namespace
 
 void Execute(const ast::Define& define, const std::string& text, Session& session) {
-  session.CheckNoTransaction("DEFINE");
+  session.CheckCanDefine("DEFINE");
   const ast::Name& name = define.rule->name;
   const auto written =
-      std::make_shared<WrittenRule>(WrittenRule{define.rule, session.zone, ++session.rule_definitions});
+      std::make_shared<WrittenRule>(WrittenRule{define.rule, session.zone, ++session.database.rule_definitions});
   if (CatalogEntry* old = session.catalog.Find(name)) {
     if (old->kind != ast::ObjectKind::kRule)
       throw Error(sqlstate::kDuplicateTable, "relation \"{}\" already exists", old->name).At(name.offset);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "base/disk.h"
@@ -45,6 +46,13 @@ class Keeper;
 class RejectedLog;
 class SinkOutput;
 class Succession;
+class Transaction;
+
+// For the dataflows that a session starts.
+struct QueryTuning {
+  WorkLimits limits;
+  bool adaptive_filters = true;
+};
 
 // What the parts of one engine share.
 struct Runtime {
@@ -71,12 +79,15 @@ struct Runtime {
 
   EngineOptions options;
   World world;
-  Disk& disk;
+  Disk& disk;       // For what SQL names.
+  Disk& data_disk;  // For the data folder.
   RejectedLog& rejected;
   Spiller spiller{options.spill, world.workers};
 
-  WorkLimits work_limits;        // For the dataflows that start from now on.
-  bool adaptive_filters = true;  // Likewise.
+  // These two are the current session's.
+  const QueryTuning* tuning = nullptr;
+  Transaction* transaction = nullptr;
+  std::multiset<int64_t> watches;  // The steps since which open transactions need to know what has changed.
   Agenda agenda;
   Keeper* keeper = nullptr;                 // Null without a data folder.
   Facts* facts = nullptr;                   // Those of the definition in progress, if that is to be kept.

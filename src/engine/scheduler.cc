@@ -1,5 +1,6 @@
 #include "engine/scheduler.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <algorithm>
 #include <set>
 
@@ -43,12 +44,40 @@ std::shared_ptr<Dataflow> Scheduler::Start(std::string name, const PlanPtr& plan
 }
 
 std::shared_ptr<Dataflow> Scheduler::StartShared(const std::string& name, const PlanPtr& plan,
-                                                 std::shared_ptr<Output> output) {
+                                                 std::shared_ptr<Output> output, bool may_pause) {
   WarnOfMissedRows(name, *plan);
   if (ActsOnTime(*plan)) BringTimeToViews(*plan);
-  std::shared_ptr<Dataflow> query = sharing_.Start(name, plan, std::move(output));
+  std::shared_ptr<Dataflow> query = sharing_.Start(name, plan, std::move(output), may_pause);
   Enlist(query);
   return query;
+}
+
+void Scheduler::RunAside(Dataflow& query) {
+  const std::vector<std::shared_ptr<Feed>>& feeds = query.GetOrigins().feeds;
+  for (const std::shared_ptr<Feed>& feed : feeds) {
+    std::erase_if(feeds_, [&](const std::weak_ptr<Feed>& watched) { return watched.lock() == feed; });
+  }
+  PaceFeeds(query.GetPlan(), feeds);
+  query.RunAside([&] {
+    ReadClock();
+    bool has_fed = false;
+    int64_t wake_time = kNever;
+    for (const std::shared_ptr<Feed>& feed : feeds) {
+      if (!feed->HasWork() || IsHeldBack(*feed)) continue;
+      has_fed = feed->Step(/*tick=*/false) || has_fed;
+      wake_time = std::min(wake_time, feed->WakeTime());
+    }
+    if (has_fed || std::ranges::none_of(feeds, &Feed::HasWork)) return has_fed;
+    runtime_.world.clock.Wait({}, wake_time);
+    return true;
+  });
+}
+
+void Scheduler::StartFeeds() {
+  for (const std::shared_ptr<Dataflow>& dataflow : Dataflows()) {
+    if (dataflow->Finished()) continue;
+    for (const std::shared_ptr<Feed>& feed : dataflow->GetOrigins().feeds) StartFeed(*feed);
+  }
 }
 
 // A view gets no watermarks until a reader needs them, and that reader must not be loaded at a time long past.
@@ -73,6 +102,7 @@ void Scheduler::WarnOfMissedRows(const std::string& name, const Plan& plan) {
 void Scheduler::Enlist(const std::shared_ptr<Dataflow>& query) {
   if (dataflows_.size() == dataflows_.capacity()) Dataflows();  // Forgets those that are gone.
   dataflows_.push_back(query);
+  ++enlisted_;
   for (const std::shared_ptr<Feed>& feed : query->GetOrigins().feeds) Watch(feed);
   PaceFeeds(query->GetPlan(), query->GetOrigins().feeds);
   Settle();
@@ -146,6 +176,7 @@ void Scheduler::RunStep(const std::function<void()>& deliver) {
 }
 
 bool Scheduler::TryStep(const std::function<bool()>& deliver) {
+  const absl::Cleanup leave = [this, was_in_step = std::exchange(is_in_step_, true)] { is_in_step_ = was_in_step; };
   Keeper* const keeper = runtime_.keeper;
   std::optional<InterruptShield> shield;
   if (keeper != nullptr) {
@@ -238,6 +269,10 @@ void Scheduler::RunUntil(const std::function<bool()>& done) {
   if (client_.WantsProgress()) meter.emplace(client_, Feeds(), runtime_.world.clock.Now());
   int64_t explain_at = kNever;
   while (!done()) {
+    {
+      const Supervision pausable = Supervision::Pausable();
+      ThrowIfInterrupted();
+    }
     const bool worked = Step();
     if (done()) return;
     // Even a step without work may have read something that cannot be delivered.
@@ -254,8 +289,6 @@ void Scheduler::Drain(std::vector<std::shared_ptr<Feed>> feeds, const Dataflow* 
   RunUntil(
       [&] { return std::ranges::none_of(feeds, &Feed::HasWork) || (dataflow != nullptr && dataflow->Finished()); });
 }
-
-void Scheduler::DrainBoundedInputs() { Drain(Living(feeds_)); }
 
 void Scheduler::MakeWayFor(Feed& feed) { Drain(Living(feed.pace.awaited)); }
 

@@ -18,7 +18,16 @@ class Scheduler {
   std::shared_ptr<Dataflow> Start(std::string name, const PlanPtr& plan, std::shared_ptr<Output> output,
                                   bool fails_as_a_whole = false);
   // Likewise, but what it has in common with others that were started so runs only once.
-  std::shared_ptr<Dataflow> StartShared(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output);
+  // With `may_pause`, steps may go on while it is loaded.
+  std::shared_ptr<Dataflow> StartShared(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output,
+                                        bool may_pause = false);
+  // Runs a query that ends, with passes of its own, and takes no step for it. So it can pause at any point.
+  void RunAside(Dataflow& query);
+  // How many have been started.
+  int64_t Enlisted() const { return enlisted_; }
+  // Those of all queries. One that is started later gets a pass of its own.
+  void StartFeeds();
+  bool IsInStep() const { return is_in_step_; }
   Sharing& GetSharing() { return sharing_; }
   // For a feed that may have no dataflow.
   void Watch(const std::shared_ptr<Feed>& feed);
@@ -38,8 +47,6 @@ class Scheduler {
 
   // Reads those of the feeds that have an end to it, or until `dataflow` has finished.
   void Drain(std::vector<std::shared_ptr<Feed>> feeds, const Dataflow* dataflow = nullptr);
-  // Likewise all feeds that some dataflow is waiting for.
-  void DrainBoundedInputs();
   // Reads the inputs that have to come before the rows of this one.
   void MakeWayFor(Feed& feed);
   // Starts every connector, ends the streams that have none, and runs until all inputs have ended.
@@ -89,6 +96,8 @@ class Scheduler {
   std::shared_ptr<ClockSource> clock_ = std::make_shared<ClockSource>();
   std::vector<std::weak_ptr<Dataflow>> dataflows_;
   std::vector<std::weak_ptr<Feed>> feeds_;
+  int64_t enlisted_ = 0;
+  bool is_in_step_ = false;
   int64_t last_tick_ = kDawn;
   bool has_idle_feeds_ = runtime_.options.data.has_value();  // As of the last Step, or of an earlier run.
   int64_t next_report_ = kDawn;

@@ -2,84 +2,73 @@
 
 #include <map>
 
-#include "engine/catalog.h"
 #include "engine/change/change.h"
+#include "engine/database.h"
 #include "engine/engine.h"
+#include "engine/identity.h"
 #include "engine/outputs.h"
-#include "engine/recovery/done_statements.h"
-#include "engine/recovery/keeper.h"
-#include "engine/rejected.h"
-#include "engine/scheduler.h"
+#include "engine/resolver.h"
 #include "engine/transaction.h"
-#include "plan/binder.h"
 #include "plan/optimize.h"
 
 namespace tailrace {
 
-// Everything that statements act on.
-struct Session {
-  Session(const EngineOptions& options, Disk& files, Clock& clock, Client& session_client);
+class Attendant;
 
-  bool OnlyChecks() const { return runtime.options.mode == EngineOptions::Mode::kCheck; }
+// What one script, shell or client has of its own while its statements act on a database.
+struct Session {
+  Session(Database& shared, Client& session_client);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  bool OnlyChecks() const { return is_describing || runtime.options.mode == EngineOptions::Mode::kCheck; }
   bool IsTest() const { return runtime.options.mode == EngineOptions::Mode::kTest; }
   bool IsDryRun() const { return runtime.options.data && runtime.options.data->is_dry_run; }
   // For what cannot be taken back.
   void CheckNoTransaction(std::string_view statement) const;
+  void CheckCanDefine(std::string_view statement) const;
   // But not about a statement of an earlier run.
   void Notice(const std::string& text) const;
   Settings GetSettings() const;
   void SetSettings(const Settings& settings);
   // Notes the definition in progress in it.
   void AddToCatalog(CatalogEntry entry);
-  // For a sink or a COPY.
-  std::unique_ptr<OutputFile> CreateFile(const std::string& path);
+
+  Database& database;
+  // Its parts that most statements use.
+  Runtime& runtime;
+  Scheduler& scheduler;
+  Catalog& catalog;
+  WorkerPool& workers;
+  std::optional<Keeper>& keeper;
 
   Client& client;
-  WorkerPool workers;
-  StateStore logs;  // The containers of the next two.
-  std::shared_ptr<RejectedLog> rejected;
-  DoneStatements done{logs};
-  Runtime runtime;
-  std::optional<Keeper> keeper;
-  std::unique_ptr<KeptState> kept_logs;
-  Scheduler scheduler;
-  Catalog catalog;
-  std::vector<std::shared_ptr<Dataflow>> background_queries;
+  Identity identity;
+  Attendant* attendant = nullptr;  // Null unless it is a connection's.
   Transaction transaction;
+  std::set<std::string> doomed;  // What it has dropped. That goes when it commits.
 
-  std::shared_ptr<const Definition> definition;  // The one in progress.
+  // Settings.
+  TimeZone zone;
+  QueryTuning tuning;
+  Transaction::Mode default_mode;
+  int64_t statement_timeout = 0;  // In microseconds, like the next. 0 for none.
+  int64_t idle_in_transaction_timeout = 0;
+  std::map<std::string, std::string> other_settings;  // Those that only clients care about, if they have been set.
+  std::map<std::string, std::optional<std::string>> settings_before_local;
+  bool has_new_settings = true;  // Since its client was last told.
+  bool connecting = true;
+
+  // Of the statement in progress.
+  Parameters* parameters = nullptr;
+  bool is_describing = false;
+  std::optional<Schema> described;
+  std::set<std::string> in_use;  // The objects that it has named. They are not dropped while it pauses.
+  int64_t rows_written = 0;
+  std::shared_ptr<const Definition> definition;
   std::unique_ptr<CatalogChange> change;
   std::vector<Outcome> outcomes;                    // Of the changes that nobody has reported yet.
-  std::vector<std::function<void()>> when_durable;  // The results of the statement in progress.
-  int64_t last_number_before_run = 0;
-  TimeZone zone;
-  bool connecting = true;
-  std::string stdin_reader;          // The stream that has standard input.
-  std::vector<std::string> unknown;  // Objects whose columns a check could not learn.
-  int64_t rule_definitions = 0;      // How many there have been.
-};
-
-// Resolves the names of one statement, and notes the objects that it reads.
-class Resolver final : public BindContext {
- public:
-  explicit Resolver(Session& session) : session_(session) {}
-
-  PlanPtr Resolve(const ast::NamedTable& table) override;
-  PlanPtr Resolve(const ast::FileTable& file) override;
-  std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view name) override;
-  void Notice(const std::string& text) override { session_.Notice(text); }
-  TimeZone Zone() const override { return session_.zone; }
-  int64_t Now() const override { return session_.runtime.now; }
-  // Lets a query that the engine has built read a relation that is not in the catalog. Gives the name for it.
-  ast::Name Provide(const std::shared_ptr<Source>& relation);
-
-  std::set<std::string> reads;
-  const CatalogEntry* replaced = nullptr;  // A function that the statement must not call.
-
- private:
-  Session& session_;
-  std::vector<std::shared_ptr<Source>> provided_;
-  std::map<std::string, PlanPtr> pipes_;  // By path. A pipe can be read once, however often it is named.
+  std::vector<std::function<void()>> when_durable;  // Its results.
 };
 
 // Two readers of standard input would each miss the other's rows.
@@ -128,6 +117,11 @@ void Execute(const ast::Describe& describe, Session& session);
 void Execute(const ast::ShowObjects& show, Session& session);
 void Execute(const ast::ShowCreate& show, Session& session);
 void Execute(const ast::Setting& setting, Session& session);
+
+// Throws if others depend on them, unless it cascades.
+std::set<std::string> NamesToDrop(const ast::Drop& drop, Session& session);
+// With all that depends on them.
+void DropObjects(const std::set<std::string>& names, Session& session);
 
 // Notes what it reads.
 PlanPtr BindDefinition(const ast::Create& create, CatalogEntry& entry, Session& session);

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "data/number_text.h"
 #include "engine/analysis.h"
 #include "engine/declaration.h"
 #include "engine/session.h"
+#include "engine/settings.h"
 #include "engine/stream.h"
 #include "plan/explain.h"
 
@@ -14,9 +14,12 @@ namespace {
 using TextRows = std::vector<std::vector<std::string>>;
 
 void Show(const std::vector<std::string>& header, const TextRows& rows, Session& session) {
-  if (session.OnlyChecks()) return;
   Schema schema;
   for (const std::string& name : header) schema.push_back({name, TypeId::kText});
+  if (session.OnlyChecks()) {
+    session.described = std::move(schema);
+    return;
+  }
   const std::unique_ptr<RowWriter> writer = session.client.OpenResult(schema, session.zone, session.workers);
   if (!rows.empty()) writer->Write({TextBatch(header.size(), rows)});
   writer->End();
@@ -24,7 +27,7 @@ void Show(const std::vector<std::string>& header, const TextRows& rows, Session&
 
 // As a table they would be cut to fit the screen, and their line ends escaped.
 void ShowTexts(const std::string& header, const std::vector<std::string>& texts, Session& session) {
-  if (session.OnlyChecks() || (session.client.ShowsTables() && session.client.ShowVerbatim(Join(texts, "\n")))) return;
+  if (!session.OnlyChecks() && session.client.ShowsTables() && session.client.ShowVerbatim(Join(texts, "\n"))) return;
   TextRows rows;
   for (const std::string& text : texts) rows.push_back({text});
   Show({header}, rows, session);
@@ -33,40 +36,16 @@ void ShowTexts(const std::string& header, const std::vector<std::string>& texts,
 void ShowDeclaration(const ast::FileTable& file, Session& session) {
   Resolver resolver(session);
   const PlanPtr scan = resolver.Resolve(file);
-  if (session.OnlyChecks()) return;
+  if (session.OnlyChecks()) return Show({"definition"}, {}, session);
   const std::string statement = DetectedDeclaration(StreamsOf(*scan)[0]->Definition());
   if (!session.client.ShowVerbatim(statement)) Show({"definition"}, {{statement}}, session);
-}
-
-void SetLimit(const ast::Setting& setting, int64_t WorkLimits::*which, Session& session) {
-  constexpr int64_t kMost = 1'000'000'000'000;
-  int64_t& limit = session.runtime.work_limits.*which;
-  if (!setting.value) return Show({setting.name}, {{std::to_string(limit)}}, session);
-  const std::optional<int64_t> value =
-      EqualsIgnoringCase(*setting.value, "default") ? WorkLimits().*which : ParseInteger(*setting.value);
-  if (!value || *value < 1 || *value > kMost) {
-    throw Error(sqlstate::kBadParameter, "invalid value for parameter \"{}\": \"{}\"", setting.name, *setting.value)
-        .WithHint(fmt::format("It is a whole number from 1 to {}.", kMost));
-  }
-  limit = *value;
-}
-
-// It is on by default.
-void SetSwitch(const ast::Setting& setting, bool& on, Session& session) {
-  if (!setting.value) return Show({setting.name}, {{on ? "on" : "off"}}, session);
-  const std::optional<bool> value = EqualsIgnoringCase(*setting.value, "default") ? true : ParseBoolean(*setting.value);
-  if (!value) {
-    throw Error(sqlstate::kBadParameter, "parameter \"{}\" requires a Boolean value", setting.name)
-        .WithHint("It is on or off.");
-  }
-  on = *value;
 }
 
 void ShowRunningPlan(const CatalogEntry& entry, bool analyzes, Session& session) {
   const Dataflow& query = *entry.dataflow;
   PlanNotes notes = NotesOnSharing(query);
   NoteFilterIndexes(query, notes);  // First, since a filter leaves its index when the input ends.
-  if (analyzes) {
+  if (analyzes && !session.is_describing) {
     session.scheduler.Drain(query.GetOrigins().feeds, &query);
     query.CheckNotSetAside();
     NoteObservations(query, notes);
@@ -105,6 +84,7 @@ void Execute(const ast::Describe& describe, Session& session) {
 void Execute(const ast::ShowObjects& show, Session& session) {
   TextRows rows;
   for (const CatalogEntry& entry : session.catalog.Entries()) {
+    if (session.catalog.IsHidden(entry)) continue;
     if (!show.kind || entry.kind == show.kind) rows.push_back({entry.name, std::string(KindName(entry.kind))});
   }
   std::sort(rows.begin(), rows.end());
@@ -122,20 +102,18 @@ void Execute(const ast::ShowCreate& show, Session& session) {
 }
 
 void Execute(const ast::Setting& setting, Session& session) {
-  if (setting.name == "max_recursion") return SetLimit(setting, &WorkLimits::rounds, session);
-  if (setting.name == "max_recursion_mb") return SetLimit(setting, &WorkLimits::megabytes, session);
-  if (setting.name == "max_pattern_states") return SetLimit(setting, &WorkLimits::pattern_states, session);
-  if (setting.name == "max_rule_events") return SetLimit(setting, &WorkLimits::rule_events, session);
-  if (setting.name == "adaptive_filters") return SetSwitch(setting, session.runtime.adaptive_filters, session);
-  if (setting.name != "timezone") {
-    throw Error(sqlstate::kUndefinedObject, "unrecognized configuration parameter \"{}\"", setting.name)
-        .WithHint(
-            "The settings are timezone, adaptive_filters, max_recursion, max_recursion_mb, max_pattern_states and "
-            "max_rule_events.");
+  if (setting.value) {
+    if (session.is_describing) return;
+    const std::optional<std::string> value =
+        EqualsIgnoringCase(*setting.value, "default") ? std::nullopt : setting.value;
+    return setting.is_local ? ApplyLocalSetting(setting.name, value, session)
+                            : ApplySetting(setting.name, value, session);
   }
-  if (!setting.value) return Show({"timezone"}, {{session.zone.Name()}}, session);
-  const bool resets = EqualsIgnoringCase(*setting.value, "default") || EqualsIgnoringCase(*setting.value, "local");
-  session.zone = resets ? TimeZone() : TimeZone::Named(*setting.value);
+  if (setting.name != "all") return Show({SpellSetting(setting.name)}, {{ReadSetting(setting.name, session)}}, session);
+  TextRows rows;
+  for (const ListedSetting& one : ListSettings(session))
+    rows.push_back({std::string(one.name), one.value, std::string(one.about)});
+  Show({"name", "setting", "description"}, rows, session);
 }
 
 }  // namespace tailrace

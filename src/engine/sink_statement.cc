@@ -19,18 +19,18 @@ bool IsSameFile(const std::string& a, const std::string& b, Session& session) {
   return a != "-" && one && other && one->regular && one->identity == other->identity;
 }
 
-SinkWorld WorldOfSinks(Session& session) {
-  SinkWorld world{.disk = session.runtime.disk,
-                  .workers = session.workers,
-                  .now = [&session] { return session.runtime.now; },
-                  .notice = [&session](const std::string& text) { session.client.Notice(text); },
-                  .create = [&session](const std::string& path) { return session.CreateFile(path); }};
-  if (session.keeper) world.await_errands = [&session] { session.keeper->AwaitErrands(); };
+SinkWorld WorldOfSinks(Database& database) {
+  SinkWorld world{.disk = database.runtime.disk,
+                  .workers = database.workers,
+                  .now = [&database] { return database.runtime.now; },
+                  .notice = [&database](const std::string& text) { database.client.Notice(text); },
+                  .create = [&database](const std::string& path) { return database.CreateFile(path); }};
+  if (database.keeper) world.await_errands = [&database] { database.keeper->AwaitErrands(); };
   return world;
 }
 
 std::unique_ptr<RowWriter> OpenSink(const SinkOpener& open, Session& session) {
-  return session.keeper ? KeepSink(open, WorldOfSinks(session).notice, session.runtime) : open(std::nullopt);
+  return session.keeper ? KeepSink(open, WorldOfSinks(session.database).notice, session.runtime) : open(std::nullopt);
 }
 
 // Two sinks that agree in this can write one after the other to the same place.
@@ -52,8 +52,8 @@ void OpenWriter(const Options& options, const Schema& schema, CatalogEntry& entr
     return;
   }
   const FileSink sink(options, session.zone, session.client.EscapesFormulas());
-  entry.writer =
-      OpenSink([&](const auto& history) { return sink.Start(schema, WorldOfSinks(session), history); }, session);
+  entry.writer = OpenSink(
+      [&](const auto& history) { return sink.Start(schema, WorldOfSinks(session.database), history); }, session);
   // A glob can match the file only now that it exists.
   CheckNotInUse(sink.path, *entry.running_plan, fmt::format("sink \"{}\"", entry.name), entry.name, session);
 }

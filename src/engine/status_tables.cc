@@ -6,7 +6,7 @@
 
 #include "base/overloaded.h"
 #include "data/interval.h"
-#include "engine/session.h"
+#include "engine/database.h"
 #include "engine/stream.h"
 #include "plan/explain.h"
 
@@ -23,10 +23,10 @@ StatusValue Moment(int64_t time, bool applies) { return applies && time != kDawn
 
 class StatusTable final : public Source {
  public:
-  using Lister = StatusRows (*)(Session& session, const ColumnList& wanted);
+  using Lister = StatusRows (*)(Database& database, const ColumnList& wanted);
 
-  StatusTable(std::string table_name, PlanColumns table_columns, Lister list, Session& session)
-      : list_(list), session_(session) {
+  StatusTable(std::string table_name, PlanColumns table_columns, Lister list, Database& database)
+      : list_(list), database_(database) {
     name = std::move(table_name);
     columns = std::move(table_columns);
     lifetime = Lifetime::kFixed;
@@ -34,7 +34,7 @@ class StatusTable final : public Source {
   }
 
   RowCursor Read(const ReadRequest& request) override {
-    const StatusRows rows = list_(session_, request.columns);
+    const StatusRows rows = list_(database_, request.columns);
     Batch batch{.rows = rows.size()};
     for (size_t i = 0; i < columns.size(); ++i) {
       Column& column = batch.columns.emplace_back(columns[i].type, rows.size());
@@ -53,7 +53,7 @@ class StatusTable final : public Source {
 
  private:
   Lister list_;
-  Session& session_;
+  Database& database_;
 };
 
 // Those that have the least watermark among the open inputs of some dataflow.
@@ -84,9 +84,9 @@ std::string StateOf(const Feed& feed, const FeedStatus& status) {
   return status.caught_up || !feed.Stream().connector ? "waiting" : "reading";
 }
 
-StatusRows ListCheckpoints(Session& session, const ColumnList& /*wanted*/) {
+StatusRows ListCheckpoints(Database& database, const ColumnList& /*wanted*/) {
   StatusRows rows;
-  for (const CheckpointFacts& facts : session.keeper ? session.keeper->History() : std::vector<CheckpointFacts>()) {
+  for (const CheckpointFacts& facts : database.keeper ? database.keeper->History() : std::vector<CheckpointFacts>()) {
     std::vector<StatusValue>& row =
         rows.emplace_back(std::vector<StatusValue>{Count(facts.number), facts.step, facts.time});
     if (facts.sizes) {
@@ -98,15 +98,15 @@ StatusRows ListCheckpoints(Session& session, const ColumnList& /*wanted*/) {
   return rows;
 }
 
-StatusRows ListSources(Session& session, const ColumnList& /*wanted*/) {
-  std::vector<std::shared_ptr<Feed>> feeds = session.scheduler.Feeds();
-  for (const CatalogEntry& entry : session.catalog.Entries()) {
+StatusRows ListSources(Database& database, const ColumnList& /*wanted*/) {
+  std::vector<std::shared_ptr<Feed>> feeds = database.scheduler.Feeds();
+  for (const CatalogEntry& entry : database.catalog.Entries()) {
     if (entry.kind != ast::ObjectKind::kStream) continue;
     const std::shared_ptr<Stream> stream = entry.RelationAs<Stream>();
     const auto reads_it = [&](const std::shared_ptr<Feed>& feed) { return &feed->Stream() == &stream->Definition(); };
     if (std::ranges::none_of(feeds, reads_it)) feeds.push_back(stream->CurrentFeed());
   }
-  const std::set<const Feed*> holding = FeedsHoldingTimeBack(session.scheduler);
+  const std::set<const Feed*> holding = FeedsHoldingTimeBack(database.scheduler);
   StatusRows rows;
   for (const std::shared_ptr<Feed>& feed : feeds) {
     const FeedStatus status = feed->Status();
@@ -124,9 +124,9 @@ StatusRows ListSources(Session& session, const ColumnList& /*wanted*/) {
   return rows;
 }
 
-StatusRows ListSinks(Session& session, const ColumnList& /*wanted*/) {
+StatusRows ListSinks(Database& database, const ColumnList& /*wanted*/) {
   StatusRows rows;
-  for (const CatalogEntry& entry : session.catalog.Entries()) {
+  for (const CatalogEntry& entry : database.catalog.Entries()) {
     if (entry.kind != ast::ObjectKind::kSink || !entry.dataflow) continue;
     rows.push_back({entry.name, entry.sink_path.empty() ? StatusValue() : entry.sink_path,
                     std::string(entry.sink_has_diff ? "changes" : "append"),
@@ -192,20 +192,20 @@ class OperatorLister {
   int64_t number_ = 0;
 };
 
-StatusRows ListOperators(Session& session, const ColumnList& wanted) {
+StatusRows ListOperators(Database& database, const ColumnList& wanted) {
   OperatorLister lister(std::ranges::find(wanted, kStateBytesColumn) !=
                         wanted.end());  // It takes a pass over all state.
-  for (const std::shared_ptr<Dataflow>& query : session.scheduler.Dataflows()) lister.Add(*query);
+  for (const std::shared_ptr<Dataflow>& query : database.scheduler.Dataflows()) lister.Add(*query);
   return std::move(lister.rows);
 }
 
 }  // namespace
 
-PlanPtr ScanStatusTable(const ast::Name& name, Session& session) {
+PlanPtr ScanStatusTable(const ast::Name& name, Database& database) {
   using enum TypeId;
   const auto scan = [&](std::string_view table, StatusTable::Lister list, PlanColumns columns) {
     return MakeScan(
-        std::make_shared<StatusTable>(fmt::format("tailrace.{}", table), std::move(columns), list, session));
+        std::make_shared<StatusTable>(fmt::format("tailrace.{}", table), std::move(columns), list, database));
   };
   if (name.Matches("sources")) {
     return scan("sources", ListSources,

@@ -5,9 +5,9 @@
 
 namespace tailrace {
 
-struct Session;
+struct Database;
 
 // tailrace.sources, tailrace.sinks or tailrace.operators, as they are when a query starts. Null for another name.
-PlanPtr ScanStatusTable(const ast::Name& name, Session& session);
+PlanPtr ScanStatusTable(const ast::Name& name, Database& database);
 
 }  // namespace tailrace

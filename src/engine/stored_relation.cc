@@ -1,8 +1,40 @@
 #include "engine/stored_relation.h"
 
+#include <absl/container/flat_hash_map.h>
 #include <algorithm>
+#include <list>
 
 namespace tailrace {
+
+WeightedRecords::WeightedRecords(std::vector<Record*> stored) : records(std::move(stored)) {
+  if (std::ranges::all_of(records, [](const Record* record) { return record->weight == 1; })) return;
+  weights.reserve(records.size());
+  for (const Record* record : records) weights.push_back(record->weight);
+}
+
+void WeightedRecords::Add(Record* record, int64_t weight) {
+  if (weight != 1 || !weights.empty()) {
+    weights.resize(records.size(), 1);
+    weights.push_back(weight);
+  }
+  records.push_back(record);
+}
+
+void WeightedRecords::Sort() {
+  if (records.size() < 2) return;
+  absl::flat_hash_map<const Record*, int64_t> others;
+  for (size_t i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 1) others[records[i]] = weights[i];
+  }
+  SortByBytes(records);
+  for (size_t i = 0; i < weights.size(); ++i) weights[i] = others.contains(records[i]) ? others[records[i]] : 1;
+}
+
+Error StoredRelation::Conflict() const {
+  Error error(sqlstate::kConflict, "could not serialize access due to concurrent update");
+  error.detail = fmt::format("Another transaction has changed rows of \"{}\" that this one relies on.", name);
+  return error.WithHint("Run the transaction again.");
+}
 
 void StoredRelation::AddIndex(const Index& index) {
   indexes_.push_back(index);
@@ -26,27 +58,42 @@ void StoredRelation::Compact(RowStore& store) {
 
 RowCursor StoredRelation::ReadStore(const RowStore& store, const ReadRequest& request) const {
   if (store.HasEvicted() && !request.lookup && !request.ordered) return ReadByKeyGroup(store, request.columns);
-  std::vector<Record*> records =
-      request.lookup ? store.Find(request.lookup->columns, request.lookup->keys) : store.Records();
-  if (request.ordered && records.size() > 1) SortByBytes(records);
-  return ReadRecords(store, std::move(records), request.columns);
+  WeightedRecords rows(request.lookup ? store.Find(request.lookup->columns, request.lookup->keys) : store.Records());
+  return ReadRecords(store, std::move(rows), request.columns, request.ordered);
 }
 
-RowCursor StoredRelation::ReadRecords(const RowStore& store, std::vector<Record*> records,
-                                      const ColumnList& wanted) const {
-  runtime_.rows_churned += records.size();
-  std::vector<int64_t> weights;  // As they are now.
-  if (std::ranges::any_of(records, [](const Record* record) { return record->weight != 1; })) {
-    weights.reserve(records.size());
-    for (const Record* record : records) weights.push_back(record->weight);
-  }
-  return [this, &store, records = std::move(records), weights = std::move(weights), wanted, pin = store.Pin(),
-          next = size_t{0}]() mutable {
-    const size_t count = std::min(kWaveRows, records.size() - next);
-    const size_t begin = std::exchange(next, next + count);
-    if (next == records.size()) pin.reset();
-    return UnpackWave(store.Format(), std::span(records).subspan(begin, count),
-                      weights.empty() ? std::span<int64_t>() : std::span(weights).subspan(begin, count), wanted);
+RowCursor StoredRelation::ReadRecords(const RowStore& store, WeightedRecords rows, const ColumnList& wanted,
+                                      bool ordered) const {
+  struct Reading {
+    WeightedRecords rows;
+    std::shared_ptr<void> pin;
+    size_t next = 0;
+    std::list<Wave> copied;  // Once the store has made it let go.
+    std::function<void()> let_go;
+  };
+  const auto unpack = [this, &store, wanted](Reading& reading) {
+    const WeightedRecords& all = reading.rows;
+    const size_t count = std::min(kWaveRows, all.records.size() - reading.next);
+    const size_t begin = std::exchange(reading.next, reading.next + count);
+    if (count == 0) return Wave();
+    if (reading.next == all.records.size()) reading.pin.reset();
+    return UnpackWave(store.Format(), std::span(all.records).subspan(begin, count),
+                      all.weights.empty() ? std::span<const int64_t>() : std::span(all.weights).subspan(begin, count),
+                      wanted);
+  };
+
+  runtime_.rows_churned += rows.records.size();
+  if (ordered) rows.Sort();
+  const auto reading = std::make_shared<Reading>(Reading{std::move(rows), store.Pin()});
+  reading->let_go = [unpack, &own = *reading] {
+    for (Wave wave; !(wave = unpack(own)).empty();) own.copied.push_back(std::exchange(wave, {}));
+  };
+  store.AddHolder(std::shared_ptr<std::function<void()>>(reading, &reading->let_go));
+  return [reading, unpack] {
+    if (reading->copied.empty()) return unpack(*reading);
+    Wave wave = std::move(reading->copied.front());
+    reading->copied.pop_front();
+    return wave;
   };
 }
 
@@ -58,7 +105,8 @@ RowCursor StoredRelation::ReadByKeyGroup(const RowStore& store, const ColumnList
     std::function<void()> before_change;
   };
   const auto open = [this, &store, wanted](Pass& pass, size_t end) {
-    pass.opened.push_back(ReadRecords(store, store.Records({0, pass.next_group, end}), wanted));
+    pass.opened.push_back(
+        ReadRecords(store, WeightedRecords(store.Records({0, pass.next_group, end})), wanted, /*ordered=*/false));
     pass.next_group = end;
   };
   const auto pass = std::make_shared<Pass>();

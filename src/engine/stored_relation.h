@@ -17,8 +17,21 @@ struct Index {
   bool unique = false;
 };
 
+// Records, and how often each counts. A stored record's own weight may change while they are read.
+struct WeightedRecords {
+  WeightedRecords() = default;
+  explicit WeightedRecords(std::vector<Record*> stored);
+
+  int64_t Weight(size_t i) const { return weights.empty() ? 1 : weights[i]; }
+  void Add(Record* record, int64_t weight);
+  void Sort();
+
+  std::vector<Record*> records;
+  std::vector<int64_t> weights;  // Empty if all are 1.
+};
+
 // A table or a materialized view: it has rows to read, indexes on them, and dataflows that follow its changes.
-class StoredRelation : public Source {
+class StoredRelation : public Source, public std::enable_shared_from_this<StoredRelation> {
  public:
   // Throws if it cannot be unique.
   virtual void AddIndex(const Index& index);
@@ -26,6 +39,11 @@ class StoredRelation : public Source {
   // With those that belong to its keys.
   const std::vector<Index>& NamedIndexes() const { return indexes_; }
   std::vector<ColumnList> Indexes() const override;
+
+  // The last step that has changed its rows.
+  int64_t ChangeStep() const { return change_step_; }
+  // For a transaction that has relied on rows which another has changed.
+  Error Conflict() const;
 
   // A query that acts on time is about to read it.
   void ExpectFollower() { readers_.ExpectFollower(); }
@@ -38,9 +56,11 @@ class StoredRelation : public Source {
 
   // Indexes() has changed.
   virtual void UpdateIndexes() = 0;
-  // For when no cursor or journal points into the store.
+  void NoteChange() { change_step_ = runtime_.step; }
   void Compact(RowStore& store);
   RowCursor ReadStore(const RowStore& store, const ReadRequest& request) const;
+  // They may be records of a draft too.
+  RowCursor ReadRecords(const RowStore& store, WeightedRecords rows, const ColumnList& wanted, bool ordered) const;
   // At most a wave's worth. Without `weights`, each counts once.
   Wave UnpackWave(const RowFormat& format, std::span<Record* const> records, std::span<const int64_t> weights,
                   const ColumnList& wanted) const;
@@ -50,8 +70,9 @@ class StoredRelation : public Source {
   std::vector<Index> indexes_;
 
  private:
-  RowCursor ReadRecords(const RowStore& store, std::vector<Record*> records, const ColumnList& wanted) const;
   RowCursor ReadByKeyGroup(const RowStore& store, const ColumnList& wanted) const;
+
+  int64_t change_step_ = 0;
 };
 
 }  // namespace tailrace

@@ -32,6 +32,8 @@ class StreamBinder {
     stream_.options = options.AsWritten();
   }
 
+  void ReadFrom(FileSystem& files) { files_ = &files; }
+
   void Connect(std::vector<std::string> known, bool connect, bool needs_columns) {
     known.insert(known.end(), {"connector", "on_error"});
     const ConnectorKind* kind = connect || needs_columns ? FindConnector(options_) : nullptr;
@@ -40,7 +42,9 @@ class StreamBinder {
       known.insert(known.end(), own.begin(), own.end());
       options_.Allow(known);
     }
-    if (kind != nullptr) stream_.connector = kind->make(options_, runtime_.world, zone_);
+    const World& world = runtime_.world;
+    if (kind != nullptr)
+      stream_.connector = kind->make(options_, {*files_, world.clock, world.workers, world.notice}, zone_);
     if (needs_columns) InferColumns();
     if (!connect) stream_.connector = nullptr;
     if (stream_.connector)
@@ -270,6 +274,7 @@ class StreamBinder {
 
   const Options& options_;
   Runtime& runtime_;
+  FileSystem* files_ = &runtime_.world.files;
   BindContext& context_;
   TimeZone zone_;
   StreamDefinition stream_;
@@ -278,9 +283,11 @@ class StreamBinder {
 
 }  // namespace
 
-StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindContext& context, bool connect) {
+StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindContext& context, bool connect,
+                              FileSystem* files) {
   const Options options(create.options, /*read_environment=*/connect);
   StreamBinder binder(create.name.text, options, runtime, context);
+  if (files != nullptr) binder.ReadFrom(*files);
   const auto is_field = [](const ast::ColumnDefinition& column) { return !column.computed; };
   const bool is_table = create.kind == ast::ObjectKind::kTable;
   binder.Connect(is_table ? std::vector<std::string>() : StreamOptions({"retain"}), connect,

@@ -67,8 +67,10 @@ struct StreamDefinition {
   bool is_retained = false;  // See RetainedStream.
 };
 
-// Without `connect`, the stream has no connector, whatever its options say.
-StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindContext& context, bool connect);
+// Without `connect`, the stream has no connector, whatever its options say. It reads `files`, if not those of the
+// world.
+StreamDefinition DefineStream(const ast::Create& create, Runtime& runtime, BindContext& context, bool connect,
+                              FileSystem* files = nullptr);
 // For FROM 'path' and read_csv(...).
 StreamDefinition DefineStream(const ast::FileTable& file, Runtime& runtime, BindContext& context);
 

@@ -2,40 +2,20 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "data/batch_codec.h"
 #include "data/ordered_bytes.h"
 #include "data/value_text.h"
 #include "engine/recovery/keeper.h"
-#include "runtime/memory.h"
+#include "engine/transaction.h"
 
 namespace tailrace {
-namespace {
-
-using Change = RowStore::Change;
-
-// Leaves one change for each row, and none for a row that is back as it was. Deletions come first.
-void Net(RowStore::Journal& journal) {
-  std::ranges::sort(journal, {}, [](const Change& change) { return change.record->Bytes(); });
-  auto last = journal.begin();
-  for (auto next = last + 1; next != journal.end(); ++next) {
-    if (next->record->Bytes() == last->record->Bytes()) {
-      last->weight += next->weight;
-    } else {
-      *++last = *next;
-    }
-  }
-  journal.erase(last + 1, journal.end());
-  std::erase_if(journal, [](const Change& change) { return change.weight == 0; });
-  std::partition(journal.begin(), journal.end(), [](const Change& change) { return change.weight < 0; });
-}
-
-}  // namespace
 
 Table::Table(StreamDefinition definition, std::vector<Index> constraints, bool has_primary_key, Runtime& runtime)
     : StoredRelation(definition.columns.size(), runtime),
       definition_(std::move(definition)),
+      has_primary_key_(has_primary_key),
       number_(runtime.NumberFor("table")),
-      state_(&runtime.spiller),
       store_(state_.Create<RowStore>(TypesOf(definition_.columns),
                                      has_primary_key ? std::optional(constraints[0].columns) : std::nullopt)) {
   name = definition_.name;
@@ -60,11 +40,24 @@ std::optional<size_t> Table::CountRows() const {
   return runtime_.Learn("rows of " + name, [this] { return store_.Size(); });
 }
 
+void Table::UpdateIndexes() {
+  store_.SetIndexes(Indexes());
+  ++version_;
+}
+
+// The least clash is reported, so that the message does not depend on the order of the search.
 void Table::AddIndex(const Index& index) {
   StoredRelation::AddIndex(index);
   if (!index.unique) return;
   const Record* clash = nullptr;
-  for (const Record* record : store_.Records()) NoteClash(index, *record, clash);
+  for (const Record* record : store_.Records()) {
+    if (HasNullKey(index, *record) || (clash != nullptr && clash->Bytes() < record->Bytes())) continue;
+    for (const RecordList rows = store_.Find(index.columns, *record); const Record* other : rows) {
+      if (other == record && record->weight == 1) continue;
+      clash = record;
+      break;
+    }
+  }
   if (clash == nullptr) return;
   Error error = DuplicateKey(index, *clash);
   error.message = fmt::format("could not create unique index \"{}\"", index.name);
@@ -72,33 +65,33 @@ void Table::AddIndex(const Index& index) {
   throw Error(error);
 }
 
-void Table::Truncate() {
-  for (const Record* record : store_.Records()) Change(*record, -record->weight);
-}
-
-Record* Table::FindConflict(const Index& index, const Record& row) const {
-  const auto is_null = [&](size_t column) { return ordered::IsNull(Format().Slice(row, column).data()); };
-  if (std::ranges::any_of(index.columns, is_null)) return nullptr;
-  for (const RecordList rows = store_.Find(index.columns, row); Record * other : rows) {
-    if (other != &row || row.weight > 1) return other;
+RowCursor Table::Read(const ReadRequest& request) {
+  if (!request.snapshot) return ReadStore(store_, request);
+  Transaction& transaction = *runtime_.transaction;
+  Draft* const draft = transaction.FindDraft(*this);
+  if (!request.lookup && (draft == nullptr || draft->Mark() == 0)) {
+    transaction.NoteRead(*this);
+    return ReadStore(store_, request);
   }
-  return nullptr;
-}
-
-void Table::NoteClash(const Index& index, const Record& record, const Record*& least) const {
-  const Record* other = FindConflict(index, record);
-  if (other != nullptr && (least == nullptr || record.Bytes() < least->Bytes())) least = &record;
-}
-
-void Table::CheckKeys() {
-  const auto begin = journal_.begin() + static_cast<ptrdiff_t>(std::exchange(checked_, journal_.size()));
-  for (const Index& index : indexes_) {
-    const Record* clash = nullptr;
-    for (auto change = begin; index.unique && change != journal_.end(); ++change) {
-      if (change->weight > 0 && change->record->weight > 0) NoteClash(index, *change->record, clash);
-    }
-    if (clash != nullptr) throw DuplicateKey(index, *clash);
+  WeightedRecords rows(request.lookup ? store_.Find(request.lookup->columns, request.lookup->keys) : store_.Records());
+  if (request.lookup && IsWhole(*request.lookup, rows.records.size())) {
+    transaction.NoteRead(*this, rows.records);
+  } else {
+    transaction.NoteRead(*this);
   }
+  if (draft != nullptr) draft->Overlay(request.lookup, rows);
+  return ReadRecords(store_, std::move(rows), request.columns, request.ordered);
+}
+
+bool Table::IsWhole(const IndexLookup& lookup, size_t found) const {
+  return found == lookup.keys.rows && std::ranges::any_of(indexes_, [&](const Index& index) {
+           return index.unique && std::ranges::is_permutation(index.columns, lookup.columns);
+         });
+}
+
+bool Table::HasNullKey(const Index& index, const Record& row) const {
+  return std::ranges::any_of(index.columns,
+                             [&](size_t column) { return ordered::IsNull(Format().Slice(row, column).data()); });
 }
 
 Error Table::DuplicateKey(const Index& index, const Record& row) const {
@@ -112,62 +105,68 @@ Error Table::DuplicateKey(const Index& index, const Record& row) const {
   return error;
 }
 
-void Table::Commit() {
-  runtime_.rows_churned += journal_.size();
-  checked_ = 0;
-  try {
-    if (HasReaders() && HasChanges()) Publish();
-  } catch (...) {  // A step never rolls back.
-    journal_.clear();
-    throw;
+bool Table::IsNewerThan(int64_t step, const Record& row) const {
+  if (step < forgotten_through_) return true;
+  const auto found = recent_.find(HashBytes(row.Bytes()));
+  return found != recent_.end() && found->second > step;
+}
+
+// Forgetting can only cause a conflict where there was none.
+void Table::NoteRecent(std::span<Record* const> changes) {
+  constexpr size_t kMostRecentRows = 1'000'000;
+  if (runtime_.watches.empty() || changes.size() > kMostRecentRows) {
+    if (!recent_.empty()) recent_ = {};
+    forgotten_through_ = runtime_.step;
+    return;
   }
-  if (journal_.size() > kWaveRows) FreeEagerly([this] { journal_.clear(); });
-  journal_.clear();
+  if (recent_.size() > kMostRecentRows) {
+    const int64_t oldest = *runtime_.watches.begin();
+    absl::erase_if(recent_, [&](const auto& row) { return row.second <= oldest; });
+    if (recent_.size() > kMostRecentRows / 2) {
+      recent_ = {};
+      forgotten_through_ = runtime_.step - 1;
+    }
+  }
+  for (const Record* change : changes) {
+    const uint64_t hash = HashBytes(change->Bytes());
+    change->weight > 0 ? void(recent_[hash] = runtime_.step) : void(recent_.erase(hash));
+  }
+}
+
+void Table::Commit(std::span<Record* const> changes) {
+  NoteRecent(changes);
+  ByteWriter journaled;
+  for (size_t at = 0; at < changes.size(); at += kWaveRows) {
+    const std::span<Record* const> some = changes.subspan(at, std::min(kWaveRows, changes.size() - at));
+    store_.Apply(some, Workers());
+    if (!kept_ && !readers_.HasReaders()) continue;
+    std::vector<int64_t> weights;
+    for (const Record* change : some) weights.push_back(change->weight);
+    Wave wave = UnpackWave(Format(), some, weights, ColumnRange(0, columns.size()));
+    if (kept_) PutWave(journaled, wave);
+    readers_.Deliver(std::move(wave));
+  }
+  if (kept_) runtime_.keeper->Record().commits.push_back({number_, std::move(journaled.Bytes())});
+  FinishChange(changes.size());
+}
+
+void Table::Repeat(const StepRecord::TableCommit& commit) {
+  size_t rows = 0;
+  for (ByteReader in(commit.changes); !in.AtEnd();) {
+    Wave wave = GetWave(in);
+    rows += tailrace::CountRows(wave);
+    store_.Apply(wave, Workers());
+    readers_.Deliver(std::move(wave));
+  }
+  FinishChange(rows);
+}
+
+void Table::FinishChange(size_t rows) {
+  changed_at_ = ++version_;
+  NoteChange();
+  runtime_.rows_churned += rows;
   store_.Reclaim();
   Compact(store_);
-}
-
-void Table::Publish() {
-  const bool deletes = journal_.front().weight < 0;
-  if (std::ranges::any_of(journal_, [&](const auto& change) { return (change.weight < 0) != deletes; })) Net(journal_);
-  ForEachChangedWave([this](Wave wave) { readers_.Deliver(std::move(wave)); });
-}
-
-void Table::ForEachChangedWave(const std::function<void(Wave)>& take) const {
-  const ColumnList all = ColumnRange(0, columns.size());
-  for (auto change = journal_.begin(); change != journal_.end();) {
-    std::vector<Record*> records;
-    std::vector<int64_t> weights;
-    for (; change != journal_.end() && records.size() < kWaveRows; ++change) {
-      records.push_back(change->record);
-      weights.push_back(change->weight);
-    }
-    take(UnpackWave(Format(), records, weights, all));
-  }
-}
-
-StepRecord::TableCommit Table::DescribeChanges() const {
-  ByteWriter out;
-  ForEachChangedWave([&](const Wave& wave) { PutWave(out, wave); });
-  return {number_, std::move(out.Bytes())};
-}
-
-// Row by row, so that the journal, and with it the order in which readers get the rows, is the same again.
-void Table::Repeat(const StepRecord::TableCommit& commit) {
-  for (ByteReader in(commit.changes); !in.AtEnd();) {
-    for (const Batch& batch : GetWave(in)) {
-      const PackedRows packed = Format().Pack(batch);
-      for (size_t row = 0; row < batch.rows; ++row) Change(*packed.rows[row].record, batch.Weight(row));
-    }
-  }
-  Commit();
-}
-
-void Table::Rollback() {
-  runtime_.rows_churned += journal_.size();
-  checked_ = 0;
-  for (; !journal_.empty(); journal_.pop_back()) store_.Apply(*journal_.back().record, -journal_.back().weight);
-  store_.Reclaim();
 }
 
 }  // namespace tailrace

@@ -1,69 +1,76 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
 #include "engine/recovery/checkpointer.h"
 #include "engine/stored_relation.h"
 #include "engine/stream_definition.h"
 
 namespace tailrace {
 
-// A write changes the stored rows at once, so that its transaction reads it, and is noted in a journal. The dataflows
-// hear nothing until Commit gives them the net effect of the journal. Rollback plays it backwards.
+// The committed rows. A transaction writes to a Draft, and only its commit changes these.
 class Table final : public StoredRelation {
  public:
   // `constraints` are unique, and with `has_primary_key` the first of them is that.
   Table(StreamDefinition definition, std::vector<Index> constraints, bool has_primary_key, Runtime& runtime);
 
   const StreamDefinition& Definition() const { return definition_; }
+  const RowStore& Rows() const { return store_; }
   const RowFormat& Format() const { return store_.Format(); }
-
   size_t Size() const { return store_.Size(); }
+  bool HasPrimaryKey() const { return has_primary_key_; }
+  Parallel& Workers() const { return runtime_.world.workers; }
+
   bool IsTable() const override { return true; }
   std::optional<size_t> CountRows() const override;
   void AddIndex(const Index& index) override;
-  RowCursor Read(const ReadRequest& request) override { return ReadStore(store_, request); }
+  // A snapshot has the changes of the transaction in progress.
+  RowCursor Read(const ReadRequest& request) override;
   Origins GetOrigins() override { return {.table = lifetime != Lifetime::kFixed, .policy = definition_.Policy()}; }
 
-  // Whole rows with weights. Keys may clash until CheckKeys, so the order of a statement's changes does not matter.
-  void Change(const Wave& wave) { store_.Apply(wave, runtime_.world.workers, &journal_); }
-  // Gives the stored record, which can be read until the transaction ends.
-  Record* Change(const Record& row, int64_t weight) { return journal_.emplace_back(store_.Apply(row, weight)).record; }
-  void Truncate();
-  // Ends a statement. Throws if it has left two rows with one key.
-  void CheckKeys();
-
-  int64_t CountCopies(const Record& row) const { return store_.WeightOf(row); }
-  // A row that has the key of `row` in a unique index. Null if there is none; a NULL clashes with nothing.
-  Record* FindConflict(const Index& index, const Record& row) const;
+  bool HasNullKey(const Index& index, const Record& row) const;
   Error DuplicateKey(const Index& index, const Record& row) const;
 
-  bool HasChanges() const { return !journal_.empty(); }
-  // As part of a step.
-  void Commit();
-  void Rollback();
-  bool HasReaders() const { return readers_.HasReaders(); }
+  // It grows with each change of the rows or of the indexes.
+  int64_t Version() const { return version_; }
+  // The version that the last change of the rows has made.
+  int64_t ChangedAt() const { return changed_at_; }
+  // Whether that row may have been inserted after a step which a transaction watches from.
+  bool IsNewerThan(int64_t step, const Record& row) const;
+
+  // A draft's net changes, as part of a step.
+  void Commit(std::span<Record* const> changes);
+  // For a table that is being created, and so has no readers and needs no journal.
+  void Load(const Wave& rows) { store_.Apply(rows, Workers()); }
+  void Load(std::span<Record* const> rows) { store_.Apply(rows, Workers()); }
 
   // For a data folder.
   int64_t Number() const { return number_; }
-  void Restore(const Image& image) { kept_->Restore(state_, image, runtime_.world.workers); }
-  // What Commit is about to commit.
-  StepRecord::TableCommit DescribeChanges() const;
+  void Restore(const Image& image) { kept_->Restore(state_, image, Workers()); }
   void Repeat(const StepRecord::TableCommit& commit);
 
  private:
-  void UpdateIndexes() override { store_.SetIndexes(Indexes()); }
-  // Keeps the least record whose key is not its own, so that the message does not depend on the order of the search.
-  void NoteClash(const Index& index, const Record& record, const Record*& least) const;
-  void Publish();
-  // Of whole rows, in the order of the journal.
-  void ForEachChangedWave(const std::function<void(Wave)>& take) const;
+  void UpdateIndexes() override;
+  // Whether each key of the lookup has found the one row that it can.
+  bool IsWhole(const IndexLookup& lookup, size_t found) const;
+  void NoteRecent(std::span<Record* const> changes);
+  void FinishChange(size_t rows);
 
   StreamDefinition definition_;
+  bool has_primary_key_;
   int64_t number_;
   std::unique_ptr<KeptState> kept_;
   StateStore state_{&runtime_.spiller};
   RowStore& store_;
-  RowStore::Journal journal_;
-  size_t checked_ = 0;  // How much of it CheckKeys has seen.
+  int64_t version_ = 0;
+  int64_t changed_at_ = 0;
+  // While a transaction watches: the steps in which rows were inserted, by their hashes. It lacks those up to a step.
+  absl::flat_hash_map<uint64_t, int64_t> recent_;
+  int64_t forgotten_through_ = 0;
 };
 
 }  // namespace tailrace

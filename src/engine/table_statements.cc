@@ -78,12 +78,14 @@ class Unkept {
   Succession* succession_;
 };
 
-// Nothing reads a new table and a failure discards it, so there is no journal to keep.
-void Fill(Table& table, const PlanPtr& plan, Session& session) {
+// Nothing reads a new table and a failure discards it, so a draft serves only to find the keys that clash.
+void Fill(const std::shared_ptr<Table>& table, const PlanPtr& plan, Session& session) {
   const Unkept unkept(session.runtime);
   ForEachWave(plan, session, [&](const Wave& wave) {
-    AddRecords(table, wave, session);
-    table.Commit();
+    if (table->NamedIndexes().empty()) return table->Load(wave);
+    Draft draft(table);
+    AddRecords(draft, wave, session);
+    table->Load(draft.NetChanges());
   });
 }
 
@@ -103,29 +105,30 @@ std::shared_ptr<Table> CreateTableAs(const ast::Create& create, Session& session
         {{column.field.name, /*quoted=*/true, create.name.offset}, ast::TypeName{column.field.type}});
   }
   auto table = DefineTable(declared, DefineStream(declared, session.runtime, resolver, /*connect=*/false), session);
-  if (plan && !session.OnlyChecks()) Fill(*table, plan, session);
+  if (plan && !session.OnlyChecks()) Fill(table, plan, session);
   return table;
 }
 
 }  // namespace
 
-void AddRecords(Table& table, const Wave& rows, Session& session) {
+void AddRecords(Draft& draft, const Wave& rows, Session& session) {
+  const Table& table = draft.GetTable();
   const std::vector<Index>& indexes = table.NamedIndexes();
-  if (std::ranges::none_of(indexes, &Index::unique)) return table.Change(rows);
+  if (std::ranges::none_of(indexes, &Index::unique)) return draft.Change(rows);
   for (const Batch& batch : rows) {
     const PackedRows packed = table.Format().Pack(batch);
     for (size_t row = 0; row < batch.rows; ++row) {
       const Record& record = *packed.rows[row].record;
       const auto clash = std::ranges::find_if(
-          indexes, [&](const Index& index) { return index.unique && table.FindConflict(index, record) != nullptr; });
+          indexes, [&](const Index& index) { return index.unique && draft.FindConflict(index, record) != nullptr; });
       if (clash == indexes.end()) {
-        table.Change(record, 1);
+        draft.Change(record, 1);
         continue;
       }
       const Rejection rejection{Rejection::Reason::kDecode, batch.provenance.Describe(row),
                                 table.DuplicateKey(*clash, record), RowText(batch, NamesOf(table.columns), row)};
       if (table.Definition().on_error == OnError::kFail) ThrowRejection(table.name, rejection);
-      session.rejected->Add(table.name, rejection);
+      session.database.rejected->Add(table.name, rejection);
     }
   }
 }
@@ -152,13 +155,13 @@ void CreateTable(const ast::Create& create, CatalogEntry& entry, Session& sessio
         .WithHint("Use CREATE STREAM.");
   }
   if (definition.connector && !session.OnlyChecks() && !session.runtime.IsRebuilding()) {
-    Fill(*table, MakeScan(std::make_shared<Stream>(definition, session.runtime)), session);
+    Fill(table, MakeScan(std::make_shared<Stream>(definition, session.runtime)), session);
   }
   entry.plan = MakeScan(table);
 }
 
 void Execute(const ast::CreateIndex& create, const std::string& text, Session& session) {
-  session.CheckNoTransaction("CREATE INDEX");
+  session.CheckCanDefine("CREATE INDEX");
   if (session.change) session.change->Provide(create.relation);
   const CatalogEntry& indexed = session.catalog.Get(create.relation);
   if (indexed.kind != ast::ObjectKind::kTable && indexed.kind != ast::ObjectKind::kMaterializedView) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/cancel.h"
 #include "engine/writing.h"
 
 namespace tailrace {
@@ -40,13 +41,13 @@ std::vector<Index> ChooseArbiters(const ast::OnConflict& clause, const Table& ta
 
 }  // namespace
 
-Upsert::Upsert(const ast::OnConflict& clause, Table& table, const ast::Name& alias, Session& session)
+Upsert::Upsert(const ast::OnConflict& clause, Draft& table, const ast::Name& alias, Session& session)
     : table_(table),
       session_(session),
-      arbiters_(ChooseArbiters(clause, table)),
-      assignments_(clause.assignments, table.Definition()) {
+      arbiters_(ChooseArbiters(clause, table.GetTable())),
+      assignments_(clause.assignments, table.GetTable().Definition()) {
   if (clause.assignments.empty()) return;
-  PlanColumns columns = table.columns;
+  PlanColumns columns = table.GetTable().columns;
   columns.push_back({std::string(kNumber), TypeId::kBigInt});
   existing_ = std::make_shared<RowsAtHand>("the existing rows", columns);
   excluded_ = std::make_shared<RowsAtHand>("the excluded rows", columns);
@@ -65,9 +66,9 @@ Upsert::Upsert(const ast::OnConflict& clause, Table& table, const ast::Name& ali
   plan_ = PlanQuery(assignments_.CastValues(bound, columns.size(), session.zone), "INSERT", session);
 }
 
-Record* Upsert::FindConflict(const Record& row) const {
+const Record* Upsert::FindConflict(const Record& row) const {
   for (const Index& arbiter : arbiters_) {
-    if (Record* existing = table_.FindConflict(arbiter, row)) return existing;
+    if (const Record* existing = table_.FindConflict(arbiter, row)) return existing;
   }
   return nullptr;
 }
@@ -94,7 +95,7 @@ std::vector<const Record*> Upsert::ComputeUpdates(const Wave& proposed, std::spa
 
   std::vector<const Record*> updates(number);
   if (existing_->rows.empty()) return updates;
-  const size_t width = table_.columns.size();
+  const size_t width = table_.GetTable().columns.size();
   ForEachWave(plan_, session_, [&](const Wave& wave) {
     for (const Batch& batch : wave) {
       updates_.push_back(table_.Format().Pack(assignments_.NewRows(batch, width + 1, session_.runtime.now)));
@@ -109,19 +110,20 @@ std::vector<const Record*> Upsert::ComputeUpdates(const Wave& proposed, std::spa
 // Row by row, since each sees the keys of those before it. One that meets a row which this statement has not written
 // meets it as it was before the statement, so the updates can all be computed first.
 void Upsert::Run(const Wave& proposed, Returning& returning) {
+  const Supervision no_pause(nullptr, /*may_pause=*/false);  // The rows have to stay as the updates found them.
   std::vector<PackedRows> packed;
   for (const Batch& batch : proposed) packed.push_back(table_.Format().Pack(batch));
   const std::vector<const Record*> updates = plan_ ? ComputeUpdates(proposed, packed) : std::vector<const Record*>();
 
   std::vector<const Record*> written;
-  std::unordered_set<const Record*> affected;
+  std::unordered_set<std::string_view> affected;
   size_t number = 0;
   for (const PackedRows& some : packed) {
     for (const KeyedRow& proposal : some.rows) {
       const Record* row = proposal.record;
       const Record* update = plan_ ? updates[number++] : nullptr;
       if (const Record* existing = FindConflict(*row)) {
-        if (affected.contains(existing)) {
+        if (affected.contains(existing->Bytes())) {
           throw Error(sqlstate::kCardinality, "ON CONFLICT DO UPDATE command cannot affect row a second time")
               .WithHint("Make sure that no two rows of one INSERT have the same key.");
         }
@@ -130,9 +132,10 @@ void Upsert::Run(const Wave& proposed, Returning& returning) {
         row = update;
       }
       written.push_back(table_.Change(*row, 1));
-      if (plan_) affected.insert(written.back());
+      if (plan_) affected.insert(written.back()->Bytes());
     }
   }
+  session_.rows_written += std::ssize(written);
   if (returning.IsWanted() && !written.empty()) returning.Add({written.size(), table_.Format().Unpack(written)});
 }
 

@@ -27,9 +27,11 @@ void CheckNoReaderHasEnded(const Source& target, Session& session) {
 
 }  // namespace
 
-const StreamDefinition& WriteTarget::Definition() const { return table ? table->Definition() : feed->Stream(); }
+const StreamDefinition& WriteTarget::Definition() const {
+  return table ? table->GetTable().Definition() : feed->Stream();
+}
 
-std::shared_ptr<Table> OpenTable(const ast::Name& name, Session& session) {
+Draft& OpenTable(const ast::Name& name, Session& session) {
   auto table = session.catalog.Get(name, ast::ObjectKind::kTable).RelationAs<Table>();
   if (table->lifetime == Lifetime::kFixed) {
     throw Error(sqlstate::kWrongObjectType, "table \"{}\" gets its rows from a file, and cannot change", table->name)
@@ -37,13 +39,13 @@ std::shared_ptr<Table> OpenTable(const ast::Name& name, Session& session) {
         .At(name.offset);
   }
   CheckNoReaderHasEnded(*table, session);
-  session.transaction.Enlist(table);
-  return table;
+  session.in_use.insert(table->name);
+  return session.transaction.DraftOf(table);
 }
 
 WriteTarget OpenTarget(const ast::Name& name, Session& session) {
   const CatalogEntry& entry = session.catalog.Get(name);
-  if (entry.kind == ast::ObjectKind::kTable) return {.table = OpenTable(name, session)};
+  if (entry.kind == ast::ObjectKind::kTable) return {.table = &OpenTable(name, session)};
   if (entry.kind != ast::ObjectKind::kStream) {
     throw Error(sqlstate::kWrongObjectType, "\"{}\" is not a stream or a table", entry.name)
         .WithHint(fmt::format("It is {}.", AKindName(entry.kind)))
@@ -56,6 +58,7 @@ WriteTarget OpenTarget(const ast::Name& name, Session& session) {
         .At(name.offset);
   }
   CheckNoReaderHasEnded(*entry.RelationAs<Stream>(), session);
+  session.in_use.insert(entry.name);
   session.scheduler.Watch(feed);
   return {.feed = feed};
 }

@@ -12,13 +12,12 @@ namespace tailrace {
 struct WriteTarget {
   const StreamDefinition& Definition() const;
 
-  std::shared_ptr<Table> table;
+  Draft* table = nullptr;
   std::shared_ptr<Feed> feed;
 };
 
-// A table is enlisted in the transaction.
 WriteTarget OpenTarget(const ast::Name& name, Session& session);
-std::shared_ptr<Table> OpenTable(const ast::Name& name, Session& session);
+Draft& OpenTable(const ast::Name& name, Session& session);
 
 // The columns with these names, or without names, all that are not computed.
 ColumnList WritableColumns(std::span<const ast::Name> names, const StreamDefinition& target);
@@ -97,17 +96,17 @@ class Assignments {
 // INSERT ... ON CONFLICT
 class Upsert {
  public:
-  Upsert(const ast::OnConflict& clause, Table& table, const ast::Name& alias, Session& session);
+  Upsert(const ast::OnConflict& clause, Draft& table, const ast::Name& alias, Session& session);
 
   // Takes whole rows, in order.
   void Run(const Wave& proposed, Returning& returning);
 
  private:
-  Record* FindConflict(const Record& row) const;
+  const Record* FindConflict(const Record& row) const;
   // By the number of the proposed row: what the row that it conflicts with is to become, or null if that stays.
   std::vector<const Record*> ComputeUpdates(const Wave& proposed, std::span<const PackedRows> packed);
 
-  Table& table_;
+  Draft& table_;
   Session& session_;
   std::vector<Index> arbiters_;
   Assignments assignments_;
@@ -118,7 +117,7 @@ class Upsert {
 };
 
 // Adds whole rows that a connector has read. Of several with one key the first stays, and on_error decides on the rest.
-void AddRecords(Table& table, const Wave& rows, Session& session);
+void AddRecords(Draft& table, const Wave& rows, Session& session);
 // Inserts what a plan from PlanQuery gives for these columns of the target.
 void InsertRows(const PlanPtr& plan, const ColumnList& columns, const WriteTarget& target, Session& session,
                 Returning* returning = nullptr);

@@ -133,7 +133,7 @@ void ExecuteDefinition(const ast::Statement& statement, Session& session) {
   const auto* create = std::get_if<ast::Create>(&statement.node);
   const bool is_query = create != nullptr && create->kind != Kind::kStream && create->kind != Kind::kTable;
   if (is_query && create->or_replace && !create->if_not_exists && session.catalog.Find(create->name) != nullptr) {
-    session.CheckNoTransaction("CREATE");
+    session.CheckCanDefine("CREATE");
     RetireFor(statement, session.catalog.Get(create->name, create->kind), session);
     ExecuteDefinition(statement, session);
     return CommitChange(session);

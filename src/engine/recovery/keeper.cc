@@ -15,13 +15,19 @@ constexpr size_t kMostUncommittedBytes = 64 << 10;
 constexpr int64_t kHurriedInterval = kSecond;
 constexpr int64_t kCommitPollInterval = 20 * kMillisecond;
 
+Error AsFailure(Error error) {
+  error.detail = "Nothing more can be committed. All that was acknowledged is safe.";
+  if (error.hint.empty()) error.hint = "Mend the cause and start again with the same data folder.";
+  return error;
+}
+
 }  // namespace
 
 Keeper::Keeper(Runtime& runtime, const DataOptions& options, Subject subject)
     : runtime_(runtime),
       options_(options),
       subject_(std::move(subject)),
-      folder_(runtime.disk, options.folder,
+      folder_(runtime.data_disk, options.folder,
               options.is_dry_run ? DataFolder::Access::kRead : DataFolder::Access::kWrite),
       journal_lane_(options.has_threads),
       journal_(folder_, journal_lane_),
@@ -81,7 +87,7 @@ void Keeper::EndStep(bool worked) {
   WriteRecord(/*is_step=*/worked && phase_ == Phase::kRunning);
   if (std::exchange(follows_half_step_, false)) needs_checkpoint_ = true;  // No replay would come to this state.
   if (phase_ != Phase::kRunning || !IsCheckpointDue() || checkpointer_.IsCommitting()) return;
-  if (!subject_.has_open_writes() && checkpointer_.WriteRound()) Cut(/*is_last=*/false);
+  if (!subject_.is_in_definition() && checkpointer_.WriteRound()) Cut(/*is_last=*/false);
 }
 
 void Keeper::WriteRecord(bool is_step) {
@@ -169,7 +175,7 @@ void Keeper::Checkpoint(bool is_last) {
 }
 
 void Keeper::CheckpointIfNeeded() {
-  if (needs_checkpoint_ && phase_ == Phase::kRunning && !subject_.has_open_writes()) Checkpoint();
+  if (needs_checkpoint_ && phase_ == Phase::kRunning && !subject_.is_in_definition()) Checkpoint();
 }
 
 void Keeper::Pause() {
@@ -184,6 +190,20 @@ void Keeper::Acknowledge() {
   Pause();
   journal_lane_.Finish();
   CheckNotFailed();
+}
+
+uint64_t Keeper::Commit() {
+  Pause();
+  return journal_lane_.LastTicket();
+}
+
+void Keeper::Await(uint64_t ticket) {
+  if (journal_lane_.IsDone(ticket) && !journal_lane_.HasFailed()) return;
+  try {
+    journal_lane_.Await(ticket);
+  } catch (const Error& error) {
+    throw AsFailure(error);
+  }
 }
 
 void Keeper::Backup(const std::string& path) {
@@ -227,10 +247,8 @@ void Keeper::CheckNotFailed() {
   try {
     journal_lane_.CheckNotFailed();
     checkpointer_.GetLane().CheckNotFailed();
-  } catch (Error& error) {
-    error.detail = "Nothing more can be committed. All that was acknowledged is safe.";
-    if (error.hint.empty()) error.hint = "Mend the cause and start again with the same data folder.";
-    throw;
+  } catch (const Error& error) {
+    throw AsFailure(error);
   }
 }
 

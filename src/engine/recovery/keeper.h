@@ -26,8 +26,8 @@ struct Runtime;
 class Keeper {
  public:
   struct Subject {
-    std::function<Image()> describe;        // Its definitions, dataflows and feeds.
-    std::function<bool()> has_open_writes;  // Those are in the tables already, and must not get into a checkpoint.
+    std::function<Image()> describe;         // Its definitions, dataflows and feeds.
+    std::function<bool()> is_in_definition;  // A checkpoint must not have half of one.
   };
 
   // Opens the folder, and reads the last checkpoint's image and the journal.
@@ -64,6 +64,11 @@ class Keeper {
   int64_t WakeTime() const;
   // Returns once all that has happened is durable and published. Throws if that can no longer be.
   void Acknowledge();
+  // The same in two parts, so that the engine goes on meanwhile. Any thread may await the ticket.
+  uint64_t Commit();
+  void Await(uint64_t ticket);
+  // Does a short part of the next checkpoint's work. False once there is none left.
+  bool WriteAhead() { return !checkpointer_.WriteRound(); }
   // After the `last` one, the sinks hold nothing back.
   void Checkpoint(bool is_last = false);
   void Backup(const std::string& path);

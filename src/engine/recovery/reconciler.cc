@@ -46,7 +46,7 @@ Reconciler::Reconciler(std::span<const ast::Statement* const> script, Session& s
       if (token.kind == Token::Kind::kWord || token.kind == Token::Kind::kQuotedName)
         step.names.insert(ToLower(token.text));
     }
-    if (!session.done.Has(MarkOf(step))) continue;
+    if (!session.database.done.Has(MarkOf(step))) continue;
     if (const std::optional<ast::Name> name = NameDefinedBy(*script[i])) last_defined_[ToLower(name->text)] = i;
     if (const auto* drop = std::get_if<ast::Drop>(&script[i]->node)) {
       for (const ast::Name& name : drop->names) last_dropped_[ToLower(name.text)] = i;
@@ -98,7 +98,7 @@ bool Reconciler::IsInForce(const CatalogEntry& entry, const Step& step) const {
 
 // Whether an earlier run has carried out this definition, and later one of the script that undoes it.
 bool Reconciler::IsOutdated(const Step& step, const std::string& key, bool is_rule, bool exists) {
-  if (!session_.done.Has(MarkOf(step))) return false;
+  if (!session_.database.done.Has(MarkOf(step))) return false;
   const auto is_later = [&](const std::map<std::string, size_t>& last, const std::string& name) {
     return last.contains(name) && last.at(name) > next_;
   };
@@ -133,7 +133,7 @@ void Reconciler::Define(const ast::Statement& statement, const Step& step) {
   const CatalogEntry* table = name && LoadsTable(statement) ? session_.catalog.Find(*name) : nullptr;
   // The steps that load a table must not feed both the predecessors and the successors of a change.
   if (LoadsTable(statement) && (table == nullptr || !IsInForce(*table, step))) CommitChange(session_);
-  const bool is_done = session_.done.Has(MarkOf(step));
+  const bool is_done = session_.database.done.Has(MarkOf(step));
   const bool is_first = declared_.insert(key).second;
 
   const CatalogEntry* old = name ? session_.catalog.Find(*name) : nullptr;
@@ -141,7 +141,8 @@ void Reconciler::Define(const ast::Statement& statement, const Step& step) {
        ++entry) {
     if (entry->indexed && IsInForce(*entry, step)) old = &*entry;
   }
-  if (is_rule && !is_first && old != nullptr && old->definitions.front()->number > session_.last_number_before_run)
+  if (is_rule && !is_first && old != nullptr &&
+      old->definitions.front()->number > session_.database.last_number_before_run)
     old = nullptr;
   const bool is_edited = old != nullptr && is_first && !SaysIfNotExists(statement) &&
                          (is_rule && !old->rule.empty() ? !IsIntact(*old) : !IsInForce(*old, step));
@@ -158,7 +159,7 @@ void Reconciler::Define(const ast::Statement& statement, const Step& step) {
   }
   // Not for the journal: it counts with the checkpoint that has the definition.
   if (!is_done) session_.keeper->NoteDefinition();
-  session_.done.Add(MarkOf(step));
+  session_.database.done.Add(MarkOf(step));
 }
 
 void Reconciler::Drop(const ast::Statement& statement, const Step& step) {
@@ -171,7 +172,7 @@ void Reconciler::Drop(const ast::Statement& statement, const Step& step) {
                                                                 : session_.catalog.Find(name) != nullptr;
     return is_made_again || (!exists && script_.size() > 1);
   };
-  if (!session_.done.Has(MarkOf(step)) || !std::ranges::all_of(drop.names, is_settled)) {
+  if (!session_.database.done.Has(MarkOf(step)) || !std::ranges::all_of(drop.names, is_settled)) {
     CommitChange(session_);
     Dispatch(statement, session_);
     for (size_t i = 0; i < drop.names.size() && session_.IsDryRun(); ++i)
@@ -180,7 +181,7 @@ void Reconciler::Drop(const ast::Statement& statement, const Step& step) {
   std::erase_if(declared_, [&](const std::string& key) {
     return std::ranges::any_of(drop.names, [&](const ast::Name& name) { return ToLower(name.text) == key; });
   });
-  session_.done.Add(MarkOf(step));
+  session_.database.done.Add(MarkOf(step));
 }
 
 void Reconciler::Write(const ast::Statement& statement, const Step& step, const ast::Name& target) {
@@ -188,13 +189,13 @@ void Reconciler::Write(const ast::Statement& statement, const Step& step, const 
   const CatalogEntry* entry = session_.catalog.Find(target);
   const std::string mark = MarkOf(step, entry != nullptr ? entry->definitions.front()->identity : 0);
   const std::string key = ToLower(target.text);
-  if ((gone_.contains(key) && last_dropped_.at(key) > next_) || session_.done.Has(mark)) {
+  if ((gone_.contains(key) && last_dropped_.at(key) > next_) || session_.database.done.Has(mark)) {
     ++skipped_writes_;
     return;
   }
   Execute(statement);
   session_.transaction.OnCommit([&session = session_, mark] {
-    session.done.Add(mark);
+    session.database.done.Add(mark);
     session.keeper->Record().statements.push_back(mark);
   });
 }

@@ -103,11 +103,13 @@ struct StepRecord {
 
   static auto Members(auto& self) {
     return std::tie(self.step, self.now, self.is_step, self.rings_timers, self.commits, self.intakes, self.endings,
-                    self.failures, self.rejected, self.statements, self.receipts);
+                    self.failures, self.rejected, self.statements, self.receipts, self.upload_keys);
   }
 
   bool HasInput() const { return rings_timers || !commits.empty() || !intakes.empty() || !endings.empty(); }
-  bool HasNotes() const { return !failures.empty() || !rejected.empty() || !statements.empty() || !receipts.empty(); }
+  bool HasNotes() const {
+    return !failures.empty() || !rejected.empty() || !statements.empty() || !receipts.empty() || !upload_keys.empty();
+  }
 
   int64_t step = 0;
   int64_t now = 0;
@@ -122,6 +124,7 @@ struct StepRecord {
   std::vector<Rejected> rejected;
   std::vector<std::string> statements;                    // Those of a script that are not to be repeated.
   std::vector<std::pair<int64_t, std::string>> receipts;  // By sink.
+  std::vector<std::string> upload_keys;
 };
 
 struct SavedProgress {

@@ -72,8 +72,8 @@ void Restore(const Image& image, const KeptObjects& kept, Session& session) {
   Runtime& runtime = session.runtime;
   runtime.step = image.step;
   runtime.now = image.now;
-  session.kept_logs->Restore(session.logs, image, session.workers);
-  session.rejected->Restore(image.rejected);
+  session.database.kept_logs->Restore(session.database.logs, image, session.workers);
+  session.database.rejected->Restore(image.rejected);
   for (const auto& [number, table] : kept.tables) table->Restore(image);
   for (const auto& [number, record] : image.feeds) {
     if (kept.feeds.contains(number)) kept.feeds.at(number)->Restore(record);
@@ -115,8 +115,9 @@ void DeliverAgain(const StepRecord& record, const KeptObjects& kept, Session& se
 void Replay(const StepRecord& record, const KeptObjects& kept, Session& session) {
   Runtime& runtime = session.runtime;
   runtime.now = record.now;
-  for (const std::string& mark : record.statements) session.done.Add(mark);
-  for (const StepRecord::Rejected& rejected : record.rejected) session.rejected->Repeat(rejected);
+  for (const std::string& mark : record.statements) session.database.done.Add(mark);
+  for (const std::string& key : record.upload_keys) session.database.upload_keys.Add(key);
+  for (const StepRecord::Rejected& rejected : record.rejected) session.database.rejected->Repeat(rejected);
   for (const auto& [dataflow, error] : record.failures) {
     if (kept.dataflows.contains(dataflow)) kept.dataflows.at(dataflow)->SetAside(error.ToError());
   }
@@ -133,12 +134,12 @@ void Replay(const StepRecord& record, const KeptObjects& kept, Session& session)
 void Recover(std::span<const ast::Statement* const> script, Session& session) {
   const InterruptShield shield(/*up=*/true);
   Runtime& runtime = session.runtime;
-  const auto has_open_writes = [&] { return session.definition || session.change || session.transaction.HasWritten(); };
-  Keeper& keeper = session.keeper.emplace(runtime, *runtime.options.data,
-                                          Keeper::Subject{[&] { return DescribeSession(session); }, has_open_writes});
+  Keeper& keeper = session.keeper.emplace(
+      runtime, *runtime.options.data,
+      Keeper::Subject{[&] { return DescribeSession(session); }, [&] { return session.database.IsInDefinition(); }});
   runtime.keeper = &keeper;
-  session.kept_logs = keeper.Keep(0);
-  runtime.agenda.GoOnFrom(session.last_number_before_run = keeper.Opened().last_number);
+  session.database.kept_logs = keeper.Keep(0);
+  runtime.agenda.GoOnFrom(session.database.last_number_before_run = keeper.Opened().last_number);
 
   const bool is_retuned = Rebuild(keeper.Opened(), script, session);
   const KeptObjects kept(session);
@@ -151,7 +152,7 @@ void Recover(std::span<const ast::Statement* const> script, Session& session) {
   session.scheduler.ReadClock();
   keeper.StartRunning();
   if (is_retuned) keeper.NoteDefinition();
-  session.rejected->JournalTo(keeper);
+  session.database.rejected->JournalTo(keeper);
 }
 
 Image DescribeSession(Session& session) {
@@ -168,7 +169,7 @@ Image DescribeSession(Session& session) {
   for (const auto& [number, feed] : kept.feeds) {
     if (feed->IsKept()) image.feeds[number] = feed->Save();
   }
-  image.rejected = session.rejected->Save();
+  image.rejected = session.database.rejected->Save();
   return image;
 }
 
@@ -176,8 +177,8 @@ void Claim(const CatalogEntry& entry, Session& session) {
   if (!entry.dataflow) return;
   entry.dataflow->Claim();
   for (const std::shared_ptr<Feed>& feed : entry.dataflow->GetOrigins().feeds) {
-    const bool is_pipe = feed->Stream().connector && !feed->Stream().connector->CanReread();
-    if (is_pipe && !session.runtime.options.stdin_reader.empty()) continue;
+    const bool is_stdin = feed->Stream().connector && feed->Stream().connector->PartitionName() == "stdin";
+    if (is_stdin && !session.runtime.options.stdin_reader.empty()) continue;
     feed->Claim(/*closes=*/session.keeper->Options().at_end != AtEnd::kHold);
   }
 }

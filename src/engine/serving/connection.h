@@ -49,9 +49,9 @@ struct Request {
 };
 
 struct Reply {
-  std::string command;            // As in PostgreSQL's tag: "SELECT", "INSERT", "COPY", "CREATE TABLE", "ROLLBACK".
-  std::optional<int64_t> rows;    // How many it has shown or written, for the commands whose tag says that.
-  bool was_repeated = false;      // By its idempotency key. `rows` is then that of the first time.
+  std::string command;          // As in PostgreSQL's tag: "SELECT", "INSERT", "COPY", "CREATE TABLE", "ROLLBACK".
+  std::optional<int64_t> rows;  // How many it has shown or written, for the commands whose tag says that.
+  bool was_repeated = false;    // By its idempotency key. `rows` is then that of the first time.
   std::shared_ptr<Subscriber> subscriber;  // The receiver has had its columns. Dropping it ends the subscription.
 };
 
@@ -81,8 +81,9 @@ class Connection {
   // For an error that these calls have not thrown, such as the parser's.
   void FailTransaction();
 
-  // Up to `most` rows, as soon as there are any. None at the deadline, which is by SystemClock, and at the end. Throws
-  // if it is cancelled, and then can be called again; or for good if the subscriber is cut off, or its query has failed.
+  // Up to `most` rows, as soon as there are any. Only that limit splits a step. None at the deadline, which is by
+  // SystemClock, and at the end. Throws if it is cancelled, and then can be called again; or for good if the subscriber
+  // is cut off, or its query has failed.
   Wave Fetch(Subscriber& subscriber, size_t most, int64_t deadline);
   static bool HasEnded(const Subscriber& subscriber);
 

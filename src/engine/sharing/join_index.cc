@@ -58,7 +58,7 @@ void JoinIndex::Discard(std::unique_ptr<RowIndex> rows) {
 // Finding out takes a pass over the borrowers, so where those are many, several have to go first.
 void JoinIndex::Narrow() {
   constexpr size_t kBorrowersPerLoss = 16;
-  if (!extent_ || lost_borrowers_ * kBorrowersPerLoss < borrowers_.size()) return;
+  if (!extent_ || !dataflow_->Started() || lost_borrowers_ * kBorrowersPerLoss < borrowers_.size()) return;
   lost_borrowers_ = 0;
   if (IndexExtent needed = NeededExtent(); extent_->IsWorthNarrowingTo(needed)) Rebuild(std::move(needed));
 }
@@ -78,7 +78,7 @@ void JoinIndex::Rebuild(IndexExtent extent) {
   if (former_rows) former_rows->Untrack();
   MakeEmptyIndex();
   try {
-    if (store_ != nullptr) {
+    if (store_ != nullptr && dataflow_->Started()) {  // Or else it is going to be loaded like any other.
       // First, so that there are never two copies. Rows of another size could not use their pages.
       const bool is_large = former_rows && former_rows->Size() >= kRowsWorthReturning;
       Discard(std::move(former_rows));

@@ -34,13 +34,13 @@ ShapePtr ShapeTable::Of(const Plan& node, std::vector<ShapePtr> inputs, std::str
   // A node that one query cuts and another does not would run twice for the first, and report its errors twice.
   shape.signature.bytes += cut;
   if (runtime_.facts != nullptr) shape.signature.bytes += "kept";
-  if (!runtime_.adaptive_filters) shape.signature.bytes += "as written";
-  if (const WorkLimits& limits = runtime_.work_limits; node.As<RecursiveNode>() != nullptr) {
+  if (!runtime_.tuning->adaptive_filters) shape.signature.bytes += "as written";
+  if (const WorkLimits& limits = runtime_.tuning->limits; node.As<RecursiveNode>() != nullptr) {
     shape.signature.bytes += fmt::format("{} {}", limits.rounds, limits.megabytes);
   } else if (node.As<RuleNode>() != nullptr) {
     shape.signature.bytes += fmt::format("{} {}", limits.rule_events, limits.megabytes);
   }
-  if (node.As<MatchNode>() != nullptr) shape.signature.bytes += std::to_string(runtime_.work_limits.pattern_states);
+  if (node.As<MatchNode>() != nullptr) shape.signature.bytes += std::to_string(runtime_.tuning->limits.pattern_states);
 
   shape.forgets_history = ForgetsHistory(node) && std::ranges::all_of(shape.inputs, &Shape::forgets_history);
   shape.passes_stream =

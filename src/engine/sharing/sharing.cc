@@ -6,10 +6,12 @@
 #include "base/text.h"
 #include "engine/change/succession.h"
 #include "engine/recovery/keeper.h"
+#include "engine/retained_stream.h"
 #include "engine/sharing/piece_maker.h"
 #include "plan/fallibility.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <array>
 
 namespace tailrace {
 namespace {
@@ -30,6 +32,19 @@ std::shared_ptr<JoinIndex> RunningIndex(const Shape& shape, const IndexedSide& s
 // Any other new reader is given what the input has now, which for a stream may be less than the fragment has had.
 bool IsRecounted(const Fragment& running, const Runtime& runtime) {
   return runtime.succession != nullptr && running.GetDataflow().Started() && running.GetRecounter() != nullptr;
+}
+
+// Then it is better that it shares nothing than that the steps wait for it.
+bool LoadsManyRows(const Plan& plan) {
+  constexpr size_t kManyRows = 100'000;
+  size_t rows = 0;
+  for (const Plan* node : NodesOf(plan)) {
+    const Source* source = SourceOf(*node);
+    if (source != nullptr && source->StoresRows()) rows += source->CountRows().value_or(0);
+    if (const auto* stream = dynamic_cast<const RetainedStream*>(source))
+      rows += stream->NextPosition() - stream->FirstPosition();
+  }
+  return rows > kManyRows;
 }
 
 void ListParts(Dataflow& reader, std::unordered_set<const Fragment*>& seen,
@@ -96,7 +111,8 @@ class Sharing::Assembly final : private PieceMaker {
         name_(name),
         shapes_(cuts, sharing.shapes_) {}
 
-  std::shared_ptr<Dataflow> Start(const PlanPtr& plan, std::shared_ptr<Output> output) {
+  std::shared_ptr<Dataflow> Start(const PlanPtr& plan, std::shared_ptr<Output> output, bool may_pause) {
+    is_aside_ = may_pause && (LoadsManyRows(*plan) || !CouldShare());
     for (const Plan* node : cuts_.Nodes()) {
       if (cuts_.IsCut(*node)) AddFragment(*node);
     }
@@ -109,15 +125,28 @@ class Sharing::Assembly final : private PieceMaker {
       all.push_back(&fragment->GetDataflow());
     }
     all.push_back(query.get());
-    Dataflow::StartTogether(all);
+    is_aside_ ? Dataflow::StartAside(all) : Dataflow::StartTogether(all);
+    for (const auto& [shape, fragment] : unannounced_) shape->running = fragment;
     NoteParts(*query, cuts_, shapes_);
     return query;
   }
 
  private:
+  bool CouldShare() const {
+    const auto find = [this](const Shape& shape, const IndexedSide* side) -> Fragment* {
+      return side != nullptr ? RunningIndex(shape, *side, runtime_).get() : Running(shape, runtime_).get();
+    };
+    return !UsesOf(cuts_, shapes_, find).empty();
+  }
+
+  // No other query may find one that is being loaded aside.
+  void Announce(const ShapePtr& shape, const std::shared_ptr<Fragment>& fragment) {
+    is_aside_ ? void(unannounced_[shape] = fragment) : void(shape->running = fragment);
+  }
+
   void AddFragment(const Plan& node) {
     const ShapePtr& shape = shapes_.Of(node);
-    const std::shared_ptr<Fragment> running = Running(*shape, runtime_);
+    const std::shared_ptr<Fragment> running = is_aside_ ? nullptr : Running(*shape, runtime_);
     if (running && IsRecounted(*running, runtime_)) {
       supplies_[&node] = {.source = running, .recounts = true};
       return;
@@ -125,7 +154,7 @@ class Sharing::Assembly final : private PieceMaker {
     const std::shared_ptr<Fragment> fresh = Build(std::make_shared<Fragment>(shape), PieceOfFragment(node));
     const bool is_taken_over = running && running->GetDataflow().Started();
     supplies_[&node] = is_taken_over ? Supply{running, fresh} : Supply{fresh};
-    if (!is_taken_over) shape->running = fresh;
+    if (!is_taken_over) Announce(shape, fresh);
   }
 
   std::shared_ptr<Fragment> Build(std::shared_ptr<Fragment> fragment, Piece piece) {
@@ -153,10 +182,11 @@ class Sharing::Assembly final : private PieceMaker {
 
   std::shared_ptr<JoinIndex> FindOrMakeIndex(const IndexedSide& side) {
     const ShapePtr& shape = shapes_.Of(side);
-    if (std::shared_ptr<JoinIndex> running = RunningIndex(*shape, side, runtime_)) return running;
+    if (unannounced_.contains(shape)) return std::static_pointer_cast<JoinIndex>(unannounced_.at(shape));
+    if (std::shared_ptr<JoinIndex> running = is_aside_ ? nullptr : RunningIndex(*shape, side, runtime_)) return running;
     std::shared_ptr<JoinIndex> index = sharing_.MakeIndex(shape, side);
-    shape->running = index;
-    if (JoinIndex::StoreBehind(side) == nullptr) {
+    Announce(shape, index);
+    if (JoinIndex::StoreBehind(side) == nullptr || is_aside_) {
       Build(index, PieceFor(*side.input));
     } else {  // It fills itself, and reads only the columns that it keeps.
       index->Build(name_, PieceFor(*side.input), runtime_);
@@ -169,6 +199,8 @@ class Sharing::Assembly final : private PieceMaker {
   Runtime& runtime_;
   const std::string& name_;
   PlanShapes shapes_;
+  bool is_aside_ = false;
+  std::unordered_map<ShapePtr, std::shared_ptr<Fragment>> unannounced_;
   std::unordered_map<const Plan*, Supply> supplies_;
   std::vector<std::shared_ptr<Fragment>> made_;  // The oldest first.
 };
@@ -236,15 +268,16 @@ class Sharing::Reassembly final : private PieceMaker {
   std::unordered_set<const Plan*> roots_;
 };
 
-std::shared_ptr<Dataflow> Sharing::Start(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output) {
+std::shared_ptr<Dataflow> Sharing::Start(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output,
+                                         bool may_pause) {
   const Cuts cuts(*plan);
   if (runtime_.IsRebuilding()) return Reassembly(*this, name, cuts).Start(plan, std::move(output));
-  if (!cuts.IsEmpty()) return Assembly(*this, name, cuts).Start(plan, std::move(output));
+  if (!cuts.IsEmpty()) return Assembly(*this, name, cuts).Start(plan, std::move(output), may_pause);
   Piece piece(plan);
   piece.is_kept = runtime_.facts != nullptr;
   piece.number = runtime_.NumberFor("query");
   auto query = std::make_shared<Dataflow>(name, std::move(piece), std::move(output), runtime_, false);
-  query->Start();
+  may_pause ? Dataflow::StartAside(std::array{query.get()}) : query->Start();
   return query;
 }
 

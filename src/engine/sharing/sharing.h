@@ -15,7 +15,8 @@ class Sharing {
  public:
   explicit Sharing(Runtime& runtime) : runtime_(runtime) {}
 
-  std::shared_ptr<Dataflow> Start(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output);
+  std::shared_ptr<Dataflow> Start(const std::string& name, const PlanPtr& plan, std::shared_ptr<Output> output,
+                                  bool may_pause = false);
   // After queries were dropped: lets the join indexes drop the rows and columns that only those needed.
   void NarrowIndexes();
 

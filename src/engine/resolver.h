@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engine/source.h"
+#include "plan/binder.h"
+
+namespace tailrace {
+
+struct CatalogEntry;
+struct Session;
+
+// Resolves the names of one statement, and notes the objects that it reads.
+class Resolver final : public BindContext {
+ public:
+  explicit Resolver(Session& session) : session_(session) {}
+
+  PlanPtr Resolve(const ast::NamedTable& table) override;
+  PlanPtr Resolve(const ast::FileTable& file) override;
+  std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view name) override;
+  Parameters* GetParameters() override;
+  void Notice(const std::string& text) override;
+  TimeZone Zone() const override;
+  int64_t Now() const override;
+  // Lets a query that the engine has built read a relation that is not in the catalog. Gives the name for it.
+  ast::Name Provide(const std::shared_ptr<Source>& relation);
+
+  std::set<std::string> reads;
+  const CatalogEntry* replaced = nullptr;  // A function that the statement must not call.
+
+ private:
+  Session& session_;
+  std::vector<std::shared_ptr<Source>> provided_;
+  std::map<std::string, PlanPtr> pipes_;  // By path. A pipe can be read once, however often it is named.
+};
+
+}  // namespace tailrace
