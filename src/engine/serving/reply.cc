@@ -27,7 +27,7 @@ Reply ReplyTo(const ast::Statement& statement, int64_t rows_shown, int64_t rows_
                    return Reply{modify.assignments.empty() ? "DELETE" : "UPDATE", rows_written};
                  },
                  [](const ast::Truncate& /*truncate*/) { return Reply{"TRUNCATE TABLE"}; },
-                 [&](const ast::Copy& copy) {
+                 [&](const ast::Copy& /*copy*/) {
                    return Reply{"COPY", rows_shown + rows_written};
                  },
                  [](const ast::Transaction& control) { return ReplyToControl(control.kind); },
