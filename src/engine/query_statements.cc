@@ -2,6 +2,7 @@
 
 #include "engine/analysis.h"
 #include "engine/live_output.h"
+#include "engine/point_query.h"
 #include "engine/positioned_subscription.h"
 #include "engine/retained_stream.h"
 #include "engine/serving/attendant.h"
@@ -209,6 +210,9 @@ void RunQuery(const PlanPtr& plan, std::unique_ptr<RowWriter> writer, Session& s
 }
 
 void Execute(const ast::Run& run, Session& session) {
+  const bool is_plain = !run.subscribe && !run.explain && run.emit.kind == ast::Emit::Kind::kDefault;
+  if (is_plain && TryPointQuery(*run.query, session)) return;
+
   Resolver resolver(session);
   const PlanPtr bound = BindQuery(*run.query, resolver);
   const bool ends = !run.subscribe && AllEnd(StreamsOf(*bound), session);
