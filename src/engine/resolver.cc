@@ -1,6 +1,7 @@
 #include "engine/resolver.h"
 
 #include <algorithm>
+
 #include "engine/serving/permissions.h"
 #include "engine/session.h"
 #include "engine/status_tables.h"
@@ -13,6 +14,10 @@ Parameters* Resolver::GetParameters() { return session_.definition ? nullptr : s
 void Resolver::Notice(const std::string& text) { session_.Notice(text); }
 TimeZone Resolver::Zone() const { return session_.zone; }
 int64_t Resolver::Now() const { return session_.runtime.now; }
+
+ExprPtr Resolver::BindSessionCall(const std::string& name, std::span<const ExprPtr> args) {
+  return system_.BindCall(name, args);
+}
 
 ast::Name Resolver::Provide(const std::shared_ptr<Source>& relation) {
   provided_.push_back(relation);
@@ -30,6 +35,7 @@ PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
     throw Error(sqlstate::kUndefinedTable, "relation \"tailrace.{}\" does not exist", table.name.text)
         .WithHint("The schema tailrace has sources, sinks, operators, checkpoints, rejected and functions.");
   }
+  if (PlanPtr rows = system_.Resolve(table)) return rows;
   if (table.schema && !table.schema->Matches("public")) {
     throw Error(sqlstate::kUndefinedTable, "relation \"{}.{}\" does not exist", table.schema->text, table.name.text)
         .WithHint("The name of a file goes in single quotes.");

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/pg_catalog/system_catalog.h"
 #include "engine/source.h"
 #include "plan/binder.h"
 
@@ -17,12 +18,13 @@ struct Session;
 // Resolves the names of one statement, and notes the objects that it reads.
 class Resolver final : public BindContext {
  public:
-  explicit Resolver(Session& session) : session_(session) {}
+  explicit Resolver(Session& session) : session_(session), system_(session) {}
 
   PlanPtr Resolve(const ast::NamedTable& table) override;
   PlanPtr Resolve(const ast::FileTable& file) override;
   std::vector<std::shared_ptr<const SqlFunction>> Functions(std::string_view name) override;
   Parameters* GetParameters() override;
+  ExprPtr BindSessionCall(const std::string& name, std::span<const ExprPtr> args) override;
   void Notice(const std::string& text) override;
   TimeZone Zone() const override;
   int64_t Now() const override;
@@ -34,6 +36,7 @@ class Resolver final : public BindContext {
 
  private:
   Session& session_;
+  pg_catalog::SystemCatalog system_;
   std::vector<std::shared_ptr<Source>> provided_;
   std::map<std::string, PlanPtr> pipes_;  // By path. A pipe can be read once, however often it is named.
 };

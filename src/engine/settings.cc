@@ -267,32 +267,51 @@ void StoreSetting(const std::string& name, const std::optional<std::string>& val
   session.other_settings[std::string(setting->name)] = std::move(checked);
 }
 
+// What RESET ALL is about.
+std::vector<std::string> ResettableNames(const Session& session) {
+  std::vector<std::string> names;
+  for (const KnownSetting& setting : kKnownSettings) {
+    if (setting.write != nullptr && !BelongsToTransaction(setting.name)) names.emplace_back(setting.name);
+  }
+  for (const auto& other : session.other_settings) names.push_back(other.first);
+  return names;
+}
+
+void EndLocalSettings(Session& session) {
+  for (const auto& [name, old] : std::exchange(session.settings_before_local, {})) StoreSetting(name, old, session);
+}
+
 }  // namespace
 
 void ApplySetting(const std::string& name, const std::optional<std::string>& value, Session& session) {
-  if (name != "all" || value) {
-    StoreSetting(name, value, session);
-    session.settings_before_local.erase(ToLower(name));
-    return;
-  }
-  for (const KnownSetting& setting : kKnownSettings) {
-    if (setting.write != nullptr && !BelongsToTransaction(setting.name))
-      StoreSetting(std::string(setting.name), std::nullopt, session);
-  }
-  session.has_new_settings = true;
-  session.other_settings.clear();
-  session.settings_before_local.clear();
+  if (name != "all" || value) return StoreSetting(name, value, session);
+  for (const std::string& one : ResettableNames(session)) StoreSetting(one, std::nullopt, session);
 }
 
-void ApplyLocalSetting(const std::string& name, const std::optional<std::string>& value, Session& session) {
-  std::optional<std::string> before = FindSetting(name, session);
-  StoreSetting(name, value, session);
-  if (BelongsToTransaction(name) || !session.settings_before_local.try_emplace(ToLower(name), std::move(before)).second)
+void ChangeSetting(const std::string& name, const std::optional<std::string>& value, bool is_local, Session& session) {
+  if (name == "all" && !value) {
+    for (const std::string& one : ResettableNames(session)) ChangeSetting(one, std::nullopt, is_local, session);
     return;
-  session.transaction.OnEnd([&session] {
-    for (const auto& [setting, old] : std::exchange(session.settings_before_local, {}))
-      StoreSetting(setting, old, session);
+  }
+  const std::optional<std::string> before = FindSetting(name, session);
+  StoreSetting(name, value, session);
+  if (BelongsToTransaction(name)) return;
+
+  auto& at_end = session.settings_before_local;
+  const std::string key = ToLower(name);
+  const bool was_local = at_end.contains(key);
+  const std::optional<std::string> lasting = was_local ? at_end[key] : before;
+  session.transaction.OnRollback([&session, key, before, was_local, lasting] {
+    StoreSetting(key, before, session);
+    session.settings_before_local.erase(key);
+    if (was_local) session.settings_before_local[key] = lasting;
   });
+  if (!is_local) {
+    at_end.erase(key);
+  } else if (!was_local) {
+    at_end[key] = lasting;
+    session.transaction.OnEnd([&session] { EndLocalSettings(session); });
+  }
 }
 
 std::optional<std::string> FindSetting(const std::string& name, const Session& session) {

@@ -15,8 +15,8 @@ struct Session;
 void ApplySetting(const std::string& name, const std::optional<std::string>& value, Session& session);
 std::string ReadSetting(const std::string& name, const Session& session);
 
-// Until the transaction ends.
-void ApplyLocalSetting(const std::string& name, const std::optional<std::string>& value, Session& session);
+// The same for a statement: a rollback takes it back. If it `is_local`, so does a commit.
+void ChangeSetting(const std::string& name, const std::optional<std::string>& value, bool is_local, Session& session);
 // Nothing for an unknown name.
 std::optional<std::string> FindSetting(const std::string& name, const Session& session);
 // In the case that PostgreSQL gives it.

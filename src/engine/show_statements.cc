@@ -106,8 +106,7 @@ void Execute(const ast::Setting& setting, Session& session) {
     if (session.is_describing) return;
     const std::optional<std::string> value =
         EqualsIgnoringCase(*setting.value, "default") ? std::nullopt : setting.value;
-    return setting.is_local ? ApplyLocalSetting(setting.name, value, session)
-                            : ApplySetting(setting.name, value, session);
+    return ChangeSetting(setting.name, value, setting.is_local, session);
   }
   if (setting.name != "all") return Show({SpellSetting(setting.name)}, {{ReadSetting(setting.name, session)}}, session);
   TextRows rows;

@@ -101,6 +101,40 @@ optional<string_view> JoinElements(RowArguments args) {
   return KeepText(args.call, out);
 }
 
+// Takes the name that `text` starts with. Nothing if there is none.
+optional<std::string> TakeIdentifier(string_view& text) {
+  if (!text.starts_with('"')) {
+    const auto starts = [](char c) { return IsLetter(c) || c == '_' || (c & 0x80) != 0; };
+    if (text.empty() || !starts(text[0])) return std::nullopt;
+    const size_t size =
+        std::ranges::find_if_not(text, [&](char c) { return starts(c) || IsDigit(c) || c == '$'; }) - text.begin();
+    return ToLower(std::exchange(text, text.substr(size)).substr(0, size));
+  }
+  std::string name;
+  while (text.starts_with('"')) {
+    const size_t end = text.find('"', 1);
+    if (end == string_view::npos) return std::nullopt;
+    name += text.substr(1, end);
+    text.remove_prefix(end + 1);
+  }
+  name.pop_back();  // The other quotes were doubled ones.
+  return name.empty() ? std::nullopt : optional(name);
+}
+
+TextArray ParseIdentifier(KernelCall& call, string_view written, optional<bool> is_strict) {
+  std::string& array = ScratchText();
+  for (string_view text = Trim(written);; text = Trim(text.substr(1))) {
+    const optional<std::string> name = TakeIdentifier(text);
+    if (!name) break;
+    AppendText(array, *name);
+    text = Trim(text);
+    if (text.starts_with('.')) continue;
+    if (!text.empty() && is_strict.value_or(true)) break;
+    return {KeepText(call, array)};
+  }
+  throw Error(sqlstate::kBadParameter, "string is not a valid identifier: {}", Excerpt(written));
+}
+
 // A third argument may give the text that stands for NULL.
 void AddWithNullText(FunctionRegistry& registry, string_view name, Type first, Type result, Kernel kernel,
                      FunctionDoc doc) {
@@ -122,6 +156,9 @@ void AddTextArrayFunctions(FunctionRegistry& registry) {
                   {"The fields between delimiters, or the characters if the delimiter is NULL. A text that stands for "
                    "NULL may follow.",
                    "string_to_array('a/b/c', '/')", "{a,b,c}"});
+  registry.Add<ParseIdentifier>(
+      "parse_ident", {"The parts of a qualified name. If false follows, what comes after the name is ignored.",
+                      "parse_ident('Public.\"Trips\"')", "{public,Trips}"});
   registry.Add<SplitAtPattern>("regexp_split_to_array", {"The fields between matches. Flags may follow.",
                                                          "regexp_split_to_array('a  b c', '\\s+')", "{a,b,c}"});
   registry.Add<FirstMatch>("regexp_match", {"The groups of the first match, or the match if the pattern has none. "

@@ -9,6 +9,7 @@
 #include "plan/bind_parameter.h"
 #include "plan/query_binder.h"
 #include "plan/sql_function.h"
+#include "plan/system_types.h"
 
 namespace tailrace {
 namespace {
@@ -36,6 +37,15 @@ void CheckPlainCall(const ast::Expr& call) {
   throw Error(sqlstate::kWrongObjectType, "{} specified, but {} is not an aggregate function", extra, call.text);
 }
 
+ExprPtr PlaceTableCall(TableCall resolved) {
+  const auto call = std::make_shared<const TableCall>(std::move(resolved));
+  if (call->columns.size() != 1) {
+    throw Error(sqlstate::kNotSupported, "{} gives several columns, so it can only be called in FROM", call->name);
+  }
+  return MakeExpr(
+      {.kind = Expr::Kind::kTableFunction, .type = call->columns[0].type, .args = call->args, .detail = call});
+}
+
 }  // namespace
 
 ExprPtr ExprBinder::BindCall(const ast::Expr& call) {
@@ -49,30 +59,30 @@ ExprPtr ExprBinder::BindCall(const ast::Expr& call) {
   CheckPlainCall(call);
   if (std::ranges::find(call.args, ast::Expr::Kind::kRow, &ast::Expr::kind) != call.args.end())
     return BindRowCall(call);
-  if (!IsTableFunction(call.text)) return MakeFunction(call.text, BindArgs(call));
+  const bool expands_array = call.text == "_pg_expandarray" && call.args.size() == 1;
+  if (!IsTableFunction(call.text) && !expands_array) return MakeFunction(call.text, BindArgs(call));
   if (!allowed_.table_functions) {
     throw Error(sqlstate::kNotSupported, "set-returning functions are not allowed in {}", clause_)
         .WithHint("Call it in FROM.");
   }
-  const auto table_call = std::make_shared<const TableCall>(BindTableCall(call));
-  if (table_call->columns.size() != 1) {
-    throw Error(sqlstate::kNotSupported, "{} gives several columns, so it can only be called in FROM", call.text);
-  }
-  return MakeExpr({.kind = Expr::Kind::kTableFunction,
-                   .type = table_call->columns[0].type,
-                   .args = table_call->args,
-                   .detail = table_call});
+  if (!expands_array) return PlaceTableCall(BindTableCall(call));
+  const ExprPtr array = VectorAsArray(Bind(call.args[0]));
+  const ExprPtr first = MakeConstant(Column::Of(TypeId::kInteger, int64_t{1}));
+  return MakePlacedElement(PlaceTableCall(ResolveTableFunction("unnest", {array}, zone_)),
+                           PlaceTableCall(ResolveTableFunction("generate_subscripts", {array, first}, zone_)));
 }
 
 TableCall ExprBinder::BindTableCall(const ast::Expr& call) {
-  if (!IsTableFunction(call.text)) {
-    static const std::string kCommonest[] = {"tumble",    "hop",       "cumulate", "session", "read_csv",
-                                             "read_json", "read_file", "read_log", "unnest",  "generate_series"};
-    throw Error(sqlstate::kUndefinedFunction, "table function {} does not exist", call.text)
-        .WithHint(DidYouMean(call.text, kCommonest));
-  }
   CheckPlainCall(call);
-  return ResolveTableFunction(call.text, BindArgs(call), zone_);
+  Exprs args = BindArgs(call);
+  if (call.text == "generate_subscripts" && args.size() == 2 && args[0]->type.system == SystemType::kVector) {
+    TableCall positions = ResolveTableFunction(
+        "generate_series", {MakeFunction("array_lower", args), MakeFunction("array_upper", args)}, zone_);
+    positions.columns[0].name = call.text;
+    return positions;
+  }
+  for (ExprPtr& arg : args) arg = VectorAsArray(arg);
+  return ResolveTableFunction(call.text, std::move(args), zone_);
 }
 
 ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> args) const {
@@ -81,7 +91,9 @@ ExprPtr ExprBinder::MakeFunction(const std::string& name, std::vector<ExprPtr> a
       if (query_ != nullptr || !AnyNode(*inlined, &Expr::IsPlaceholder)) return inlined;
       throw Error(sqlstate::kNotSupported, "function {} has a subquery, which {} cannot use", name, clause_);
     }
+    if (ExprPtr value = context_->BindSessionCall(name, args)) return value;
   }
+  if (ExprPtr value = CallWithSystemTypes(name, args, context_)) return value;
   if ((name == "now" || name == "mz_now") && args.empty()) return MakeExpr({Expr::Kind::kNow, TypeId::kTimestampTz});
   if (name == "proctime") {
     throw Error(sqlstate::kNotSupported, "PROCTIME() can only be the whole of a computed column")

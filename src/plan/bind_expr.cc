@@ -10,6 +10,7 @@
 #include "functions/resolve.h"
 #include "plan/bind_parameter.h"
 #include "plan/query_binder.h"
+#include "plan/system_types.h"
 
 namespace tailrace {
 namespace {
@@ -26,6 +27,13 @@ ExprPtr NumberLiteral(const std::string& text) {
   }
   if (const std::optional<double> value = ParseDouble(text)) return MakeConstant(Column::Of(TypeId::kDouble, *value));
   throw Error(sqlstate::kOutOfRange, "the number {} is out of range", Excerpt(text));
+}
+
+// These words are not reserved, so a column with such a name comes first.
+bool NamesSessionValue(const ast::Expr& column) {
+  constexpr std::string_view kWords[] = {"current_catalog", "current_role", "current_schema",
+                                         "current_user",    "session_user", "user"};
+  return !column.qualifier && !column.name.quoted && std::ranges::count(kWords, ToLower(column.name.text)) > 0;
 }
 
 }  // namespace
@@ -138,6 +146,9 @@ ExprPtr ExprBinder::BindColumn(const ast::Expr& expr) {
   for (OuterScope* outer = query_->Outer(); outer != nullptr; outer = outer->outer) {
     if (has_it(outer->scope)) return query_->Capture(*outer, take(outer->scope));
   }
+  if (context_ != nullptr && NamesSessionValue(expr)) {
+    if (ExprPtr value = context_->BindSessionCall(ToLower(expr.name.text), {})) return value;
+  }
   return take(scope_.items.empty() && query_->Outer() != nullptr ? query_->Outer()->scope : scope_);  // For the error.
 }
 
@@ -162,7 +173,7 @@ ExprPtr ExprBinder::BindCast(const ast::Expr& expr) {
     for (ExprPtr& element : elements) element = MakeCast(element, expr.type.type.Element(), zone_);
     return MakeCall("array", std::move(elements), zone_);
   }
-  ExprPtr cast = MakeCast(Bind(expr.args[0]), expr.type.type, zone_);
+  ExprPtr cast = CastWithSystemTypes(Bind(expr.args[0]), expr.type.type, context_, zone_);
   if (!expr.type.max_length) return cast;
   return MakeCall("left", {cast, MakeConstant(Column::Of(TypeId::kBigInt, *expr.type.max_length))}, zone_);
 }
@@ -250,6 +261,7 @@ std::string DefaultColumnName(const ast::Expr& expr, const Scope& scope) {
     const std::optional<size_t> column = scope.TryFind(expr.name, expr.qualifier);
     return column ? scope.items[*column].name : expr.name.text;
   }
+  if (expr.kind == Syntax::kCall && expr.text == "field_of") return expr.args.back().text;
   if (expr.kind == Syntax::kExists) return "exists";
   if (expr.kind == Syntax::kArray || expr.kind == Syntax::kArrayQuery) return "array";
   if (expr.kind == Syntax::kCall && (expr.text == "subscript" || expr.text == "array_slice"))

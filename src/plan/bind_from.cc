@@ -175,6 +175,30 @@ PlanPtr LookupJoin(Written written, const PlanPtr& left, const PlanPtr& right, c
   return MakePlan(JoinNode{.kind = kind, .condition = condition, .lookup = true}, {left, right});
 }
 
+// Any other function than a table function gives one row.
+BoundTable BindScalarTable(const ast::FunctionTable& function, const ast::TableRef& table, ExprBinder& binder) {
+  const std::string& name = function.call.text;
+  MapNode map{.names = {table.alias ? table.alias->text : name}};
+  try {
+    map.outputs = {binder.BindValue(function.call)};
+  } catch (const Error&) {
+    static const std::string kCommonest[] = {"tumble",    "hop",       "cumulate", "session", "read_csv",
+                                             "read_json", "read_file", "read_log", "unnest",  "generate_series"};
+    const bool has_overloads = std::ranges::count(BuiltinFunctions().Overloads(), name, &Overload::name) > 0;
+    const std::string hint = DidYouMean(name, kCommonest);
+    if (has_overloads || hint.empty()) throw;
+    throw Error(sqlstate::kUndefinedFunction, "table function {} does not exist", name).WithHint(hint);
+  }
+  if (function.with_ordinality) {
+    map.outputs.push_back(MakeConstant(Column::Of(TypeId::kBigInt, int64_t{1})));
+    map.names.emplace_back("ordinality");
+  }
+  const PlanPtr row = MapWithSubqueries(std::move(map), UnitRow());
+  Scope scope = Scope::Of(row->columns, name);
+  scope.items[0].is_whole_row = !function.with_ordinality;
+  return {row, std::move(scope)};
+}
+
 void RefuseAsOf(const ast::TableRef& table) {
   if (!table.as_of) return;
   throw Error(sqlstate::kBadDefinition, "FOR SYSTEM_TIME belongs on the right side of a join").At(table.as_of->offset);
@@ -219,14 +243,23 @@ BoundTable QueryBinder::BindNamed(const ast::NamedTable& table) {
 
 BoundTable QueryBinder::BindFunctionTable(const ast::FunctionTable& function, const ast::TableRef& table,
                                           OuterScope* lateral) {
+  if (function.call.text == "pg_get_keywords" && function.call.args.empty()) {
+    return BindNamed({ast::Name{"pg_catalog"}, {function.call.text}});
+  }
   const Scope no_columns;
   std::swap(outer_, lateral);
-  TableCall call = ExprBinder(no_columns, *this, "a function in FROM").BindTableCall(function.call);
+  ExprBinder binder(no_columns, *this, "a function in FROM");
+  if (!IsTableFunction(function.call.text)) {
+    BoundTable row = BindScalarTable(function, table, binder);
+    outer_ = lateral;
+    return row;
+  }
+  TableCall call = binder.BindTableCall(function.call);
   outer_ = lateral;
   PlanPtr rows = UnitRow();
   for (ExprPtr& arg : call.args) arg = LowerSubqueries(rows, arg);
   // As in PostgreSQL, a column that has no name but its function's takes that of the table.
-  if (table.alias && call.columns.size() == 1 && call.columns[0].name == call.name)
+  if (table.alias && call.columns.size() == 1 && call.columns[0].name == function.call.text)
     call.columns[0].name = table.alias->text;
   const size_t first = rows->columns.size();
   rows = MakePlan(ExpandNode{{std::move(call)}, function.with_ordinality}, rows);

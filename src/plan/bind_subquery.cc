@@ -9,6 +9,7 @@
 #include "plan/decorrelate.h"
 #include "plan/query_binder.h"
 #include "plan/subqueries.h"
+#include "plan/system_types.h"
 
 namespace tailrace {
 namespace {
@@ -64,7 +65,7 @@ ExprPtr ExprBinder::BindRowCall(const ast::Expr& call) {
 ExprPtr ExprBinder::BindSubquery(const ast::Expr& expr) {
   if (!expr.query) {
     const Exprs args = BindArgs(expr);
-    return MakeQuantified(expr.text, expr.all, args[0], args[1], zone_);
+    return MakeQuantified(expr.text, expr.all, args[0], VectorAsArray(args[1]), zone_);
   }
   if (query_ == nullptr) throw Error(sqlstate::kNotSupported, "cannot use subquery in {}", clause_);
   Expr placeholder{Expr::Kind::kSubquery, TypeId::kBoolean};

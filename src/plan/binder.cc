@@ -8,6 +8,7 @@
 #include "plan/query_binder.h"
 #include "plan/recursion_rules.h"
 #include "plan/subqueries.h"
+#include "plan/system_types.h"
 
 namespace tailrace {
 namespace {
@@ -199,7 +200,7 @@ PlanPtr WithColumns(const PlanPtr& plan, Exprs values) {
 
 PlanPtr BindQuery(const ast::Query& query, BindContext& context, const Schema* targets) {
   const BoundQuery bound = QueryBinder(context).Bind(query, targets);
-  if (targets == nullptr) return bound.Rows();
+  if (targets == nullptr) return PrintSystemTypes(bound.Rows(), context);
   CheckWidth(bound.visible, *targets);
   Exprs casts;
   for (size_t i = 0; i < targets->size(); ++i)

@@ -35,7 +35,7 @@ void ExpressionParser::ParseCall(Expr& call) {
 }
 
 void ExpressionParser::ParseBareCall(Expr& call) {
-  if (!tokens_.Accept("public .") && tokens_.At(".", 1)) tokens_.Unsupported("a schema other than public");
+  if (tokens_.At(".", 1)) tokens_.SkipSchema();
   RefuseFunction();
   call.kind = Kind::kCall;
   call.offset = tokens_.Offset();

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "sql/query_parser.h"
+#include "sql/type_parser.h"
 
 namespace tailrace {
 
@@ -62,7 +63,9 @@ ExpressionParser::Precedence ExpressionParser::NextPrecedence() const {
   if (tokens_.AtAny({"between", "in", "like", "ilike", "similar to"}, tokens_.At("not") ? 1 : 0)) {
     return Precedence::kMatch;
   }
-  tokens_.Refuse({"collate", "overlaps ("});
+  if (tokens_.At("operator (")) return Precedence::kOtherOperator;
+  if (tokens_.At("collate")) return Precedence::kPostfix;
+  tokens_.Refuse({"overlaps ("});
   return Precedence::kNone;
 }
 
@@ -109,6 +112,7 @@ void ExpressionParser::ParseInfix(Precedence precedence, Expr& left) {
       std::ranges::reverse(left.args);
       return tokens_.Grow();
     case Precedence::kPostfix:
+      if (tokens_.Accept("collate")) return ParseCollation(tokens_);
       if (!tokens_.Accept("::")) return ParseSubscript(left);
       Wrap(left, Kind::kCast, offset);
       return ParseCastType(left);
@@ -118,8 +122,12 @@ void ExpressionParser::ParseInfix(Precedence precedence, Expr& left) {
 }
 
 void ExpressionParser::ParseSymbol(Precedence precedence, Expr& left) {
+  const bool is_spelled_out = tokens_.Accept("operator (");
+  if (is_spelled_out) tokens_.Accept("pg_catalog .");
+  if (!tokens_.At(Token::Kind::kOperator)) tokens_.Fail("an operator");
   const bool negated = tokens_.At("!~~") || tokens_.At("!~~*");
   const Token& token = tokens_.Take();
+  if (is_spelled_out) tokens_.Expect(")");
   std::string_view function = token.text;
   if (negated) function.remove_prefix(1);
   if (function == "~~") function = "like";

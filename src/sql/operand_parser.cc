@@ -46,7 +46,11 @@ void ExpressionParser::ParseParenthesized(Expr& out) {
     tokens_.Grow();
   }
   tokens_.Expect(")");
-  if (tokens_.At(".")) tokens_.Unsupported("a field of a row");
+  if (!tokens_.At(".")) return;
+  if (out.kind == Kind::kRow || !tokens_.At(Token::Kind::kWord, 1)) tokens_.Unsupported("a field of a row");
+  Wrap(out, Kind::kCall, tokens_.Take().offset, "field_of");
+  AddLiteral(out, Kind::kString, out.offset, tokens_.Take().text);
+  tokens_.Grow();
 }
 
 // EXISTS, ARRAY and ROW, which are names unless a bracket follows.
@@ -131,7 +135,8 @@ void ExpressionParser::ParseArray(Expr& out) {
     return;
   }
   if (!tokens_.AtName()) tokens_.Fail("an expression");
-  out.name = tokens_.At(".", 1) && tokens_.At(".", 3) ? tokens_.ExpectObjectName() : tokens_.ExpectName();
+  if (tokens_.At(".", 1) && tokens_.At(".", 3)) tokens_.SkipSchema();
+  out.name = tokens_.ExpectName();
   if (!tokens_.Accept(".")) return;
   if (tokens_.At("*")) tokens_.Unsupported("a whole row in an expression");
   out.qualifier = std::move(out.name);
@@ -157,7 +162,7 @@ void ExpressionParser::ParseCase(Expr& out) {
 }
 
 [[gnu::noinline]] void ExpressionParser::ParseCastType(Expr& cast) {
-  cast.type = ParseType(tokens_);
+  cast.type = ParseTypeOfCast(tokens_);
   tokens_.Grow();
 }
 

@@ -21,6 +21,8 @@ static_assert(std::ranges::is_sorted(kReserved) && std::ranges::is_sorted(kNeedA
 
 }  // namespace
 
+std::span<const std::string_view> ReservedWords() { return kReserved; }
+
 bool IsPlainName(std::string_view name) {
   // These open other things than a column in a list of columns, or stand for a value.
   constexpr std::string_view kTaken[] = {"array",   "check",  "constraint", "current_date", "current_timestamp",
@@ -123,6 +125,14 @@ ast::Name TokenCursor::ExpectLabel() {
   if (!quoted && !At(TokenKind::kWord)) Fail("a name");
   const Token& token = Take();
   return {quoted ? token.text : std::string(token.spelling), quoted, token.offset};
+}
+
+void TokenCursor::SkipSchema() {
+  const std::string& schema = Peek().text;
+  if (schema != "public" && schema != "pg_catalog" && schema != "information_schema" && schema != "tailrace") {
+    Unsupported("a schema other than public");
+  }
+  position_ += 2;
 }
 
 ast::Name TokenCursor::ExpectObjectName() {

@@ -17,6 +17,9 @@ namespace tailrace {
 
 // A position in a script's tokens, with the small steps and the errors that all parts of the parser share.
 // A `phrase` is one or more keywords, in lower case, or symbols, with single spaces between them, such as "order by".
+// In lower case.
+std::span<const std::string_view> ReservedWords();
+
 // Whether a table or a column can be given this name without quotes.
 bool IsPlainName(std::string_view name);
 
@@ -92,6 +95,8 @@ class TokenCursor {
   ast::Name ExpectName();
   // Where no keyword could stand, as after AS or a dot, reserved words are names too.
   ast::Name ExpectLabel();
+  // The name of a schema that can be read, and its dot.
+  void SkipSchema();
   // [public.]name
   ast::Name ExpectObjectName();
   // (a, b, ...), or nothing if no parenthesis follows.

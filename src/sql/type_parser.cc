@@ -53,6 +53,7 @@ void ParseModifiers(TokenCursor& tokens, ast::TypeName& name) {
 }
 
 TypeId ParseTypeWords(TokenCursor& tokens) {
+  tokens.Accept("pg_catalog .");
   if (tokens.Accept("double precision")) return TypeId::kDouble;
   if (tokens.Accept("character varying") || tokens.Accept("char varying")) return TypeId::kText;
   if (tokens.Accept("timestamp_ltz")) return TypeId::kTimestampTz;
@@ -103,6 +104,43 @@ ast::TypeName ParseType(TokenCursor& tokens) {
   }
   ParseArraySuffix(tokens, name);
   return name;
+}
+
+ast::TypeName ParseTypeOfCast(TokenCursor& tokens) {
+  tokens.Accept("pg_catalog .");
+  const bool may_be_one = tokens.AtName() && !tokens.At("char");  // Only "char" in quotes is.
+  const std::optional<Type> type = may_be_one ? FindCatalogType(tokens.Peek().text) : std::nullopt;
+  if (!type) return ParseType(tokens);
+  tokens.Take();
+  ast::TypeName name{*type};
+  ParseArraySuffix(tokens, name);
+  return name;
+}
+
+void ParseCollation(TokenCursor& tokens) {
+  tokens.Accept("pg_catalog .");
+  const ast::Name name = tokens.ExpectLabel();
+  if (name.Matches("default") || name.Matches("C") || name.Matches("POSIX") || name.Matches("ucs_basic")) return;
+  throw Error(sqlstate::kUndefinedObject, "collation {} does not exist", Excerpt(name.text))
+      .WithHint("Text sorts by its bytes, as under COLLATE \"C\".")
+      .At(name.offset);
+}
+
+std::optional<Type> FindCatalogType(std::string_view name) {
+  using enum SystemType;
+  if (name == "oid" || name == "xid") return TypeId::kBigInt;
+  if (name == "name" || name == "char" || name == "bpchar") return TypeId::kText;
+  const SystemType system = name == "regclass"                            ? kRegClass
+                            : name == "regtype"                           ? kRegType
+                            : name == "regnamespace"                      ? kRegNamespace
+                            : name == "regrole"                           ? kRegRole
+                            : name == "regproc"                           ? kRegProc
+                            : name == "int2vector" || name == "oidvector" ? kVector
+                                                                          : kNone;
+  if (system == kNone) return std::nullopt;
+  Type type(system == kVector ? TypeId::kText : TypeId::kBigInt);
+  type.system = system;
+  return type;
 }
 
 bool AtTypedLiteral(const TokenCursor& tokens) {

@@ -32,6 +32,7 @@ class Postgres:
 
     def __init__(self, folder):
         self.folder = folder
+        self.programs = PROGRAMS
 
     def psql(self, script):
         command = [PROGRAMS / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", "-h", self.folder, "-U", "postgres"]
