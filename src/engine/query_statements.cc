@@ -51,11 +51,11 @@ std::shared_ptr<Dataflow> RunAside(const PlanPtr& plan, std::shared_ptr<Output> 
   return query;
 }
 
-void Subscribe(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session) {
+void Subscribe(const PlanPtr& plan, std::shared_ptr<Output> output, bool shows_changes, Session& session) {
   std::shared_ptr<Dataflow> query =
       session.scheduler.StartShared(std::string(kQueryName), plan, std::move(output), /*may_pause=*/true);
   for (const std::shared_ptr<Feed>& feed : query->GetOrigins().feeds) StartFeed(*feed);
-  session.attendant->Adopt(std::move(query));
+  session.attendant->Adopt(std::move(query), shows_changes);
 }
 
 std::shared_ptr<Dataflow> RunStanding(const PlanPtr& plan, std::shared_ptr<Output> output, Session& session,
@@ -251,7 +251,7 @@ void Execute(const ast::Run& run, Session& session) {
           ? positioned->MakeOutput(session)
           : MakeRowOutput(*plan, run.subscribe ? Envelope::kStepsChanges : Envelope::kAppend,
                           session.client.OpenSubscription(schema, session.zone, session.workers), session.runtime);
-  if (session.attendant != nullptr) return Subscribe(plan, output, session);
+  if (session.attendant != nullptr) return Subscribe(plan, output, run.subscribe, session);
   RunStanding(plan, output, session, /*shares=*/!positioned);
 }
 

@@ -1,10 +1,30 @@
 #include "engine/stored_relation.h"
+#include "base/clock.h"
+#include "state/record_sort.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <algorithm>
 #include <list>
 
 namespace tailrace {
+
+namespace {
+
+// While it pauses, the store may have the cursor let go, which sorts the rows itself.
+void SortUnlessOvertaken(WeightedRecords& rows, bool& needs_sort) {
+  struct Overtaken : std::exception {};
+  try {
+    rows.Sort([&] {
+      ThrowIfInterrupted();
+      if (!needs_sort) throw Overtaken();
+    });
+  } catch (const Overtaken&) {
+    return;
+  }
+  needs_sort = false;
+}
+
+}  // namespace
 
 WeightedRecords::WeightedRecords(std::vector<Record*> stored) : records(std::move(stored)) {
   if (std::ranges::all_of(records, [](const Record* record) { return record->weight == 1; })) return;
@@ -20,13 +40,13 @@ void WeightedRecords::Add(Record* record, int64_t weight) {
   records.push_back(record);
 }
 
-void WeightedRecords::Sort() {
+void WeightedRecords::Sort(const std::function<void()>& now_and_then) {
   if (records.size() < 2) return;
   absl::flat_hash_map<const Record*, int64_t> others;
   for (size_t i = 0; i < weights.size(); ++i) {
     if (weights[i] != 1) others[records[i]] = weights[i];
   }
-  SortByBytes(records);
+  SortByBytes(records, now_and_then);
   for (size_t i = 0; i < weights.size(); ++i) weights[i] = others.contains(records[i]) ? others[records[i]] : 1;
 }
 
@@ -67,6 +87,7 @@ RowCursor StoredRelation::ReadRecords(const RowStore& store, WeightedRecords row
   struct Reading {
     WeightedRecords rows;
     std::shared_ptr<void> pin;
+    bool needs_sort;
     size_t next = 0;
     std::list<Wave> copied;  // Once the store has made it let go.
     std::function<void()> let_go;
@@ -83,13 +104,14 @@ RowCursor StoredRelation::ReadRecords(const RowStore& store, WeightedRecords row
   };
 
   runtime_.rows_churned += rows.records.size();
-  if (ordered) rows.Sort();
-  const auto reading = std::make_shared<Reading>(Reading{std::move(rows), store.Pin()});
+  const auto reading = std::make_shared<Reading>(Reading{std::move(rows), store.Pin(), ordered});
   reading->let_go = [unpack, &own = *reading] {
+    if (std::exchange(own.needs_sort, false)) own.rows.Sort([] {});
     for (Wave wave; !(wave = unpack(own)).empty();) own.copied.push_back(std::exchange(wave, {}));
   };
   store.AddHolder(std::shared_ptr<std::function<void()>>(reading, &reading->let_go));
   return [reading, unpack] {
+    if (reading->needs_sort) SortUnlessOvertaken(reading->rows, reading->needs_sort);
     if (reading->copied.empty()) return unpack(*reading);
     Wave wave = std::move(reading->copied.front());
     reading->copied.pop_front();

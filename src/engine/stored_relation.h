@@ -24,7 +24,7 @@ struct WeightedRecords {
 
   int64_t Weight(size_t i) const { return weights.empty() ? 1 : weights[i]; }
   void Add(Record* record, int64_t weight);
-  void Sort();
+  void Sort(const std::function<void()>& now_and_then);
 
   std::vector<Record*> records;
   std::vector<int64_t> weights;  // Empty if all are 1.

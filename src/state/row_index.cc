@@ -302,14 +302,4 @@ Batch UnpackBatch(const RowFormat& format, std::span<const Record* const> record
   return batch;
 }
 
-void SortByBytes(std::vector<Record*>& records) {
-  std::vector<std::pair<uint64_t, Record*>> items;
-  items.reserve(records.size());
-  for (Record* record : records) items.emplace_back(HeadOf(*record), record);
-  std::sort(items.begin(), items.end(), [](const auto& a, const auto& b) {
-    return a.first != b.first ? a.first < b.first : a.second->Bytes() < b.second->Bytes();
-  });
-  for (size_t i = 0; i < items.size(); ++i) records[i] = items[i].second;
-}
-
 }  // namespace tailrace

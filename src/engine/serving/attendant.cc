@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 
@@ -172,8 +173,9 @@ void Attendant::AwaitDurable(uint64_t ticket) const {
   if (session_.keeper) session_.keeper->Await(ticket);
 }
 
-void Attendant::Adopt(std::shared_ptr<Dataflow> query) {
-  Adopted& adopted = subscriptions_.emplace_back(Adopted{outbox_->GetMailbox(), std::move(query)});
+void Attendant::Adopt(std::shared_ptr<Dataflow> query, bool shows_changes) {
+  Adopted& adopted = subscriptions_.emplace_back(
+      Adopted{outbox_->GetMailbox(), board_.broadcasts.Join(std::move(query), outbox_->TakeAudience(), shows_changes)});
   for (const std::string& name : session_.in_use) {
     adopted.reads.emplace_back(name, session_.catalog.Get({name, /*quoted=*/true}).plan);
   }
@@ -182,8 +184,11 @@ void Attendant::Adopt(std::shared_ptr<Dataflow> query) {
 }
 
 void Attendant::Unsubscribe(const Mailbox& mailbox) {
-  const auto is_it = [&](const Adopted& adopted) { return adopted.mailbox.get() == &mailbox; };
-  board_.subscribers -= static_cast<int64_t>(subscriptions_.remove_if(is_it));
+  const auto found = std::ranges::find(subscriptions_, &mailbox, [](const Adopted& one) { return one.mailbox.get(); });
+  if (found == subscriptions_.end()) return;
+  if (found->broadcast) std::erase(*found->broadcast->audience, found->mailbox);
+  subscriptions_.erase(found);
+  --board_.subscribers;
 }
 
 void Attendant::EndOrphanedSubscriptions() {
@@ -193,9 +198,9 @@ void Attendant::EndOrphanedSubscriptions() {
       if (entry != nullptr && entry->plan == plan) continue;
       adopted.mailbox->End(Error(sqlstate::kUndefinedTable, "the subscription has ended, since \"{}\" was {}", name,
                                  entry == nullptr ? "dropped" : "replaced"));
-      adopted.query = nullptr;
+      adopted.broadcast = nullptr;
     }
-    if (!adopted.query) adopted.reads.clear();
+    if (!adopted.broadcast) adopted.reads.clear();
   }
 }
 

@@ -63,14 +63,14 @@ class Attendant final : public Supervisor {
   void Publish();
 
   // The query of the statement's subscription goes on until it is dropped here, or until what it reads is.
-  void Adopt(std::shared_ptr<Dataflow> query);
+  void Adopt(std::shared_ptr<Dataflow> query, bool shows_changes);
   void Unsubscribe(const Mailbox& mailbox);
   void EndOrphanedSubscriptions();
 
  private:
   struct Adopted {
     std::shared_ptr<Mailbox> mailbox;
-    std::shared_ptr<Dataflow> query;
+    std::shared_ptr<Broadcast> broadcast;
     std::vector<std::pair<std::string, PlanPtr>> reads;
   };
 

@@ -1,6 +1,6 @@
 #include "engine/serving/mailbox.h"
 
-#include "operators/operator.h"
+#include "engine/serving/switchboard.h"
 #include "state/batch_log.h"
 
 namespace tailrace {
@@ -11,21 +11,13 @@ constexpr size_t kBytesPerMailedColumn = 128;
 // What has been taken no longer counts against the limit, so no further parcel is begun after this much.
 constexpr size_t kBytesPerPortion = 256 << 10;
 
-class MailboxWriter final : public RowWriter {
- public:
-  explicit MailboxWriter(std::shared_ptr<Mailbox> mailbox) : mailbox_(std::move(mailbox)) {}
-
-  void Write(const Wave& wave) override { mailbox_->Post(wave); }
-  void End() override { mailbox_->End(std::nullopt); }
-  void Fail(const Error& error) override { mailbox_->End(error); }
-
- private:
-  std::shared_ptr<Mailbox> mailbox_;
-};
-
 }  // namespace
 
-std::unique_ptr<RowWriter> Mailbox::MakeWriter() { return std::make_unique<MailboxWriter>(shared_from_this()); }
+size_t Mailbox::BytesOf(const Wave& wave) {
+  size_t bytes = 0;
+  for (const Batch& batch : wave) bytes += CountBatchBytes(batch) + kBytesPerMailedColumn * batch.columns.size();
+  return bytes;
+}
 
 void Mailbox::Open() {
   is_open_ = true;
@@ -36,9 +28,9 @@ void Mailbox::Announce() {
   if (is_open_ && !std::exchange(is_announced_, true)) board_.posted.push_back(shared_from_this());
 }
 
-void Mailbox::Post(const Wave& wave) {
-  if (coming_failure_) throw Error(*coming_failure_);  // That sets its query aside.
-  for (const Batch& batch : wave) unsealed_.push_back(batch.Detach());
+void Mailbox::Post(const Wave& wave, size_t bytes) {
+  unsealed_.batches.insert(unsealed_.batches.end(), wave.begin(), wave.end());
+  unsealed_.bytes += bytes;
   Announce();
 }
 
@@ -49,18 +41,15 @@ void Mailbox::End(const std::optional<Error>& failure) {
 }
 
 void Mailbox::Withdraw(const Error& failure) {
-  unsealed_.clear();
+  unsealed_ = {};
   will_end_ = true;
   coming_failure_ = failure;
 }
 
 bool Mailbox::Seal(uint64_t ticket) {
   is_announced_ = false;
-  Parcel parcel{.ticket = ticket};
-  for (Batch& batch : std::exchange(unsealed_, {})) {
-    parcel.bytes += CountBatchBytes(batch) + kBytesPerMailedColumn * batch.columns.size();
-    parcel.batches.push_back(std::move(batch));
-  }
+  Parcel parcel = std::exchange(unsealed_, {});
+  parcel.ticket = ticket;
 
   const std::lock_guard lock(mutex_);
   const size_t limit = board_.limits.subscriber_bytes;
@@ -87,7 +76,7 @@ Mailbox::Taken Mailbox::Take(size_t most) {
   Taken taken;
   for (size_t bytes = 0; most > 0 && !parcels_.empty() && bytes < kBytesPerPortion;) {
     Parcel& parcel = parcels_.front();
-    Batch& batch = parcel.batches.front();
+    Batch& batch = parcel.batches[parcel.next];
     taken.ticket = parcel.ticket;
     if (batch.rows > most) {
       taken.rows.push_back(batch.Slice(0, most));
@@ -95,8 +84,7 @@ Mailbox::Taken Mailbox::Take(size_t most) {
       break;
     }
     most -= taken.rows.emplace_back(std::move(batch)).rows;
-    parcel.batches.pop_front();
-    if (!parcel.batches.empty()) continue;
+    if (++parcel.next < parcel.batches.size()) continue;
     bytes += parcel.bytes;
     bytes_ -= parcel.bytes;
     parcels_.pop_front();

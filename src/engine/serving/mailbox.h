@@ -5,10 +5,13 @@
 #include <mutex>
 #include <optional>
 
-#include "connectors/row_writer.h"
-#include "engine/serving/switchboard.h"
+#include "base/error.h"
+#include "data/batch.h"
+#include "engine/serving/bell.h"
 
 namespace tailrace {
+
+struct Switchboard;
 
 // The rows of one subscription, on their way from the steps to its connection. A step never waits for it: if it gets
 // too full, the subscription fails.
@@ -16,11 +19,13 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
  public:
   Mailbox(Switchboard& board, std::shared_ptr<const Bell> bell) : board_(board), bell_(std::move(bell)) {}
 
+  static size_t BytesOf(const Wave& wave);
+
   // For whoever has the turn.
-  std::unique_ptr<RowWriter> MakeWriter();
   // The first rows are complete. Until then nothing is sealed, so they count as one parcel however many they are.
   void Open();
-  void Post(const Wave& wave);
+  void Post(const Wave& wave, size_t bytes);
+  bool IsClosed() const { return will_end_; }
   void End(const std::optional<Error>& failure);
   // What has been posted will never be durable.
   void Withdraw(const Error& failure);
@@ -40,7 +45,8 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
 
  private:
   struct Parcel {
-    std::deque<Batch> batches;
+    Wave batches;
+    size_t next = 0;
     size_t bytes = 0;
     uint64_t ticket = 0;
   };
@@ -51,7 +57,7 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   std::shared_ptr<const Bell> bell_;
 
   // Under the turn.
-  Wave unsealed_;
+  Parcel unsealed_;
   bool is_open_ = false;
   bool is_announced_ = false;
   bool will_end_ = false;

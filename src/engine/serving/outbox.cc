@@ -28,7 +28,8 @@ std::unique_ptr<RowWriter> Outbox::OpenSubscription(const Schema& schema, const 
                                                     Parallel& /*workers*/) {
   items_.emplace_back(schema);
   mailbox_ = std::make_shared<Mailbox>(board_, bell_);
-  return mailbox_->MakeWriter();
+  audience_ = std::make_shared<Audience>(1, mailbox_);
+  return MakeAudienceWriter(audience_);
 }
 
 void Outbox::Add(const Batch& rows) {
@@ -58,6 +59,7 @@ void Outbox::Reset() {
   held_rows_ = 0;
   rows_shown_ = 0;
   mailbox_ = nullptr;
+  audience_ = nullptr;
 }
 
 }  // namespace tailrace

@@ -8,7 +8,7 @@
 
 #include "engine/client.h"
 #include "engine/serving/connection.h"
-#include "engine/serving/mailbox.h"
+#include "engine/serving/switchboard.h"
 
 namespace tailrace {
 
@@ -33,6 +33,7 @@ class Outbox final : public Client {
   int64_t RowsShown() const { return rows_shown_; }
   // Null unless the statement has opened a subscription.
   const std::shared_ptr<Mailbox>& GetMailbox() const { return mailbox_; }
+  std::shared_ptr<Audience> TakeAudience() { return std::move(audience_); }
 
  private:
   Switchboard& board_;
@@ -41,6 +42,7 @@ class Outbox final : public Client {
   size_t held_rows_ = 0;
   int64_t rows_shown_ = 0;
   std::shared_ptr<Mailbox> mailbox_;
+  std::shared_ptr<Audience> audience_;
 };
 
 }  // namespace tailrace

@@ -5,12 +5,11 @@
 #include <vector>
 
 #include "engine/serving/bell.h"
+#include "engine/serving/broadcast.h"
 #include "engine/serving/service.h"
 #include "engine/serving/turns.h"
 
 namespace tailrace {
-
-class Mailbox;
 
 // What the attendants of one service share.
 struct Switchboard {
@@ -19,6 +18,7 @@ struct Switchboard {
 
   // These belong to whoever has the turn.
   uint64_t statements = 0;
+  Broadcasts broadcasts;
   std::vector<std::shared_ptr<Mailbox>> posted;  // Those with news that are not sealed.
 
   // The thread that runs the steps for connectors and timers.
