@@ -28,7 +28,12 @@ if(TAILRACE_BATCHES)
   tailrace_batch_sources(library_sources)
 endif()
 
-add_library(tailrace_core STATIC ${library_sources})
+# The server gives out its own description.
+file(READ docs/openapi.json openapi_document)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS docs/openapi.json)
+configure_file(cmake/openapi.cc.in openapi.cc @ONLY)
+
+add_library(tailrace_core STATIC ${library_sources} ${CMAKE_BINARY_DIR}/openapi.cc)
 target_include_directories(tailrace_core PUBLIC src)
 target_link_libraries(tailrace_core PUBLIC tailrace_dependencies)
 

@@ -15,8 +15,8 @@ find_path(openssl_headers openssl/ssl.h REQUIRED)
 
 add_library(tailrace_dependencies INTERFACE)
 target_link_libraries(tailrace_dependencies INTERFACE
-  absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::time Boost::headers FastFloat::fast_float fmt::fmt
-  simdjson::simdjson PkgConfig::system Threads::Threads ${CMAKE_DL_LIBS})
+  absl::btree absl::cleanup absl::flat_hash_map absl::flat_hash_set absl::strings absl::time Boost::headers
+  FastFloat::fast_float fmt::fmt simdjson::simdjson PkgConfig::system Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(tailrace_dependencies SYSTEM INTERFACE ${rocksdb_headers} ${openssl_headers})
 
 # The sanitizers bring allocators of their own.

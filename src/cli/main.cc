@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/serve_flags.h"
 #include "connectors/options.h"
 #include "connectors/text_converter.h"
 
@@ -18,6 +19,7 @@ constexpr const char* kExamples = R"(Examples:
   tailrace                                   open the shell
   tailrace run -c "SELECT * FROM 'trips.csv' LIMIT 5"
   tailrace run fares.sql > takings.csv
+  tailrace serve --data db                   for PostgreSQL clients and HTTP
   tailrace run --help                        more about one subcommand)";
 
 constexpr const char* kShellExamples = R"(Examples:
@@ -69,6 +71,8 @@ struct Arguments {
   std::string checkpoint_interval;
   bool restarts_every_statement = false;
   EngineOptions engine{.threads = AvailableCores()};
+  ServeOptions serve;
+  UserOptions user;
 };
 
 void AddScriptOptions(CLI::App& command, Arguments& arguments) {
@@ -145,10 +149,10 @@ OutputFormat FormatNamed(const std::string& name) {
 
 // For one that is neither a subcommand nor an option of the shell.
 std::string ExplainStrayArgument(const std::string& argument) {
-  const std::string commands[] = {"shell", "run", "check", "test"};
+  const std::string commands[] = {"shell", "run", "serve", "user", "check", "test"};
   const std::string shown = Printable(argument);
   const std::string nearest = NearestName(argument, commands);
-  std::string advice = "The subcommands are shell, run, check and test.";
+  std::string advice = "The subcommands are shell, run, serve, user, check and test.";
   if (argument.starts_with("-c") || argument.starts_with("--command") || argument.find(' ') != std::string::npos) {
     advice = "To run SQL: tailrace run -c 'SQL'";
   } else if (argument.starts_with('-')) {
@@ -189,7 +193,14 @@ int Main(int argc, char** argv) {
   run.add_flag("--dry-run", arguments.data.is_dry_run, "Say what the script would keep and rebuild, and change nothing")
       ->needs("--data");
   AddOutputOptions(run, arguments);
+  serve_flags::AddRunOptions(run, arguments.serve);
   run.footer(kRunExamples);
+
+  CLI::App& serve = *app.add_subcommand("serve", "Be a database for PostgreSQL clients and HTTP");
+  serve_flags::AddServeOptions(serve, arguments.serve, arguments.paths);
+  AddEngineOptions(serve, arguments);
+  AddDataOptions(serve, arguments);
+  const CLI::App& user = serve_flags::AddUserSubcommand(app, arguments.user);
 
   CLI::App& check = *app.add_subcommand("check", "Report the errors and notices of a script without running it");
   AddScriptOptions(check, arguments);
@@ -220,6 +231,7 @@ int Main(int argc, char** argv) {
       throw CLI::RequiredError("A script or -c 'SQL'");
     }
     ApplyDataOptions(arguments);
+    serve_flags::Complete(arguments.serve.server, /*with_defaults=*/serve.parsed());
     for (const std::string& path : arguments.paths)
       scripts.push_back({path, ScriptText(ReadWholeFile(LocalFileSystem(), path))});
   } catch (const CLI::ParseError& error) {
@@ -233,7 +245,12 @@ int Main(int argc, char** argv) {
     arguments.engine.on_error = arguments.on_error == "fail" ? OnError::kFail : OnError::kSkip;
   if (!arguments.format.empty()) arguments.output.format = FormatNamed(arguments.format);
 
+  if (user.parsed()) return (user.got_subcommand("add") ? AddUserCommand : RemoveUserCommand)(arguments.user);
   HandleSignals();
+  if (serve.parsed()) return ServeCommand(scripts, arguments.engine, arguments.serve);
+  if (!arguments.serve.server.http_addresses.empty()) {
+    return RunAndServeCommand(scripts, arguments.engine, arguments.serve, arguments.output);
+  }
   if (check.parsed()) return CheckCommand(scripts, arguments.engine);
   if (test.parsed()) return TestCommand(scripts, arguments.engine, arguments.restarts_every_statement);
   if (run.parsed()) return RunCommand(scripts, arguments.engine, arguments.output);

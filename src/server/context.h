@@ -24,6 +24,8 @@ struct Limits {
 enum class LogLevel : uint8_t { kInfo, kWarning, kError };
 
 struct Counters {
+  std::atomic<int64_t> connections = 0;  // That are being served now.
+  std::atomic<int64_t> refused_connections = 0;
   std::atomic<int64_t> statements = 0;
   std::atomic<int64_t> failed_statements = 0;
   std::atomic<int64_t> failed_logins = 0;
@@ -35,6 +37,7 @@ struct ServerContext {
   const Login& login;
   Limits limits;
   bool requires_tls = false;
+  Role highest_http_role = Role::kAdmin;
   std::function<void(LogLevel, const std::string&)> log;  // From any thread.
   Counters counters;
 };

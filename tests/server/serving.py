@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = str(Path(os.environ.get("TAILRACE", ROOT / "build/release/bin/tailrace")).resolve())
 PATIENCE = 60
+NOT_INHERITED = ("TAILRACE_PASSWORD", "NOTIFY_SOCKET")
 
 
 class Server:
@@ -21,7 +22,7 @@ class Server:
         for listener in ("--listen", "--http") if command == "serve" else ("--http",):
             if listener not in flags:
                 flags += [listener, "127.0.0.1:0"]
-        environment = {name: value for name, value in os.environ.items() if name != "TAILRACE_PASSWORD"} | (env or {})
+        environment = {name: value for name, value in os.environ.items() if name not in NOT_INHERITED} | (env or {})
         self._log = tempfile.TemporaryFile()
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL} | options
         self.process = subprocess.Popen(
