@@ -1,5 +1,6 @@
 #include "server/tcp_stream.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -66,6 +67,8 @@ bool TcpStream::Await(short events, int64_t deadline) {
 }
 
 size_t TcpStream::Receive(std::span<char> into, int64_t deadline, int flags) {
+  is_reading_ = true;
+  const absl::Cleanup leave = [this] { is_reading_ = false; };
   for (;;) {
     ThrowIfStopping();
     const bool blocks = deadline > SystemClock().Now() + kBlockingReadTime;
@@ -115,6 +118,9 @@ void TcpStream::Linger() {
   }
 }
 
-void TcpStream::Wake() { shutdown(*descriptor_, SHUT_RD); }
+// Only then, since a statement in progress would take it for the client hanging up.
+void TcpStream::Wake() {
+  if (is_reading_) shutdown(*descriptor_, SHUT_RD);
+}
 
 }  // namespace tailrace

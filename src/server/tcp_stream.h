@@ -52,6 +52,7 @@ class TcpStream {
   OwnedDescriptor descriptor_;
   const StopSignal& stop_;
   int64_t write_patience_;
+  std::atomic<bool> is_reading_ = false;
 };
 
 }  // namespace tailrace

@@ -19,7 +19,7 @@ def web():
 
 def test_json_result(web):
     assert web.sql(PAIR).json == {
-        "columns": [{"name": "n", "type": "INTEGER"}, {"name": "s", "type": "TEXT"}],
+        "columns": [{"name": "n", "type": "integer"}, {"name": "s", "type": "text"}],
         "rows": [{"n": 1, "s": 'a"b'}, {"n": 2, "s": None}],
         "command": "SELECT",
         "row_count": 2,
