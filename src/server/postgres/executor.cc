@@ -13,6 +13,13 @@ bool EndsTransaction(const ast::Statement& statement) {
   return control != nullptr && (control->kind == Kind::kCommit || control->kind == Kind::kRollback);
 }
 
+// These two have the syntax tree of SET and of BEGIN, and tags of their own.
+void MendTag(const ast::Statement& statement, std::string& command) {
+  const char initial = ToLower(statement.text[0]);
+  if (initial == 'r' && command == "SET") command = "RESET";
+  if (initial == 's' && command == "BEGIN") command = "START TRANSACTION";
+}
+
 template <typename Map>
 void EraseName(Map& map, std::string_view name) {
   if (const auto found = map.find(name); found != map.end()) map.erase(found);
@@ -33,6 +40,7 @@ Reply Executor::Execute(const ast::Statement& statement, const Request& request,
   }
   Reply reply = connection_.Execute(statement, request, out);
   if (EndsTransaction(statement)) EndTransaction(/*has_committed=*/reply.command == "COMMIT");
+  MendTag(statement, reply.command);
   return reply;
 }
 
