@@ -78,7 +78,7 @@ bool Executor::FetchesBinary(const ast::Statement& statement) const {
   const auto* command = std::get_if<ast::ConnectionCommand>(&statement.node);
   if (command == nullptr || command->kind != CommandKind::kFetch) return false;
   const auto found = portals_.find(KeyOf(*command->name));
-  return found != portals_.end() && found->second->formats == std::vector<int16_t>{1};
+  return found != portals_.end() && found->second->is_binary;
 }
 
 Reply Executor::RunCommand(const ast::ConnectionCommand& command, const Request& request, Receiver& out) {
@@ -132,7 +132,7 @@ void Executor::Declare(const ast::ConnectionCommand& command, const Request& req
   }
   const auto prepared = std::make_shared<Prepared>(Prepared{.statement = command.statement});
   const std::shared_ptr<Portal> cursor = NewPortal(prepared);
-  if (command.is_binary) cursor->formats = {1};
+  cursor->is_binary = command.is_binary;
   cursor->holds = command.holds;
   cursor->has_started = true;
   cursor->reply = connection_.Execute(*command.statement, request, cursor->rows);

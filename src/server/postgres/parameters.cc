@@ -25,7 +25,7 @@ Type DecimalTypeFor(std::span<const std::optional<std::string>> texts) {
     for (int scale = kMaxPrecision; !value && scale >= 0 && LooksLikeNumber(*text); --scale)
       value = ParseDecimal(*text, scale);
     if (!value) continue;  // Reading it will say why.
-    whole = std::max(whole, value->NarrowestType().precision - value->scale);
+    if (value->digits != 0) whole = std::max(whole, value->NarrowestType().precision - value->scale);
     places = std::max(places, value->scale);
   }
   places = std::min(places, kMaxPrecision - whole);

@@ -73,6 +73,7 @@ struct Portal {
   bool has_started = false;
   std::optional<Reply> reply;  // If it has run without an error.
   HeldRows rows;
+  bool is_binary = false;  // For a FETCH in a simple query, which cannot name a format.
   bool holds = false;  // Beyond the commit of its transaction.
   bool is_committed = false;
 };
