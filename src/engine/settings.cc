@@ -161,6 +161,7 @@ constexpr KnownSetting kKnownSettings[] = {
        return value.AsOneOf({"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"});
      }},
     {"DateStyle", "ISO, MDY", "How dates are printed.", true, CheckDateStyle},
+    {"default_table_access_method", "heap", "How tables are said to be stored."},
     {"default_transaction_isolation", "read committed", "The isolation level of a new transaction.", false, nullptr,
      [](const Session& session) { return IsolationText(session.default_mode.isolation); },
      [](const NewValue& value, Session& session) { session.default_mode.isolation = value.AsIsolation(); }},

@@ -148,7 +148,8 @@ void Assignments::AddTo(ast::Select& select) const {
   for (size_t i = 0; i < columns_.size(); ++i) {
     const ast::Expr& given = assignments_[i].value;
     ast::Expr value = given.kind == Kind::kDefault ? target_.rules[columns_[i]].default_syntax : given;
-    if (value.kind == Kind::kNull || value.kind == Kind::kString) {  // A select list would make it text.
+    // A select list would make these text.
+    if (value.kind == Kind::kNull || value.kind == Kind::kString || value.kind == Kind::kParameter) {
       value = {
           .kind = Kind::kCast, .offset = given.offset, .args = {value}, .type = {target_.columns[columns_[i]].type}};
     }

@@ -261,7 +261,7 @@ std::string DefaultColumnName(const ast::Expr& expr, const Scope& scope) {
     const std::optional<size_t> column = scope.TryFind(expr.name, expr.qualifier);
     return column ? scope.items[*column].name : expr.name.text;
   }
-  if (expr.kind == Syntax::kCall && expr.text == "field_of") return expr.args.back().text;
+  if (expr.kind == Syntax::kCall && expr.text == "field_of" && !expr.args.empty()) return expr.args.back().text;
   if (expr.kind == Syntax::kExists) return "exists";
   if (expr.kind == Syntax::kArray || expr.kind == Syntax::kArrayQuery) return "array";
   if (expr.kind == Syntax::kCall && (expr.text == "subscript" || expr.text == "array_slice"))
@@ -271,8 +271,11 @@ std::string DefaultColumnName(const ast::Expr& expr, const Scope& scope) {
   }
   if (expr.kind == Syntax::kCase || expr.kind == Syntax::kSimpleCase) return "case";
   if (expr.kind == Syntax::kCast) {
-    const std::string inner = DefaultColumnName(expr.args[0], scope);
-    return inner != kNone ? inner : Type(expr.type.type.id).Name();
+    const ast::Expr* value = &expr;
+    while (value->kind == Syntax::kCast) value = value->args.data();
+    if (std::string inner = DefaultColumnName(*value, scope); inner != kNone) return inner;
+    const Type type = expr.type.type;
+    return !expr.text.empty() ? expr.text : Type(type.IsArray() ? type.element_id : type.id).Name();
   }
   const bool named = expr.kind == Syntax::kCall && IsLetter(expr.text[0]) &&
                      std::ranges::find(kOperatorsByName, expr.text) == std::end(kOperatorsByName);

@@ -162,6 +162,8 @@ void ExpressionParser::ParseCase(Expr& out) {
 }
 
 [[gnu::noinline]] void ExpressionParser::ParseCastType(Expr& cast) {
+  const std::string& written = tokens_.Peek(tokens_.At("pg_catalog .") ? 2 : 0).text;
+  if (FindCatalogType(written)) cast.text = written;  // The name of its column, which its type cannot tell.
   cast.type = ParseTypeOfCast(tokens_);
   tokens_.Grow();
 }

@@ -298,6 +298,7 @@ constexpr SystemRelation kPgRelations[] = {
     {12007, "pg_views", "schemaname viewname viewowner definition", ListViews},
 
     {1261, "pg_auth_members", "roleid:oid member:oid grantor:oid admin_option:bool"},
+    {12008, "pg_cursors", "name statement is_holdable:bool is_binary:bool is_scrollable:bool"},
     {2608, "pg_depend", "classid:oid objid:oid objsubid:int4 refclassid:oid refobjid:oid refobjsubid:int4 deptype"},
     {2609, "pg_description", "objoid:oid classoid:oid objsubid:int4 description"},
     {3501, "pg_enum", "oid:oid enumtypid:oid enumsortorder:real enumlabel"},
