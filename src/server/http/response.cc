@@ -1,5 +1,8 @@
 #include "server/http/response.h"
 
+#include <absl/time/clock.h>
+#include <absl/time/time.h>
+
 #include <utility>
 
 #include "base/error.h"
@@ -42,6 +45,7 @@ void Response::AddField(std::string_view name, std::string_view value) {
 std::string Response::TakeHead(int status, std::string_view type) {
   has_started_ = true;
   closes_ = closes_ || !head_.keeps_alive || !reader_.HasReadAll();
+  AddField("Date", absl::FormatTime("%a, %d %b %Y %H:%M:%S GMT", absl::Now(), absl::UTCTimeZone()));
   if (!type.empty()) AddField("Content-Type", type);
   if (closes_ || head_.is_http_1_0) AddField("Connection", closes_ ? "close" : "keep-alive");
   return fmt::format("HTTP/1.1 {} {}\r\n{}Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n\r\n", status,
