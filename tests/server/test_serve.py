@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pg_client import Client, query, startup
@@ -112,12 +113,10 @@ def test_it_outlasts_a_shortage_of_descriptors(start_server):
 
 
 def test_slow_clients_are_dropped(start_server):
-    web = Web(start_server("--login-timeout", "100ms", "--idle-timeout", "100ms"))
-    assert web.raw(b"") == b""
-    assert web.raw(b"GET /healthz HTTP/1.1\r\nHo").startswith(b"HTTP/1.1 408")
-    assert web.raw(b"POST /v1/sql HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\nS").startswith(
-        b"HTTP/1.1 408"
-    )
+    web = Web(start_server("--login-timeout", "1s", "--idle-timeout", "1s"))
+    starts = [b"", b"GET /healthz HTTP/1.1\r\nHo", b"POST /v1/sql HTTP/1.0\r\nContent-Length: 9\r\n\r\nS"]
+    with ThreadPoolExecutor() as clients:
+        assert [reply[:12] for reply in clients.map(web.raw, starts)] == [b"", b"HTTP/1.1 408", b"HTTP/1.1 408"]
 
 
 def test_a_subscriber_that_does_not_read_is_cut_off(start_server):
