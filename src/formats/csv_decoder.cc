@@ -121,7 +121,10 @@ class CsvDecoder final : public Decoder {
   // An empty row, a decoration, the header again, or a row of totals.
   bool IsNoRow(std::string_view bytes, const CsvIndex& index, IndexedRecord record, Decoded& decoded) const {
     std::string_view text = bytes.substr(record.begin, record.end - record.begin);
-    if (dialect_.IsDecoration(text)) {
+    // What COPY is given has to come back whole, even if it looks drawn.
+    const bool must_be_kept = options_.csv.skip_empty_rows == false && options_.csv.header == false &&
+                              !dialect_.HasPadding() && record.field_count == shape_.field_count;
+    if (!must_be_kept && dialect_.IsDecoration(text)) {
       if (dialect_.delimiter.run > 0) decoded.Note("rules", record.line, "lines of dashes are skipped");
       return true;
     }

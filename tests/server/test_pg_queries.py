@@ -193,6 +193,14 @@ def test_a_long_copy_with_the_end_marker_of_psql(client, options):
     assert client.rows("SELECT sum(a), min(length(b)) FROM t WHERE a > 3") == [(str(sum(range(4, 6000))), "200")]
 
 
+@pytest.mark.parametrize("delimiter", ",|")
+def test_copy_keeps_rows_that_look_like_decoration(client, delimiter):
+    lines = ["---", "(3 rows)", "# comment", "\x1a", "Total", "sep=;", "+---+"]
+    client.rows("DROP TABLE IF EXISTS lines; CREATE TABLE lines (line TEXT)")
+    client.copy_in(f"COPY lines FROM STDIN CSV DELIMITER '{delimiter}'", "\n".join(lines))
+    assert sorted(client.rows("TABLE lines")) == sorted((line,) for line in lines)
+
+
 def test_copy_takes_the_formats_of_files(client):
     assert client.copy_in("COPY t FROM STDIN (FORMAT jsonl)", '{"b": "j", "a": 4}\n').brief == "G, C:COPY 1, Z:I"
     assert client.rows("SELECT b FROM t WHERE a = 4") == [("j",)]
@@ -206,6 +214,7 @@ def test_copy_takes_the_formats_of_files(client):
         ("", "4\tx\t\n", "22P04", "line 1: extra data"),
         ("", b"4\tx\n5\t\xff\n", "22021", "line 2, column b"),
         ("CSV", "4,x\nfive,x\n", "22P02", "line 2"),
+        ("CSV ENCODING 'UTF8'", "4,\0\n", "22021", "0x00"),
         ("CSV HEADER", "a,b\n4,x,y\n", "22P04", "line 2: extra data"),
         ("BINARY", BINARY_COPY_HEADER + BINARY_ROWS + fields(["6", "x"]), "22P03", "line 3, column a"),
         ("BINARY", BINARY_COPY_HEADER + BINARY_ROWS[:-1], "22P04", "line 2: unexpected EOF"),

@@ -79,7 +79,7 @@ def test_row_limited_execute(writer, reader, table):
 
 def test_a_subscription_to_what_ends(reader):
     replies = reader.query("SUBSCRIBE (SELECT * FROM generate_series(1, 2))")
-    reader.cancel()
+    assert replies.brief == "T, D, D, C:SELECT 2, Z:I"
     assert sorted(changes(replies)) == [("1", "1"), ("1", "2")]
 
 

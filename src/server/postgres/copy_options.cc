@@ -76,13 +76,13 @@ void CopyOptions::Take(const ast::Option& option, bool is_out) {
     force_quote.push_back(option);
   } else if (name == "freeze") {
     CopySwitch(option);  // It is advice on PostgreSQL's storage.
-  } else if (name == "format") {
+  } else if (name == "format" || (name == "encoding" && LooseName(option.value) == "utf8")) {
     return;
   } else if (format == Format::kCsv && !is_out) {
     for_reader.push_back(option);
   } else {
-    require(name == "encoding", sqlstate::kSyntax, "is not recognized");
-    require(LooseName(option.value) == "utf8", sqlstate::kNotSupported, "can only be UTF8 here");
+    require(name != "encoding", sqlstate::kNotSupported, "can only be UTF8 here");
+    require(false, sqlstate::kSyntax, "is not recognized");
   }
 }
 
