@@ -1,11 +1,13 @@
 # Only what parses and decodes.
 list(FILTER library_sources INCLUDE REGEX
-  "/src/((base|data|sql|formats|connectors)/|runtime/worker_pool|functions/(simple_)?regex)")
+  "/src/((base|data|sql|formats|connectors|server/postgres)/|runtime/worker_pool|functions/(simple_)?regex)")
 list(FILTER library_sources EXCLUDE REGEX "/src/(connectors/(nexmark_|row_writer|connector\\.cc)|formats/[a-z]+_encoder)")
 foreach(name fields guard refusal request sql_body upload_body)
   list(APPEND library_sources ${CMAKE_SOURCE_DIR}/src/server/http/${name}.cc)
 endforeach()
 tailrace_batch_sources(library_sources)
+list(FILTER fuzz_sources EXCLUDE REGEX "/with_service\\.cc$")
+list(APPEND fuzz_sources tests/fuzz/stand_in/engine.cc)
 
 add_executable(tailrace_fuzz ${library_sources} ${fuzz_sources})
 target_include_directories(tailrace_fuzz PRIVATE src)

@@ -6,12 +6,13 @@
 namespace tailrace {
 
 inline constexpr std::string_view kFuzzTargets[] = {"sql",   "bytes",      "csv",    "json", "lines",
-                                                    "regex", "access_log", "logfmt", "http"};
+                                                    "regex", "access_log", "logfmt", "http", "postgres"};
 
 void Fuzz(std::string_view target, std::string_view input);
 
 void FuzzSql(std::string_view script);
 void FuzzHttp(std::string_view input);
+void FuzzPostgres(std::string_view input);
 // Reads a file through the file connector. Without a format, that is detected too.
 void FuzzFile(std::string_view format, std::string_view input);
 
