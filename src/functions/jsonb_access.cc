@@ -31,7 +31,7 @@ optional<Jsonb> NumberedStep(Jsonb value, int64_t step) {
   return value.IsArray() ? value.At(step) : value.Find(std::to_string(step));
 }
 
-optional<Jsonb> Follow(Jsonb value, Prepared<JsonPath> path) {
+optional<Jsonb> Follow(Jsonb value, Prepared<JsonbPath> path) {
   optional<Jsonb> found = value;
   for (size_t i = 0; found && i < path->steps.Size(); ++i) {
     found = path->steps.IsNull(i) ? std::nullopt : Step(*found, path->steps.Get<string_view>(i));
@@ -170,7 +170,7 @@ void RegisterJsonbAccess(FunctionRegistry& registry) {
   registry.Add<Follow>("#>");
   registry.Add<AsText<string_view, Member>>("->>");
   registry.Add<AsText<int64_t, Element>>("->>");
-  registry.Add<AsText<Prepared<JsonPath>, Follow>>("#>>");
+  registry.Add<AsText<Prepared<JsonbPath>, Follow>>("#>>");
   registry.Add<Step>("subscript");
   registry.Add<NumberedStep>("subscript");
   registry.Add<Contains>("@>");

@@ -145,22 +145,22 @@ Jsonb WithoutElement(KernelCall& call, Jsonb value, int64_t index) {
   return Without(call, value, [&](Jsonb item) { return element && item.bytes.data() == element->bytes.data(); });
 }
 
-Jsonb Edited(KernelCall& call, Jsonb value, const JsonPath& path, JsonbEdit edit, Jsonb item = {}) {
+Jsonb Edited(KernelCall& call, Jsonb value, const JsonbPath& path, JsonbEdit edit, Jsonb item = {}) {
   RequireContainer(value);
   std::string& out = ScratchText();
   AppendEditedJsonb(out, value, path.steps, edit, item);
   return KeepJsonb(call, out);
 }
 
-Jsonb DeletePath(KernelCall& call, Jsonb value, Prepared<JsonPath> path) {
+Jsonb DeletePath(KernelCall& call, Jsonb value, Prepared<JsonbPath> path) {
   return Edited(call, value, *path, JsonbEdit::kDelete);
 }
 
-Jsonb Set(KernelCall& call, Jsonb value, Prepared<JsonPath> path, Jsonb item, optional<bool> creates) {
+Jsonb Set(KernelCall& call, Jsonb value, Prepared<JsonbPath> path, Jsonb item, optional<bool> creates) {
   return Edited(call, value, *path, creates.value_or(true) ? JsonbEdit::kSet : JsonbEdit::kReplace, item);
 }
 
-Jsonb Insert(KernelCall& call, Jsonb value, Prepared<JsonPath> path, Jsonb item, optional<bool> after) {
+Jsonb Insert(KernelCall& call, Jsonb value, Prepared<JsonbPath> path, Jsonb item, optional<bool> after) {
   return Edited(call, value, *path, after.value_or(false) ? JsonbEdit::kInsertAfter : JsonbEdit::kInsertBefore, item);
 }
 

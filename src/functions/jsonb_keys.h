@@ -12,8 +12,8 @@
 namespace tailrace {
 
 // Keys of objects and subscripts of arrays, from the outside in.
-struct JsonPath {
-  explicit JsonPath(std::string_view array) : steps(ArrayElements(array, TypeId::kText)) {}
+struct JsonbPath {
+  explicit JsonbPath(std::string_view array) : steps(ArrayElements(array, TypeId::kText)) {}
 
   Column steps;
 };
@@ -44,7 +44,7 @@ class KeySet {
 };
 
 template <>
-struct SqlValue<Prepared<JsonPath>> : SqlValue<TextArray> {};
+struct SqlValue<Prepared<JsonbPath>> : SqlValue<TextArray> {};
 template <>
 struct SqlValue<Prepared<KeySet>> : SqlValue<TextArray> {};
 

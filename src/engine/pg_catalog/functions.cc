@@ -48,10 +48,10 @@ ExprPtr TextConstant(std::string_view text) { return MakeConstant(Column::Of(Typ
 ExprPtr NumberConstant(int64_t number, Type type = kNumber) { return MakeConstant(Column::Of(type, number)); }
 
 template <auto kFunction>
-ExprPtr RowCall(std::string_view name, Exprs args, bool is_volatile = false) {
+ExprPtr RowCall(std::string_view name, const Exprs& args, bool is_volatile = false) {
   return MakeExpr({.kind = Expr::Kind::kCall,
                    .type = kString,
-                   .args = std::move(args),
+                   .args = args,
                    .name = name,
                    .kernel = RowAdapter<kFunction>::Run,
                    .is_volatile = is_volatile});
