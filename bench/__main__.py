@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from pathlib import Path
 
-from bench import cql, durability, filters, footprint, patterns, report, sharing, spill, tables
+from bench import cql, durability, filters, footprint, patterns, report, server, sharing, spill, tables
 from bench.dataset import CORES, EVENTS_PER_SECOND, Dataset
 from bench.duckdb_engine import DuckDb
 from bench.engine import Engine
@@ -32,6 +32,7 @@ FIGURES = [
     "patterns",
     "checkpoints",
     "recovery",
+    "server",
     "spill",
     "build",
 ]
@@ -132,6 +133,8 @@ def footprint_targets(args: argparse.Namespace, dataset: Dataset) -> Iterator[Ta
         yield from durability.checkpoints(args.binary, dataset, args.repeats)
     if "recovery" in args.figures:
         yield from durability.recovery(args.binary, dataset)
+    if "server" in args.figures:
+        yield from server.targets(args.binary, args.events, args.repeats)
     if "build" in args.figures:
         yield footprint.build_time()
 
