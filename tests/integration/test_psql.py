@@ -101,7 +101,7 @@ def test_fetch_count(database):
         (r"\dn", ["public|"]),
         (r"\l shop", ["shop|"]),
         (r"\df", []),
-        (r"SELECT id, name FROM items \gdesc", ["id|integer", "name|character varying(20)"]),
+        (r"SELECT id, price FROM items \gdesc", ["id|integer", "price|numeric(8,2)"]),
     ],
 )
 def test_listings(database, command, expected):

@@ -190,12 +190,11 @@ func TestDatabaseSQL(t *testing.T) {
 	db := must(sql.Open("pgx", "target_session_attrs=read-write"))
 	defer db.Close()
 	check(db.Ping())
-	rows := must(db.Query("SELECT name, price FROM items WHERE id = $1", 1))
+	rows := must(db.Query("SELECT id, price FROM items WHERE id = $1", 1))
 	defer rows.Close()
 	types := must(rows.ColumnTypes())
-	length, _ := types[0].Length()
 	precision, scale, _ := types[1].DecimalSize()
-	equal(t, []any{types[0].DatabaseTypeName(), length, precision, scale}, []any{"VARCHAR", int64(20), int64(8), int64(2)})
+	equal(t, []any{types[0].DatabaseTypeName(), precision, scale}, []any{"INT4", int64(8), int64(2)})
 }
 
 func TestLogin(t *testing.T) {

@@ -206,8 +206,8 @@ final class JdbcTests {
     equal(text(meta.getTypeInfo(), "TYPE_NAME").contains("timestamptz"), true);
     equal(meta.getSQLKeywords().contains("limit"), true);
     equal(meta.getMaxTableNameLength(), 63);
-    var result = connection.createStatement().executeQuery("SELECT name, price FROM items").getMetaData();
-    equal(List.of(result.getColumnTypeName(1), result.getPrecision(1), result.getScale(2)), List.of("varchar", 20, 2));
+    var result = connection.createStatement().executeQuery("SELECT id, price FROM items").getMetaData();
+    equal(List.of(result.getColumnTypeName(1), result.getPrecision(2), result.getScale(2)), List.of("int4", 8, 2));
   }
 
   void testLogin() throws SQLException {

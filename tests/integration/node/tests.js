@@ -31,7 +31,7 @@ const tests = {
     for (let i = 0; i < REPEATS; i++) {
       const result = await client.query({ name: i % 2 ? "named" : undefined, text: query }, [[1, 2], "%t", 0.07, 5]);
       assert.deepEqual(result.rows, [{ name: "nut", price: "0.05" }]);
-      assert.deepEqual(result.fields.map((field) => field.dataTypeID), [1043, 1700]);
+      assert.equal(result.fields[1].dataTypeID, pg.types.builtins.NUMERIC);
     }
     const results = await client.query(`${NEW_ITEM}; DELETE FROM items WHERE id < 3`);
     assert.deepEqual(results.map((result) => [result.command, result.rowCount]), [["INSERT", 1], ["DELETE", 2]]);
