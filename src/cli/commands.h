@@ -26,7 +26,8 @@ struct OutputOptions {
 };
 
 int RunCommand(const std::vector<Script>& scripts, const EngineOptions& options, const OutputOptions& output);
-int ShellCommand(EngineOptions options, const OutputOptions& output);
+// With the address of a `server`, the statements run there.
+int ShellCommand(EngineOptions options, const OutputOptions& output, const std::optional<std::string>& server);
 int CheckCommand(const std::vector<Script>& scripts, EngineOptions options);
 int TestCommand(const std::vector<Script>& files, EngineOptions options, bool restarts_every_statement);
 

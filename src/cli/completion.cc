@@ -5,13 +5,11 @@
 #include <set>
 
 #include "base/text.h"
+#include "cli/backend.h"
 #include "cli/shell.h"
 #include "cli/statement_splitter.h"
-#include "engine/catalog.h"
-#include "engine/engine.h"
 #include "functions/aggregate_families.h"
 #include "functions/table_rows.h"
-#include "plan/sql_function.h"
 #include "sql/token_cursor.h"
 
 namespace tailrace {
@@ -51,6 +49,17 @@ constexpr std::string_view kUnregisteredFunctions =
 bool IsAmong(std::string_view word, std::string_view words) { return std::ranges::count(Split(words, ' '), word) > 0; }
 
 bool IsName(const Token& token) { return token.kind == TokenKind::kWord || token.kind == TokenKind::kQuotedName; }
+
+// None if a server will not tell, as in a transaction that has failed.
+template <typename Item>
+std::vector<Item> Known(Backend& backend, std::vector<Item> (Backend::*list)()) {
+  try {
+    return (backend.*list)();
+  } catch (const ServerError&) {
+    if (backend.IsLost()) throw;
+    return {};
+  }
+}
 
 // The words that start as the typed one does.
 class Choices {
@@ -140,7 +149,7 @@ Completion CompletePath(std::string_view entry, size_t start, size_t cursor, boo
 }
 
 // From the backslash to the cursor, there is no line end.
-Completion CompleteCommand(std::string_view entry, size_t backslash, size_t cursor, const Catalog& catalog) {
+Completion CompleteCommand(std::string_view entry, size_t backslash, size_t cursor, Backend& backend) {
   const std::string_view line = entry.substr(backslash, cursor - backslash);
   const size_t space = line.find(' ');
   if (space == std::string_view::npos) {
@@ -157,24 +166,23 @@ Completion CompleteCommand(std::string_view entry, size_t backslash, size_t curs
   Choices choices(entry, start, cursor);
   if (name == "\\format") choices.AddWords("csv jsonl none table", "");
   if (name == "\\timing") choices.AddWords("off on", "");
-  for (const CatalogEntry& object : catalog.Entries()) {
-    if (name.starts_with("\\d")) choices.AddName(object.function ? object.function->name : object.name);
+  if (name.starts_with("\\d")) {
+    for (const Backend::Object& object : Known(backend, &Backend::Objects)) choices.AddName(object.ShortName());
   }
   return choices.Done();
 }
 
 // With a `qualifier`, only those of the relation that has this name or alias, if one does.
-std::vector<std::string> ColumnsInReach(std::span<const Token> tokens, const Token* qualifier, Engine& engine) {
+std::vector<std::string> ColumnsInReach(std::span<const Token> tokens, const Token* qualifier, Backend& backend) {
+  const std::vector<Backend::ColumnName> known = Known(backend, &Backend::Columns);
   std::vector<std::string> all;
   for (size_t i = 0; i < tokens.size(); ++i) {
     std::vector<std::string> columns;
-    for (const CatalogEntry& entry : engine.GetCatalog().Entries()) {
-      if (entry.plan && IsName(tokens[i]) && EqualsIgnoringCase(entry.name, tokens[i].text)) {
-        columns = NamesOf(entry.plan->columns);
-      }
+    for (const Backend::ColumnName& column : known) {
+      if (IsName(tokens[i]) && EqualsIgnoringCase(column.relation, tokens[i].text)) columns.push_back(column.name);
     }
     if (tokens[i].kind == TokenKind::kString && i > 0 && IsAmong(tokens[i - 1].text, "from join table (")) {
-      columns = engine.ColumnsOfFile(tokens[i].text);
+      columns = backend.ColumnsOfFile(tokens[i].text);
     }
     const size_t alias = i + (i + 1 < tokens.size() && tokens[i + 1].text == "as" ? 2 : 1);
     const auto qualifies = [&](size_t at) { return at < tokens.size() && tokens[at].text == qualifier->text; };
@@ -183,21 +191,20 @@ std::vector<std::string> ColumnsInReach(std::span<const Token> tokens, const Tok
   }
   if (!all.empty()) return all;
   // FROM has not been typed yet.
-  for (const CatalogEntry& entry : engine.GetCatalog().Entries()) {
-    for (size_t i = 0; entry.plan && i < entry.plan->columns.size(); ++i) all.push_back(entry.plan->columns[i].name);
-  }
+  for (const Backend::ColumnName& column : known) all.push_back(column.name);
   return all;
 }
 
 // `word` is the number of the tokens that come before it in its statement.
-void AddSqlChoices(std::span<const Token> tokens, size_t word, bool has_begun, Engine& engine, Choices& choices) {
+void AddSqlChoices(std::span<const Token> tokens, size_t word, bool has_begun, Backend& backend, Choices& choices) {
   if (word == 0) return choices.AddWords(kStatementWords, " ");
   const Token& previous = tokens[word - 1];
   const Token* qualifier = previous.spelling == "." && word >= 2 ? &tokens[word - 2] : nullptr;
   if (qualifier != nullptr && qualifier->text == "tailrace") return choices.AddWords(kSystemTables, "");
+  const std::vector<Backend::Object> objects = Known(backend, &Backend::Objects);
   const auto add_objects = [&] {
-    for (const CatalogEntry& entry : engine.GetCatalog().Entries()) {
-      if (!entry.function) choices.AddName(entry.name);
+    for (const Backend::Object& object : objects) {
+      if (!object.IsFunction()) choices.AddName(object.name);
     }
   };
   if (previous.kind == TokenKind::kWord && IsAmong(previous.text, kWordsBeforeObjects)) {
@@ -208,7 +215,7 @@ void AddSqlChoices(std::span<const Token> tokens, size_t word, bool has_begun, E
     for (const Overload& function : TableFunctionSignatures().Overloads()) choices.AddWords(function.name, "(");
     if (!choices.Empty()) return;
   }
-  for (const std::string& column : ColumnsInReach(tokens, qualifier, engine)) choices.AddName(column);
+  for (const std::string& column : ColumnsInReach(tokens, qualifier, backend)) choices.AddName(column);
   if (qualifier != nullptr || (!has_begun && !choices.Empty())) return;
   add_objects();
   choices.AddWords(kOtherWords, " ");
@@ -217,14 +224,14 @@ void AddSqlChoices(std::span<const Token> tokens, size_t word, bool has_begun, E
   for (const Overload& function : BuiltinFunctions().Overloads()) {
     if (!function.doc.about.empty() && IsLetter(function.name[0])) choices.AddWords(function.name, "(");
   }
-  for (const CatalogEntry& entry : engine.GetCatalog().Entries()) {
-    if (entry.function) choices.AddName(entry.function->name, "(");
+  for (const Backend::Object& object : objects) {
+    if (object.IsFunction()) choices.AddName(object.ShortName(), "(");
   }
 }
 
 }  // namespace
 
-Completion Complete(std::string_view entry, size_t cursor, Engine& engine) {
+Completion Complete(std::string_view entry, size_t cursor, Backend& backend) {
   std::vector<Token> tokens;  // Of the statement that has the cursor.
   size_t word = 0;
   size_t start = cursor;
@@ -234,7 +241,7 @@ Completion Complete(std::string_view entry, size_t cursor, Engine& engine) {
     const bool touches = token.offset < cursor && cursor <= offset;
     const bool inside = touches && (cursor < offset || token.kind == TokenKind::kUnfinished);
     if (token.spelling == "\\") {
-      if (touches) return CompleteCommand(entry, token.offset, cursor, engine.GetCatalog());
+      if (touches) return CompleteCommand(entry, token.offset, cursor, backend);
     } else if (inside && token.spelling[0] == '\'') {
       return CompletePath(entry, token.offset + 1, cursor, /*in_quotes=*/true);
     } else if (touches && (token.kind == TokenKind::kWord || (inside && token.spelling[0] == '"'))) {
@@ -252,7 +259,7 @@ Completion Complete(std::string_view entry, size_t cursor, Engine& engine) {
     }
   }
   Choices choices(entry, start, cursor);
-  AddSqlChoices(tokens, word, start < cursor, engine, choices);
+  AddSqlChoices(tokens, word, start < cursor, backend, choices);
   return choices.Done();
 }
 

@@ -6,7 +6,7 @@
 
 namespace tailrace {
 
-class Engine;
+class Backend;
 
 // What Tab does.
 struct Completion {
@@ -17,6 +17,6 @@ struct Completion {
 
 // Offers commands after a backslash, files in single quotes, relations where one is due, and elsewhere the columns of
 // the relations and files that the statement names, functions and keywords.
-Completion Complete(std::string_view entry, size_t cursor, Engine& engine);
+Completion Complete(std::string_view entry, size_t cursor, Backend& backend);
 
 }  // namespace tailrace

@@ -25,6 +25,7 @@ constexpr const char* kExamples = R"(Examples:
 constexpr const char* kShellExamples = R"(Examples:
   tailrace                                   a prompt; \? lists its commands
   tailrace shell --on-error skip --format jsonl
+  tailrace shell --connect 127.0.0.1:6480    on a server
   tailrace < fares.sql                       no prompt, and it goes on after an error)";
 
 constexpr const char* kRunExamples = R"(Examples:
@@ -65,6 +66,7 @@ struct Arguments {
   std::vector<std::string> commands;
   std::string format;
   OutputOptions output;
+  std::optional<std::string> connect;
   std::string on_error;
   DataOptions data;
   std::string at_end;
@@ -141,6 +143,20 @@ void AddOutputOptions(CLI::App& command, Arguments& arguments) {
                    "In CSV, put ' before text that a spreadsheet would run as a formula");
 }
 
+void AddShellOptions(CLI::App& command, Arguments& arguments) {
+  AddEngineOptions(command, arguments);
+  AddDataOptions(command, arguments);
+  const std::vector<CLI::Option*> of_engine = command.get_options();
+  CLI::Option* connect =
+      command.add_option("--connect", arguments.connect, "Use a server: HOST:PORT, or postgresql://...")
+          ->type_name("ADDRESS")
+          ->check([](const std::string& address) { return address.empty() ? "the address is empty" : ""; });
+  for (CLI::Option* option : of_engine) {
+    if (option != command.get_help_ptr() && option != command.get_version_ptr()) connect->excludes(option);
+  }
+  AddOutputOptions(command, arguments);
+}
+
 OutputFormat FormatNamed(const std::string& name) {
   if (name == "table") return OutputFormat::kTable;
   if (name == "csv") return OutputFormat::kCsv;
@@ -176,14 +192,10 @@ int Main(int argc, char** argv) {
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
   app.require_subcommand(0, 1);
   Arguments arguments;
-  AddEngineOptions(app, arguments);
-  AddDataOptions(app, arguments);
-  AddOutputOptions(app, arguments);
+  AddShellOptions(app, arguments);
 
   CLI::App& shell = *app.add_subcommand("shell", "Open an interactive prompt; this is the default");
-  AddEngineOptions(shell, arguments);
-  AddDataOptions(shell, arguments);
-  AddOutputOptions(shell, arguments);
+  AddShellOptions(shell, arguments);
   shell.footer(kShellExamples);
 
   CLI::App& run = *app.add_subcommand("run", "Run a script, until its inputs end");
@@ -254,7 +266,7 @@ int Main(int argc, char** argv) {
   if (check.parsed()) return CheckCommand(scripts, arguments.engine);
   if (test.parsed()) return TestCommand(scripts, arguments.engine, arguments.restarts_every_statement);
   if (run.parsed()) return RunCommand(scripts, arguments.engine, arguments.output);
-  return ShellCommand(arguments.engine, arguments.output);
+  return ShellCommand(arguments.engine, arguments.output, arguments.connect);
 }
 
 }  // namespace

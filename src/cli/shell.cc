@@ -5,15 +5,11 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "cli/shell_signals.h"
-#include "sql/parser.h"
 
 namespace tailrace {
 
-Shell::Shell(const EngineOptions& options, const OutputOptions& output)
-    : terminal_(output), engine_(options, LocalDisk(), SystemClock(), terminal_), interactive_(options.interactive) {}
-
 void Shell::RunPieces(StatementSplitter& splitter, const std::string& file) {
-  while (!quitting_ && !InterruptPending()) {
+  while (!WantsToQuit() && !InterruptPending()) {
     const std::optional<StatementSplitter::Piece> piece = splitter.Next();
     if (!piece) return;
     Run(*piece, file);
@@ -22,7 +18,7 @@ void Shell::RunPieces(StatementSplitter& splitter, const std::string& file) {
 
 void Shell::RunAll(StatementSplitter& splitter, const std::string& file) {
   RunPieces(splitter, file);
-  if (quitting_ || InterruptPending()) return;
+  if (WantsToQuit() || InterruptPending()) return;
   if (const std::optional<StatementSplitter::Piece> rest = splitter.TakeRest()) Run(*rest, file);
 }
 
@@ -32,22 +28,11 @@ void Shell::Run(const StatementSplitter::Piece& piece, const std::string& file) 
     return;
   }
   const auto start = std::chrono::steady_clock::now();
-  Attempt([&] { Execute(piece.text); }, piece, file);
+  Attempt([&] { backend_.Execute(piece.text); }, piece, file);
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-  if (interactive_) engine_.ReportRejected();
+  if (interactive_) backend_.ReportRejected();
   terminal_.Yield();
   if (timing_) fmt::print(stderr, "Time: {:.3f} ms\n", time.count());
-}
-
-void Shell::Execute(std::string_view sql) {
-  std::vector<ast::Statement> statements;
-  try {
-    statements = ParseScript(sql);
-  } catch (const Error&) {
-    engine_.FailTransaction();
-    throw;
-  }
-  for (const ast::Statement& statement : statements) engine_.Execute(statement);
 }
 
 bool Shell::Attempt(const std::function<void()>& action, const StatementSplitter::Piece& piece,
@@ -56,7 +41,8 @@ bool Shell::Attempt(const std::function<void()>& action, const StatementSplitter
     action();
     return true;
   } catch (Error& error) {
-    if (error.state == sqlstate::kInterrupted && (!interactive_ || ShellSignals::EndRequested())) {
+    const bool is_time_out = !InterruptPending() && dynamic_cast<ServerError*>(&error) != nullptr;
+    if (error.state == sqlstate::kInterrupted && !is_time_out && (!interactive_ || ShellSignals::EndRequested())) {
       quitting_ = aborted_ = true;
       return false;
     }

@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "cli/backend.h"
 #include "cli/statement_splitter.h"
 #include "cli/terminal.h"
-#include "engine/engine.h"
 
 namespace tailrace {
 
@@ -22,9 +22,10 @@ class Shell {
   };
   static std::span<const Command> Commands();
 
-  Shell(const EngineOptions& options, const OutputOptions& output);
+  Shell(Terminal& terminal, Backend& backend, bool interactive)
+      : terminal_(terminal), backend_(backend), interactive_(interactive) {}
 
-  Engine& GetEngine() { return engine_; }
+  Backend& GetBackend() { return backend_; }
   Terminal& GetTerminal() { return terminal_; }
 
   // Runs what is complete, up to an interrupt or \q. Errors give `file` and the line in it, unless it is empty.
@@ -35,14 +36,13 @@ class Shell {
   bool Attempt(const std::function<void()>& action, const StatementSplitter::Piece& piece = {},
                const std::string& file = {});
 
-  bool WantsToQuit() const { return quitting_; }
+  bool WantsToQuit() const { return quitting_ || backend_.IsLost(); }
   // An interrupt, or the end of the output, has cut short a shell that is not interactive.
   bool Aborted() const { return aborted_; }
   bool HasFailed() const { return failed_; }
 
  private:
   void Run(const StatementSplitter::Piece& piece, const std::string& file);
-  void Execute(std::string_view sql);
   void Print(std::string_view text);
 
   // The commands, in shell_commands.cc.
@@ -57,8 +57,8 @@ class Shell {
   void SetFormat(std::string_view name);
   void SetTiming(std::string_view setting);
 
-  Terminal terminal_;
-  Engine engine_;
+  Terminal& terminal_;
+  Backend& backend_;
   bool interactive_;
   bool timing_ = false;
   bool quitting_ = false;

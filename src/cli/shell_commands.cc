@@ -8,7 +8,6 @@
 #include "cli/shell.h"
 #include "connectors/text_converter.h"
 #include "engine/catalog.h"
-#include "plan/sql_function.h"
 #include "runtime/worker_pool.h"
 #include "sql/token_cursor.h"
 
@@ -99,11 +98,10 @@ void Shell::Help() {
 
 void Shell::List(std::optional<Kind> kind, std::string_view pattern) {
   std::vector<std::vector<std::string>> rows;
-  for (const CatalogEntry& entry : engine_.GetCatalog().Entries()) {
-    if (entry.kind != kind.value_or(entry.kind)) continue;
-    if (!FitsPattern(entry.function ? entry.function->name : entry.name, pattern)) continue;
-    const bool stopped = entry.dataflow && entry.dataflow->IsSetAside();
-    rows.push_back({entry.name, fmt::format("{}{}", KindName(entry.kind), stopped ? " (set aside)" : "")});
+  for (const Backend::Object& object : backend_.Objects()) {
+    if (object.kind != kind.value_or(object.kind) || !FitsPattern(object.ShortName(), pattern)) continue;
+    rows.push_back(
+        {object.name, fmt::format("{}{}", KindName(object.kind), object.is_set_aside ? " (set aside)" : "")});
   }
   std::ranges::sort(rows);
   WorkerPool workers(1);
@@ -116,7 +114,7 @@ void Shell::List(std::optional<Kind> kind, std::string_view pattern) {
 // A caret would point into text that nobody has typed.
 void Shell::ExecuteUnseen(const std::string& sql) {
   try {
-    Execute(sql);
+    backend_.Execute(sql);
   } catch (Error& error) {
     error.offset.reset();
     throw;
@@ -125,20 +123,21 @@ void Shell::ExecuteUnseen(const std::string& sql) {
 
 void Shell::Describe(std::string_view name) {
   if (name.empty() || IsPattern(name)) return List(std::nullopt, name);
-  const auto has_no_columns = [&](const CatalogEntry& entry) {
-    return !entry.plan && FitsPattern(entry.function ? entry.function->name : entry.name, name);
+  const auto has_no_columns = [&](const Backend::Object& object) {
+    const bool is_no_relation = object.kind == Kind::kSink || object.kind == Kind::kIndex || object.IsFunction();
+    return is_no_relation && FitsPattern(object.ShortName(), name);
   };
-  if (std::ranges::any_of(engine_.GetCatalog().Entries(), has_no_columns)) return ShowDefinition(name);
+  if (std::ranges::any_of(backend_.Objects(), has_no_columns)) return ShowDefinition(name);
   ExecuteUnseen(fmt::format("DESCRIBE {}", name));
 }
 
 void Shell::ShowDefinition(std::string_view name) { ExecuteUnseen(fmt::format("SHOW CREATE {}", name)); }
 
 void Shell::DescribeFunctions(std::string_view pattern) {
-  const auto fits = [&](const CatalogEntry& entry) {
-    return entry.function && FitsPattern(entry.function->name, pattern);
+  const auto fits = [&](const Backend::Object& object) {
+    return object.IsFunction() && FitsPattern(object.ShortName(), pattern);
   };
-  if (pattern.empty() || std::ranges::any_of(engine_.GetCatalog().Entries(), fits)) {
+  if (pattern.empty() || std::ranges::any_of(backend_.Objects(), fits)) {
     return List(Kind::kFunction, pattern);
   }
   std::string like;

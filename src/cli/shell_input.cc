@@ -19,14 +19,16 @@ namespace {
 // Keeps the engine running until there is input. The caller looks for an interrupt itself.
 void AwaitInput(Shell& shell, std::span<const int> descriptors, const std::function<void()>& before_output) {
   try {
-    shell.GetEngine().Idle(descriptors, before_output);
+    shell.GetBackend().Idle(descriptors, before_output);
   } catch (const Error& error) {
     if (error.state != sqlstate::kInterrupted) throw;
   }
 }
 
-std::string PromptOf(const Engine& engine) {
-  return fmt::format("tailrace{}> ", engine.TransactionFailed() ? "!" : engine.InTransaction() ? "*" : "");
+std::string PromptOf(const Backend& backend) {
+  const Backend::Transaction transaction = backend.GetTransaction();
+  if (transaction == Backend::Transaction::kNone) return "tailrace> ";
+  return transaction == Backend::Transaction::kOpen ? "tailrace*> " : "tailrace!> ";
 }
 
 // Standard input, as it comes.
@@ -72,9 +74,9 @@ int RunPipedShell(Shell& shell) {
       if (shell.WantsToQuit()) break;
     }
     shell.RunAll(splitter, name);
-    if (!shell.Aborted()) shell.GetEngine().RunToEnd();
+    if (!shell.Aborted()) shell.GetBackend().RunToEnd();
   });
-  shell.Attempt([&] { shell.GetEngine().Shutdown(); });
+  shell.Attempt([&] { shell.GetBackend().Shutdown(); });
   return shell.HasFailed() ? kExitError : kExitDone;
 }
 
@@ -97,14 +99,14 @@ void Converse(Shell& shell, const EntryReader& read) {
 }
 
 void ConverseInEditor(Shell& shell, int terminal) {
-  Engine& engine = shell.GetEngine();
+  Backend& backend = shell.GetBackend();
   const auto wait = [&](std::span<const int> descriptors, const std::function<void()>& before_output) {
-    engine.StartConnectors();
+    backend.StartConnectors();
     AwaitInput(shell, descriptors, before_output);
   };
-  const auto complete = [&](std::string_view entry, size_t cursor) { return Complete(entry, cursor, engine); };
+  const auto complete = [&](std::string_view entry, size_t cursor) { return Complete(entry, cursor, backend); };
   LineEditor editor(terminal, {wait, complete});
-  Converse(shell, [&](const std::string& begun) { return editor.Read(PromptOf(engine), begun); });
+  Converse(shell, [&](const std::string& begun) { return editor.Read(PromptOf(backend), begun); });
 }
 
 // A terminal that edits lines itself drops what does not fit in its buffer, but for the line end.
@@ -122,9 +124,9 @@ void RefuseCutLine(std::string_view lines) {
 void ConversePlainly(Shell& shell, FILE* terminal) {
   InputLines input(shell);
   Converse(shell, [&](const std::string& begun) -> std::optional<std::string> {
-    shell.GetEngine().StartConnectors();
+    shell.GetBackend().StartConnectors();
     for (std::string entry = begun;;) {
-      const std::string prompt = PromptOf(shell.GetEngine());
+      const std::string prompt = PromptOf(shell.GetBackend());
       std::fputs((entry.empty() ? prompt : ContinuationPrompt(prompt, OpenAtLineStarts(entry).back())).c_str(),
                  terminal);
       std::fflush(terminal);
@@ -134,7 +136,7 @@ void ConversePlainly(Shell& shell, FILE* terminal) {
         return InterruptPending() ? std::optional<std::string>("") : std::nullopt;
       }
       if (!shell.Attempt([&] { RefuseCutLine(*lines); })) {
-        shell.GetEngine().FailTransaction();
+        shell.GetBackend().FailTransaction();
         return "";
       }
       entry += *lines;
@@ -150,21 +152,24 @@ int RunInteractiveShell(Shell& shell, FILE* terminal) {
   const bool is_sound = shell.Attempt([&] {  // Not if the data folder has failed.
     Device(fileno(terminal)).escapes ? ConverseInEditor(shell, fileno(terminal)) : ConversePlainly(shell, terminal);
   });
-  if (!is_sound) return kExitError;
+  if (!is_sound || shell.GetBackend().IsLost()) return kExitError;
   ClearInterrupt();
-  if (!ShellSignals::EndRequested()) shell.Attempt([&] { shell.GetEngine().FinishSinks(); });
-  return shell.Attempt([&] { shell.GetEngine().Shutdown(); }) || shell.Aborted() ? kExitDone : kExitError;
+  if (!ShellSignals::EndRequested()) shell.Attempt([&] { shell.GetBackend().FinishSinks(); });
+  return shell.Attempt([&] { shell.GetBackend().Shutdown(); }) || shell.Aborted() ? kExitDone : kExitError;
 }
 
 }  // namespace
 
-int ShellCommand(EngineOptions options, const OutputOptions& output) {
+int ShellCommand(EngineOptions options, const OutputOptions& output, const std::optional<std::string>& server) {
   FILE* const terminal = isatty(STDOUT_FILENO) != 0 ? stdout : isatty(STDERR_FILENO) != 0 ? stderr : nullptr;
   options.interactive = isatty(STDIN_FILENO) != 0 && terminal != nullptr;
   options.outlives_errors = true;
   options.stdin_reader = "the shell";
-  Shell shell(options, output);
-  if (!shell.Attempt([&] { shell.GetEngine().Open(); })) return kExitError;
+  Terminal results(output);
+  const std::unique_ptr<Backend> backend =
+      server ? MakeServerBackend(*server, results) : MakeEngineBackend(options, results);
+  Shell shell(results, *backend, options.interactive);
+  if (!shell.Attempt([&] { backend->Open(); })) return kExitError;
   return options.interactive ? RunInteractiveShell(shell, terminal) : RunPipedShell(shell);
 }
 
