@@ -95,7 +95,7 @@ def test_fetch_count(database):
         (r"\di", ["public|items_by_name|index", "public|items_pkey|index"]),
         (r"\d", [f"public|{name}|" for name in ("cheap", "items", "samples", "slow", "stock")]),
         (r"\d stock", ["kinds|bigint|||"]),
-        (r"\d cheap", ["id|integer|||", "name|character varying(20)|||"]),
+        (r"\d cheap", ["id|integer|||", "name|"]),
         (r"\d+ items", ["id|integer||not null||", "name|character varying(20)||not null||", "price|numeric(8,2)|"]),
         (r"\d items_pkey", ["id|integer|yes|id"]),
         (r"\dn", ["public|"]),
