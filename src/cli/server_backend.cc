@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/backend.h"
@@ -54,6 +55,7 @@ class AnswerPrinter final : public PqConnection::Listener {
   }
 
   void Row(ReceivedRow values) override {
+    if (Skips()) return;
     if (is_verbatim_) {
       terminal_.ShowVerbatim(std::string(values[0].value_or("")));
       return;
@@ -70,12 +72,14 @@ class AnswerPrinter final : public PqConnection::Listener {
   }
 
   void End() override {
-    if (!writer_) return;
+    if (!writer_ || has_skipped_) return;
     WriteBatch();
     std::exchange(writer_, nullptr)->End();
   }
 
-  void Copied(std::string_view bytes) override { copied_ += bytes; }
+  void Copied(std::string_view bytes) override {
+    if (!Skips()) copied_ += bytes;
+  }
 
   int64_t Pause() override {
     WriteCopied();
@@ -92,10 +96,15 @@ class AnswerPrinter final : public PqConnection::Listener {
     writer_->Release();
   }
 
+  bool HasSkipped() const { return has_skipped_; }
+
  private:
   static constexpr size_t kBatchRows = 1000;
   // A table takes its widths from the rows that it is given together.
   static constexpr int64_t kPatience = kSecond / 50;
+
+  // Megabytes can be on their way when Ctrl-C is pressed, and a terminal is slow.
+  bool Skips() { return has_skipped_ = has_skipped_ || InterruptPending(); }
 
   bool IsMeantToBeCopied() const {
     const bool tells = first_word_ == "explain" || first_word_ == "show" || first_word_ == "describe";
@@ -104,7 +113,9 @@ class AnswerPrinter final : public PqConnection::Listener {
 
   void WriteBatch() {
     const Batch batch = std::exchange(batch_, {});
-    if (batch.rows > 0) writer_->Write({batch.Slice(0, batch.rows)});
+    if (batch.rows == 0) return;
+    writer_->Write({batch.Slice(0, batch.rows)});
+    writer_->EndStep();
   }
 
   void WriteCopied() {
@@ -118,6 +129,7 @@ class AnswerPrinter final : public PqConnection::Listener {
   Schema schema_;
   ParseRules rules_;
   bool is_verbatim_ = false;
+  bool has_skipped_ = false;
   std::unique_ptr<RowWriter> writer_;
   Batch batch_;
   int64_t release_time_ = kNever;
@@ -141,6 +153,7 @@ class ServerBackend final : public Backend {
       throw;
     }
     printer.Release();
+    if (printer.HasSkipped()) terminal_.Notice("the statement ended before the cancel, and not all its rows are shown");
   }
 
   void FailTransaction() override {

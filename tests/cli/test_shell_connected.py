@@ -101,6 +101,16 @@ def test_the_prompt_completion_and_cancelling(shell, tailrace, address):
     assert s.cursor_line() == "tailrace>"
 
 
+@pytest.mark.parametrize("form", ["{};", "COPY ({}) TO STDOUT;"])
+def test_ctrl_c_drops_the_rows_that_are_on_their_way(shell, address, form):
+    s = shell("--connect", address)
+    s.type(paste(form.format("SELECT 'row ' || n FROM generate_series(1, 40000) g(n) ORDER BY n")) + ENTER)
+    s.wait_until(lambda: b"row 1\r" in s.raw, "the first row")
+    s.press(CTRL_C)
+    assert b"row 20000" not in s.raw
+    assert s.ask("SELECT 1 AS one;")[-2:] == ["one", "1"]
+
+
 @pytest.mark.parametrize("end", ["the reader leaves", "a signal"])
 def test_a_piped_subscription_ends_quietly(tailrace, address, end):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
@@ -112,7 +122,7 @@ def test_a_piped_subscription_ends_quietly(tailrace, address, end):
             process.send_signal(signal.SIGINT)
             process.stdout.read()
         process.stdout.close()
-        assert (process.stderr.read(), process.wait(60)) == (b"", 0)
+        assert b"ERROR" not in process.stderr.read() and process.wait(60) == 0
 
 
 def test_passwords_and_a_server_that_goes_away(shell, tailrace, monkeypatch):
@@ -132,6 +142,21 @@ def test_passwords_and_a_server_that_goes_away(shell, tailrace, monkeypatch):
             s.type("SELECT 2;" + ENTER)
             s.wait_for("ERROR 57P01")
             assert s.process.wait(60) == 1
+
+
+def test_a_server_that_dies_during_a_subscription(tailrace):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with (
+        Server() as server,
+        subprocess.Popen([tailrace.binary, "--connect", f"127.0.0.1:{server.port}"], **pipes) as process,
+    ):
+        process.stdin.write(b"CREATE TABLE t AS SELECT 1 AS n; SUBSCRIBE t; SELECT 2;\n")
+        process.stdin.close()
+        header = process.stdout.readline()
+        server.kill()
+        errors = process.stderr.read()
+        assert (header, process.wait(60)) == (b"step,diff,n\n", 1)
+        assert errors.count(b"ERROR") == 1 and b"ERROR 08006" in errors
 
 
 def test_wrong_usage_and_a_port_where_nobody_listens(tailrace):
