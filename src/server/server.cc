@@ -137,8 +137,8 @@ void Server::Run(Service& service, bool until_inputs_end) {
     RequestInterrupt();  // It ends the statements in progress.
     acceptor.reset();
   };
-  service.Run(open_doors, until_inputs_end);
-  if (acceptor && !InterruptPending()) acceptor->AwaitQuiet(kLastRowsTime);
+  if (!until_inputs_end) return service.Run(open_doors);
+  service.Run(open_doors, [&] { acceptor->AwaitQuiet(kLastRowsTime); });
 }
 
 }  // namespace tailrace

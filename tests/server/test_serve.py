@@ -150,7 +150,6 @@ def test_run_with_http_ends_with_its_input(start_server):
     with Web(server).subscribe("v") as events:
         next_event(events)
         server.process.stdin.write(b"7\n")
-        server.process.stdin.flush()
-        assert next_changes(events) == [(1, 7)]
         server.process.stdin.close()
+        assert next_changes(events) == [(1, 7)]
     assert server.process.wait(PATIENCE) == 0

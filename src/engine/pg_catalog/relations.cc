@@ -18,7 +18,8 @@ Type TypeNamed(std::string_view name) {
 Rows::Rows(std::string_view columns) {
   for (std::string_view column : Split(columns, ' ')) {
     const size_t equals = column.find('=');
-    defaults_.push_back(equals == column.npos ? Value() : std::string(column.substr(equals + 1)));
+    defaults_.emplace_back();
+    if (equals != column.npos) defaults_.back() = std::string(column.substr(equals + 1));
     column = column.substr(0, equals);
     const size_t colon = column.find(':');
     schema_.push_back({std::string(column.substr(0, colon)),

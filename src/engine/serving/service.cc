@@ -56,7 +56,7 @@ void Service::Execute(const ast::Statement& statement) {
   }
 }
 
-void Service::Run(const std::function<void()>& ready, bool until_inputs_end) {
+void Service::Run(const std::function<void()>& ready, const std::function<void()>& at_end_of_inputs) {
   Switchboard& board = parts_->board;
   Engine& engine = parts_->engine;
   Session& session = engine.GetSession();
@@ -75,9 +75,9 @@ void Service::Run(const std::function<void()>& ready, bool until_inputs_end) {
   parts_->has_script_turn = false;
   board.turns.Give();
 
-  const Attendant::Turn turn(parts_->stepper);
   try {
-    for (bool was_rung = false; !until_inputs_end || CanGetInput(session);) {
+    const Attendant::Turn turn(parts_->stepper);
+    for (bool was_rung = false; !at_end_of_inputs || CanGetInput(session);) {
       if (session.scheduler.Step()) {
         parts_->stepper.LetOthersGo();
         continue;
@@ -95,6 +95,7 @@ void Service::Run(const std::function<void()>& ready, bool until_inputs_end) {
     board.has_failed = true;
     throw;
   }
+  at_end_of_inputs();
 }
 
 void Service::Close() {

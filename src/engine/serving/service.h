@@ -34,10 +34,12 @@ class Service {
   void Open(std::span<const ast::Statement* const> script);
   // For each statement of that script.
   void Execute(const ast::Statement& statement);
-  // Ends the script, calls `ready`, and runs the steps until RequestInterrupt. With `until_inputs_end`, it also returns
-  // when no more input can come. Throws if the data folder fails.
-  void Run(const std::function<void()>& ready, bool until_inputs_end = false);
-  // With a last checkpoint. All connections have to be gone. After RequestInterrupt, all their calls throw kShuttingDown.
+  // Ends the script, calls `ready`, and runs the steps until RequestInterrupt. Given `at_end_of_inputs`, it also stops
+  // when no more input can come, and calls that while connections can still take their last rows. Throws if the data
+  // folder fails.
+  void Run(const std::function<void()>& ready, const std::function<void()>& at_end_of_inputs = {});
+  // With a last checkpoint. All connections have to be gone. After RequestInterrupt, all their calls throw
+  // kShuttingDown.
   void Close();
 
   // From any thread, without waiting.
