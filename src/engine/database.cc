@@ -1,6 +1,6 @@
 #include "engine/database.h"
 
-#include "engine/session.h"
+#include "engine/serving/attendant.h"
 
 namespace tailrace {
 namespace {
@@ -40,6 +40,11 @@ void Database::Notice(const std::string& text) const {
 std::unique_ptr<OutputFile> Database::CreateFile(const std::string& path) {
   std::unique_ptr<OutputFile> shared = path == "-" ? client.OpenStandardOutput() : nullptr;
   return shared ? std::move(shared) : runtime.world.files.Create(path);
+}
+
+void Database::LetGoOfRemoved() {
+  for (Session* session : sessions) session->attendant->EndOrphanedSubscriptions();
+  scheduler.GetSharing().NarrowIndexes();
 }
 
 bool Database::IsInDefinition() const {

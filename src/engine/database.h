@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -30,13 +31,16 @@ struct Database {
   void Notice(const std::string& text) const;
   // For a sink or a COPY.
   std::unique_ptr<OutputFile> CreateFile(const std::string& path);
+  // After objects have been dropped or replaced.
+  void LetGoOfRemoved();
   // Whether one is half done, so that a checkpoint has to wait.
   bool IsInDefinition() const;
 
   Client& client;
   Session* current = nullptr;
   std::vector<Session*> sessions;
-  Session* definer = nullptr;  // The one that may change the catalog, if any has asked.
+  std::set<const Session*> reservers;  // Those that have reserved names.
+  Session* definer = nullptr;          // The one that may change the catalog, if any has asked.
 
   WorkerPool workers;
   StateStore logs;  // The containers of the next three.

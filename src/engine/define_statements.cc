@@ -142,7 +142,7 @@ void Execute(const ast::Create& create, const std::string& text, Session& sessio
   const bool replaces = old != nullptr;
   if (replaces) session.catalog.Remove({old->name});
   session.AddToCatalog(std::move(entry));
-  if (replaces) session.scheduler.GetSharing().NarrowIndexes();
+  if (replaces) session.database.LetGoOfRemoved();
 }
 
 std::set<std::string> NamesToDrop(const ast::Drop& drop, Session& session) {
@@ -181,7 +181,7 @@ void DropObjects(const std::set<std::string>& names, Session& session) {
   for (const std::string& name : session.catalog.Remove(names)) {
     session.Notice(fmt::format("drop cascades to \"{}\"", name));
   }
-  session.scheduler.GetSharing().NarrowIndexes();
+  session.database.LetGoOfRemoved();
   ReturnFreeMemory(session.workers);
 }
 

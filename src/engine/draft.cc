@@ -78,18 +78,23 @@ void Draft::Overlay(const std::optional<IndexLookup>& lookup, WeightedRecords& r
 }
 
 void Draft::RollBackTo(size_t mark) {
-  // Undoing a change can make a record, which NetChanges has to find. So the undoing is journaled too.
-  for (size_t at = journal_.size(); at > mark; --at) Change(*journal_[at - 1].record, -journal_[at - 1].weight);
-  checked_ = journal_.size();
+  for (; journal_.size() > mark; journal_.pop_back()) {
+    const RowStore::Change undone = changes_->Apply(*journal_.back().record, -journal_.back().weight);
+    if (undone.created) revived_.push_back(undone.record);
+  }
+  checked_ = std::min(checked_, mark);
 }
 
 std::vector<Record*> Draft::NetChanges() const {
   std::vector<Record*> changes;
   for (const bool deletes : {true, false}) {
+    const auto add = [&](Record* record) {
+      if (deletes ? record->weight < 0 : record->weight > 0) changes.push_back(record);
+    };
     for (const RowStore::Change& change : journal_) {
-      const int64_t weight = change.record->weight;
-      if (change.created && (deletes ? weight < 0 : weight > 0)) changes.push_back(change.record);
+      if (change.created) add(change.record);
     }
+    std::ranges::for_each(revived_, add);
   }
   return changes;
 }

@@ -53,9 +53,10 @@ class Draft {
   std::shared_ptr<Table> table_;
   std::unique_ptr<RowStore> changes_;
   RowStore::Journal journal_;
-  size_t checked_ = 0;     // How much of it CheckKeys has seen.
-  int64_t table_version_;  // When it began.
-  int64_t seen_version_;   // When it was last refreshed.
+  std::vector<Record*> revived_;  // The records that no change in the journal has made, but a rollback.
+  size_t checked_ = 0;            // How much of it CheckKeys has seen.
+  int64_t table_version_;         // When it began.
+  int64_t seen_version_;          // When it was last refreshed.
 };
 
 }  // namespace tailrace

@@ -21,6 +21,7 @@ void Execute(const ast::CreateFunction& create, const std::string& text, Session
   entry.reads = resolver.reads;
   if (old != nullptr) session.catalog.Remove({old->name});
   session.AddToCatalog(std::move(entry));
+  if (old != nullptr) session.database.LetGoOfRemoved();
 }
 
 }  // namespace tailrace

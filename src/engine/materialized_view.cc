@@ -65,6 +65,7 @@ PositionIndex& MaterializedView::PositionsBy(const ColumnList& key) {
 
 RowCursor MaterializedView::Read(const ReadRequest& request) {
   if (failure_) throw Error(*failure_);
+  if (is_gone_) throw Error(sqlstate::kUndefinedTable, "materialized view \"{}\" has been dropped", name);
   if (request.snapshot) runtime_.transaction->NoteRead(*this);
   if (store_ != nullptr) return ReadStore(*store_, request);
   if (!request.lookup) return ReadBatches(sequence_->Batches());
@@ -78,6 +79,14 @@ void MaterializedView::CreateState(StateStore& state) {
     store_ = &state.Create<RowStore>(TypesOf(plan_->columns), keys.empty() ? std::nullopt : std::optional(keys[0]));
     UpdateIndexes();
   }
+}
+
+void MaterializedView::OnNeedOfTime(const std::function<void()>& follow) {
+  readers_.OnFirstFollower(follow);
+  if (follow) return;
+  is_gone_ = true;
+  store_ = nullptr;
+  sequence_ = nullptr;
 }
 
 void MaterializedView::Fail(const Error& error) {

@@ -38,7 +38,8 @@ class MaterializedView final : public StoredRelation, public Output {
   void Fail(const Error& error) override;
   std::string Save() const override;
   void Restore(std::string_view saved) override;
-  void OnNeedOfTime(const std::function<void()>& follow) override { readers_.OnFirstFollower(follow); }
+  void OnNeedOfTime(const std::function<void()>& follow) override;
+  bool IsGone() const override { return is_gone_; }
 
  private:
   void UpdateIndexes() override;
@@ -47,6 +48,7 @@ class MaterializedView final : public StoredRelation, public Output {
   PlanPtr plan_;
   Origins origins_;
   std::optional<Error> failure_;
+  bool is_gone_ = false;
   bool holds_back_ = false;
   // One of the two, unless the script is only checked.
   RowBuffer* sequence_ = nullptr;

@@ -47,7 +47,7 @@ PlanPtr Resolver::Resolve(const ast::NamedTable& table) {
   if (!entry.plan)
     throw Error(sqlstate::kWrongObjectType, "\"{}\" is {}, which cannot be read", entry.name, AKindName(entry.kind));
   reads.insert(entry.name);
-  session_.in_use.insert(entry.name);
+  session_.Use(entry);
   return entry.plan;
 }
 
@@ -66,6 +66,7 @@ std::vector<std::shared_ptr<const SqlFunction>> Resolver::Functions(std::string_
   for (const CatalogEntry* overload : session_.catalog.Overloads(name)) {
     if (overload == replaced) continue;
     reads.insert(overload->name);
+    session_.Use(*overload);
     functions.push_back(overload->function);
   }
   return functions;

@@ -39,6 +39,12 @@ void Session::SetSettings(const Settings& settings) {
   connecting = settings.connecting;
 }
 
+void Session::Use(const CatalogEntry& entry) {
+  if (attendant == nullptr) return;
+  if (definition) CheckNotReserved(entry.name, Stake::kChanged, *this);
+  in_use.emplace(entry.name, entry.definitions.front());
+}
+
 void Session::AddToCatalog(CatalogEntry entry) {
   entry.definitions.push_back(definition);
   if (change) change->NoteMade(entry.name);

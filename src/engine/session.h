@@ -8,6 +8,7 @@
 #include "engine/identity.h"
 #include "engine/outputs.h"
 #include "engine/resolver.h"
+#include "engine/serving/catalog_lock.h"
 #include "engine/transaction.h"
 #include "plan/optimize.h"
 
@@ -31,6 +32,8 @@ struct Session {
   void Notice(const std::string& text) const;
   Settings GetSettings() const;
   void SetSettings(const Settings& settings);
+  // For an object that the statement names.
+  void Use(const CatalogEntry& entry);
   // Notes the definition in progress in it.
   void AddToCatalog(CatalogEntry entry);
 
@@ -46,7 +49,8 @@ struct Session {
   Identity identity;
   Attendant* attendant = nullptr;  // Null unless it is a connection's.
   Transaction transaction;
-  std::set<std::string> doomed;  // What it has dropped. That goes when it commits.
+  std::map<std::string, Stake> reserved;  // By names in lower case.
+  std::set<std::string> doomed;           // What it has dropped. That goes when it commits.
 
   // Settings.
   TimeZone zone;
@@ -63,7 +67,8 @@ struct Session {
   Parameters* parameters = nullptr;
   bool is_describing = false;
   std::optional<Schema> described;
-  std::set<std::string> in_use;  // The objects that it has named. They are not dropped while it pauses.
+  // The objects that it has named, as they were defined then. They are not dropped while it pauses.
+  std::map<std::string, std::shared_ptr<const Definition>> in_use;
   int64_t rows_written = 0;
   std::shared_ptr<const Definition> definition;
   std::unique_ptr<CatalogChange> change;

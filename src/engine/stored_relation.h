@@ -40,6 +40,8 @@ class StoredRelation : public Source, public std::enable_shared_from_this<Stored
   const std::vector<Index>& NamedIndexes() const { return indexes_; }
   std::vector<ColumnList> Indexes() const override;
 
+  // It has been dropped, and a query that is left over can read it no more.
+  virtual bool IsGone() const { return false; }
   // The last step that has changed its rows.
   int64_t ChangeStep() const { return change_step_; }
   // For a transaction that has relied on rows which another has changed.

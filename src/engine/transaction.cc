@@ -123,12 +123,9 @@ void Transaction::ReleaseSavepoint(const ast::Name& name) { savepoints_.erase(Fi
 
 void Transaction::RollBackTo(const ast::Name& name) {
   savepoints_.erase(FindSavepoint(name) + 1, savepoints_.end());
-  Savepoint& savepoint = savepoints_.back();
+  const Savepoint& savepoint = savepoints_.back();
   drafts_.resize(savepoint.drafts.size());
-  for (size_t i = 0; i < drafts_.size(); ++i) {
-    drafts_[i]->RollBackTo(savepoint.drafts[i]);
-    savepoint.drafts[i] = drafts_[i]->Mark();  // Or each further rollback would undo the earlier ones too.
-  }
+  for (size_t i = 0; i < drafts_.size(); ++i) drafts_[i]->RollBackTo(savepoint.drafts[i]);
   inserts_.resize(savepoint.inserts);
   UndoTo(savepoint.undos);
 }
@@ -142,16 +139,17 @@ void Transaction::UndoTo(size_t count) {
 }
 
 void Transaction::Discard(const std::function<bool(const std::string&)>& is_gone) {
+  OnRollback([this, before = discarded_] { discarded_ = before; });
   for (const std::unique_ptr<Draft>& draft : drafts_) {
-    if (is_gone(draft->GetTable().name)) draft->RollBackTo(0);
+    if (is_gone(draft->GetTable().name)) discarded_.insert(&draft->GetTable());
   }
-  for (auto& [feed, rows] : inserts_) {
-    if (is_gone(feed->Stream().name)) rows.clear();
+  for (const auto& [feed, rows] : inserts_) {
+    if (is_gone(feed->Stream().name)) discarded_.insert(feed.get());
   }
 }
 
 void Transaction::Commit(Scheduler& scheduler, Catalog& catalog) {
-  std::erase_if(inserts_, [](const auto& insert) { return insert.second.empty(); });
+  std::erase_if(inserts_, [this](const auto& insert) { return discarded_.contains(insert.first.get()); });
   inserts_ = ByStream(std::move(inserts_));
   for (const auto& [feed, rows] : inserts_) scheduler.MakeWayFor(*feed);
 
@@ -159,7 +157,7 @@ void Transaction::Commit(Scheduler& scheduler, Catalog& catalog) {
   std::vector<std::pair<Draft*, std::vector<Record*>>> changes;
   for (const std::unique_ptr<Draft>& draft : drafts_) {
     std::vector<Record*> net = draft->NetChanges();
-    if (net.empty()) continue;
+    if (net.empty() || discarded_.contains(&draft->GetTable())) continue;
     CheckStillDefined(draft->GetTable().name, catalog, [&](const Source* now) { return now == &draft->GetTable(); });
     draft->Refresh();
     draft->Validate(net, since_);
@@ -173,7 +171,7 @@ void Transaction::Commit(Scheduler& scheduler, Catalog& catalog) {
     insert.first->CheckNoneIsLate(insert.second);
   }
   const bool writes = !changes.empty() || !inserts_.empty();
-  if (writes) CheckReads();
+  if (writes || has_defined_) CheckReads();
   for (const std::function<void()>& check : checks_) check();
 
   on_rollback_.clear();
@@ -204,6 +202,8 @@ void Transaction::End() {
   }
   drafts_.clear();
   inserts_.clear();
+  discarded_.clear();
+  has_defined_ = false;
   reads_.clear();
   savepoints_.clear();
   checks_.clear();

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ class Transaction {
   void Discard(const std::function<bool(const std::string&)>& is_gone);
   // Those that a statement has opened only in order to be described.
   void DropEmptyDrafts();
+  // That counts as a write, for what it has read.
+  void NoteDefinition() { has_defined_ = true; }
   bool HasWrites() const { return !drafts_.empty() || !inserts_.empty(); }
 
   // These throw if the isolation level cannot be kept. The second is for rows that were found by a unique key.
@@ -99,6 +102,8 @@ class Transaction {
   Runtime& runtime_;
   std::vector<std::unique_ptr<Draft>> drafts_;
   std::vector<std::pair<std::shared_ptr<Feed>, Wave>> inserts_;
+  std::set<const void*> discarded_;  // Tables and feeds.
+  bool has_defined_ = false;
   std::optional<int64_t> since_;  // The step that it watches from.
   std::vector<Read> reads_;
   std::vector<Savepoint> savepoints_;

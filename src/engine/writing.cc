@@ -17,6 +17,11 @@ class VisitingWriter final : public RowWriter {
   std::function<void(const Wave&)> visit_;
 };
 
+void UseAsTarget(const CatalogEntry& entry, Session& session) {
+  CheckNotReserved(entry.name, Stake::kMade, session);
+  session.Use(entry);
+}
+
 void CheckNoReaderHasEnded(const Source& target, Session& session) {
   const Dataflow* reader = target.has_ended_for_some ? FindEndedReader(session.scheduler.Dataflows(), target) : nullptr;
   if (reader == nullptr) return;
@@ -32,14 +37,15 @@ const StreamDefinition& WriteTarget::Definition() const {
 }
 
 Draft& OpenTable(const ast::Name& name, Session& session) {
-  auto table = session.catalog.Get(name, ast::ObjectKind::kTable).RelationAs<Table>();
+  const CatalogEntry& entry = session.catalog.Get(name, ast::ObjectKind::kTable);
+  auto table = entry.RelationAs<Table>();
   if (table->lifetime == Lifetime::kFixed) {
     throw Error(sqlstate::kWrongObjectType, "table \"{}\" gets its rows from a file, and cannot change", table->name)
         .WithHint("Create the table without a path, and load the file with COPY.")
         .At(name.offset);
   }
   CheckNoReaderHasEnded(*table, session);
-  session.in_use.insert(table->name);
+  UseAsTarget(entry, session);
   return session.transaction.DraftOf(table);
 }
 
@@ -58,7 +64,7 @@ WriteTarget OpenTarget(const ast::Name& name, Session& session) {
         .At(name.offset);
   }
   CheckNoReaderHasEnded(*entry.RelationAs<Stream>(), session);
-  session.in_use.insert(entry.name);
+  UseAsTarget(entry, session);
   session.scheduler.Watch(feed);
   return {.feed = feed};
 }

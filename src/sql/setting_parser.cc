@@ -60,26 +60,26 @@ bool AtTransaction(const TokenCursor& tokens) {
 }
 
 ast::Transaction ParseTransaction(TokenCursor& tokens) {
-  using Kind = ast::Transaction::Kind;
-  if (tokens.Accept("start transaction")) return ParseTransactionModes(tokens, {.kind = Kind::kBegin});
-  if (tokens.Accept("savepoint")) return {.kind = Kind::kSavepoint, .savepoint = tokens.ExpectName()};
-  if (tokens.Accept("release")) return ParseSavepoint(tokens, Kind::kRelease);
+  using Control = ast::Transaction::Kind;
+  if (tokens.Accept("start transaction")) return ParseTransactionModes(tokens, {.kind = Control::kBegin});
+  if (tokens.Accept("savepoint")) return {.kind = Control::kSavepoint, .savepoint = tokens.ExpectName()};
+  if (tokens.Accept("release")) return ParseSavepoint(tokens, Control::kRelease);
   if (tokens.Accept("set")) {
     const bool is_for_session = tokens.Accept("session characteristics");
     if (is_for_session) tokens.Expect("as");
     if (!is_for_session) tokens.AcceptAny({"local", "session"});
     tokens.Refuse({"transaction snapshot"});
     tokens.Expect("transaction");
-    return ParseTransactionModes(tokens, {.kind = Kind::kSet, .is_for_session = is_for_session});
+    return ParseTransactionModes(tokens, {.kind = Control::kSet, .is_for_session = is_for_session});
   }
   const std::string& verb = tokens.Take().text;
   tokens.AcceptAny({"work", "transaction"});
-  if (verb == "begin") return ParseTransactionModes(tokens, {.kind = Kind::kBegin});
-  if (verb == "rollback" && tokens.Accept("to")) return ParseSavepoint(tokens, Kind::kRollbackTo);
+  if (verb == "begin") return ParseTransactionModes(tokens, {.kind = Control::kBegin});
+  if (verb == "rollback" && tokens.Accept("to")) return ParseSavepoint(tokens, Control::kRollbackTo);
   if (tokens.At("prepared")) tokens.Unsupported("two-phase commit");
   tokens.Refuse({"and chain"});
   tokens.Accept("and no chain");
-  return {verb == "commit" || verb == "end" ? Kind::kCommit : Kind::kRollback};
+  return {verb == "commit" || verb == "end" ? Control::kCommit : Control::kRollback};
 }
 
 ast::Setting ParseSet(TokenCursor& tokens) {

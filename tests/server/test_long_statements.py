@@ -108,16 +108,21 @@ def test_a_reader_that_stalls_keeps_its_rows_and_delays_only_a_drop(server):
         other.rows("UPDATE t SET v = 'new'")
         other.rows("DELETE FROM t")
         other.send(query("DROP TABLE t"))
+        with Client(server.port) as third:
+            third.rows("CREATE TABLE unrelated (k INT)")
         assert slow.read().copied == (b"old\t" + b"x" * 200 + b"\n") * ROWS
         assert other.read().brief == "C:DROP TABLE, Z:I"
 
 
-def test_a_subscription_ends_with_what_it_reads(server):
+@pytest.mark.parametrize("what", ["v", "(SELECT f(k) FROM s)", "(SELECT s.k FROM s JOIN v USING (k))"])
+def test_a_subscription_ends_with_what_it_reads(server, what):
     with Client(server.port) as subscriber, Client(server.port) as other:
-        other.rows("CREATE TABLE t AS SELECT 1 AS k; CREATE MATERIALIZED VIEW v AS TABLE t")
-        subscriber.ask(query("SUBSCRIBE v"), until="D")
+        other.rows("CREATE TABLE t AS SELECT 1 AS k, 'wide' AS w; CREATE MATERIALIZED VIEW v AS TABLE t")
+        other.rows("CREATE TABLE s AS SELECT 1 AS k; CREATE MATERIALIZED VIEW j AS SELECT w FROM s JOIN v USING (k)")
+        other.rows("CREATE FUNCTION f(x INT) RETURNS INT RETURN (SELECT max(k) FROM v)")
+        subscriber.ask(query(f"SUBSCRIBE {what}"), until="D")
         other.rows("DROP TABLE t CASCADE")
-        assert '"v" was dropped' in subscriber.read().error["M"]
+        assert "was dropped" in subscriber.read().error["M"]
 
 
 def test_a_select_always_ends(server):

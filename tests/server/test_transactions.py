@@ -129,6 +129,72 @@ def test_a_drop_waits_for_its_commit(pair):
     assert value(b, "SELECT sum(v) FROM u") == "200"
 
 
+@pytest.mark.parametrize(
+    ("first", "other"),
+    [
+        ("DROP MATERIALIZED VIEW total", "DROP TABLE t CASCADE"),
+        ("DROP MATERIALIZED VIEW total", "CREATE TABLE u AS TABLE total"),
+        ("DROP MATERIALIZED VIEW total; CREATE VIEW total AS SELECT 1", "DROP TABLE t"),
+        ("DROP TABLE t CASCADE; CREATE TABLE t (k INT)", "CREATE VIEW total AS SELECT 1"),
+        (
+            "CREATE OR REPLACE MATERIALIZED VIEW total AS SELECT 1",
+            "CREATE OR REPLACE MATERIALIZED VIEW total AS SELECT 2",
+        ),
+        ("CREATE TABLE u (k INT)", "INSERT INTO u VALUES (1)"),
+        ("CREATE TABLE u (k INT)", "CREATE INDEX ON u (k)"),
+    ],
+)
+def test_others_keep_off_what_an_open_transaction_defines(pair, first, other):
+    a, b = pair
+    a.rows(f"BEGIN; {first}")
+    assert state(b, other) == CONFLICT
+    a.rows("ROLLBACK")
+    assert value(b, "TABLE total") == "200"
+
+
+def test_a_failed_commit_leaves_nothing_in_use(pair):
+    a, b = pair
+    a.rows("BEGIN; CREATE OR REPLACE MATERIALIZED VIEW total AS TABLE t; UPDATE t SET v = 1")
+    b.rows("UPDATE t SET v = 2")
+    assert state(a, "COMMIT") == CONFLICT
+    assert b.rows("CREATE INDEX ON t (v); TABLE total") == [("4",)]
+
+
+def test_a_serializable_move_loses_no_row(pair):
+    a, b = pair
+    a.rows("BEGIN ISOLATION LEVEL SERIALIZABLE; CREATE TABLE u AS TABLE t; DROP TABLE t CASCADE")
+    b.rows("INSERT INTO t VALUES (3, 1)")
+    assert state(a, "COMMIT") == CONFLICT
+    assert value(b, "TABLE total") == "201"
+
+
+def test_savepoints_nest_deeply_and_span_definitions(pair):
+    a, _ = pair
+    a.rows("CREATE STREAM s (n INT); CREATE MATERIALIZED VIEW seen AS TABLE s; BEGIN; INSERT INTO s VALUES (5)")
+    a.rows("".join(f"SAVEPOINT s{i}; UPDATE t SET v = {i} WHERE k = 1;" for i in range(100)))
+    a.rows("DROP STREAM s CASCADE; CREATE STREAM s (other TEXT)")
+    a.rows("".join(f"ROLLBACK TO s{i};" for i in range(99, 7, -1)) + "COMMIT")
+    assert a.rows("SELECT * FROM total, seen") == [("107", "5")]
+
+
+@pytest.mark.parametrize(
+    "undone",
+    [
+        "DROP TABLE t; DROP FUNCTION f; CREATE TABLE t (k INT)",
+        "DROP TABLE t; CREATE OR REPLACE FUNCTION f(x INT) RETURNS BOOLEAN RETURN x < 0",
+    ],
+)
+def test_a_rollback_restores_a_table_with_its_function(start_server, undone):
+    server = start_server("--data", "d")
+    with Client(server.port) as a:
+        a.rows("CREATE FUNCTION f(x INT) RETURNS BOOLEAN RETURN x > 0; CREATE TABLE t (k INT CHECK (f(k)))")
+        a.rows("INSERT INTO t VALUES (1)")
+        a.rows(f"BEGIN; {undone}; ROLLBACK")
+        server.kill()
+    with Client(start_server("--data", "d").port) as a:
+        assert (a.rows("TABLE t"), state(a, "INSERT INTO t VALUES (-1)")) == ([("1",)], "23514")
+
+
 def test_statements_that_come_together_fail_together(pair):
     a, _ = pair
     assert state(a, "INSERT INTO t VALUES (3, 1); INSERT INTO t VALUES (1, 1)") == "23505"

@@ -174,7 +174,7 @@ void CommitChange(Session& session) {
   if (!session.change) return;
   session.change->Commit();
   session.change = nullptr;
-  session.scheduler.GetSharing().NarrowIndexes();
+  session.database.LetGoOfRemoved();
   session.scheduler.Settle();
 }
 

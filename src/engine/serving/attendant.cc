@@ -176,11 +176,10 @@ void Attendant::AwaitDurable(uint64_t ticket) const {
 void Attendant::Adopt(std::shared_ptr<Dataflow> query, bool shows_changes) {
   Adopted& adopted = subscriptions_.emplace_back(
       Adopted{outbox_->GetMailbox(), board_.broadcasts.Join(std::move(query), outbox_->TakeAudience(), shows_changes)});
-  for (const std::string& name : session_.in_use) {
-    adopted.reads.emplace_back(name, session_.catalog.Get({name, /*quoted=*/true}).plan);
-  }
+  adopted.reads = session_.in_use;
   adopted.mailbox->Open();
   ++board_.subscribers;
+  EndOrphanedSubscriptions();  // A table may have been replaced while it was loaded.
 }
 
 void Attendant::Unsubscribe(const Mailbox& mailbox) {
@@ -193,11 +192,11 @@ void Attendant::Unsubscribe(const Mailbox& mailbox) {
 
 void Attendant::EndOrphanedSubscriptions() {
   for (Adopted& adopted : subscriptions_) {
-    for (const auto& [name, plan] : adopted.reads) {
+    for (const auto& [name, definition] : adopted.reads) {
       const CatalogEntry* entry = session_.catalog.FindEvenIfHidden({name, /*quoted=*/true});
-      if (entry != nullptr && entry->plan == plan) continue;
-      adopted.mailbox->End(Error(sqlstate::kUndefinedTable, "the subscription has ended, since \"{}\" was {}", name,
-                                 entry == nullptr ? "dropped" : "replaced"));
+      if (entry != nullptr && entry->definitions.front() == definition) continue;
+      adopted.mailbox->Fail(Error(sqlstate::kUndefinedTable, "the subscription has ended, since \"{}\" was {}", name,
+                                  entry == nullptr ? "dropped" : "replaced"));
       adopted.broadcast = nullptr;
     }
     if (!adopted.broadcast) adopted.reads.clear();

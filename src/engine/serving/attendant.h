@@ -71,7 +71,7 @@ class Attendant final : public Supervisor {
   struct Adopted {
     std::shared_ptr<Mailbox> mailbox;
     std::shared_ptr<Broadcast> broadcast;
-    std::vector<std::pair<std::string, PlanPtr>> reads;
+    decltype(Session::in_use) reads;
   };
 
   void Enter();

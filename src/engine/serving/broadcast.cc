@@ -21,11 +21,11 @@ class AudienceWriter final : public RowWriter {
   }
 
   void End() override {
-    for (const std::shared_ptr<Mailbox>& mailbox : *audience_) mailbox->End(std::nullopt);
+    for (const std::shared_ptr<Mailbox>& mailbox : *audience_) mailbox->End();
   }
 
   void Fail(const Error& error) override {
-    for (const std::shared_ptr<Mailbox>& mailbox : *audience_) mailbox->End(error);
+    for (const std::shared_ptr<Mailbox>& mailbox : *audience_) mailbox->Fail(error);
   }
 
  private:

@@ -1,68 +1,72 @@
 #include "engine/serving/definitions.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 #include "engine/serving/attendant.h"
+#include "engine/serving/catalog_lock.h"
 #include "engine/serving/permissions.h"
 #include "sql/parser.h"
 
 namespace tailrace {
 namespace {
 
-using ObjectNames = std::set<std::string>;
+bool HoldsRows(const CatalogEntry& entry) {
+  return entry.kind == ast::ObjectKind::kTable || entry.kind == ast::ObjectKind::kStream;
+}
 
-// While it lives, no other session changes the catalog.
-class CatalogLock {
- public:
-  explicit CatalogLock(Session& session) : session_(session), is_outermost_(session.database.definer != &session) {
-    if (!is_outermost_) return;
-    session.attendant->WaitUntil([&] { return session.database.definer == nullptr; });
-    // Others commit during a long definition, and their steps must not wait for a checkpoint of an earlier one.
-    if (session.keeper) session.keeper->CheckpointIfNeeded();
-    session.database.definer = &session;
-  }
-  CatalogLock(const CatalogLock&) = delete;
-  CatalogLock& operator=(const CatalogLock&) = delete;
+bool Replaces(const ast::Statement& statement) {
+  const auto* create = std::get_if<ast::Create>(&statement.node);
+  const auto* function = std::get_if<ast::CreateFunction>(&statement.node);
+  return (create != nullptr && create->or_replace && !create->if_not_exists) ||
+         (function != nullptr && function->or_replace) || std::holds_alternative<ast::Define>(statement.node);
+}
 
-  ~CatalogLock() {
-    if (!is_outermost_) return;
-    RollBackChange(session_);
-    session_.database.definer = nullptr;
-    for (Session* other : session_.database.sessions) other->attendant->EndOrphanedSubscriptions();
-    session_.scheduler.StartFeeds();
-  }
-
- private:
-  Session& session_;
-  bool is_outermost_;
-};
-
-// Until no paused statement uses these, what depends on them, or what they are indexes of.
-void AwaitUnused(ObjectNames names, Session& session) {
-  for (const CatalogEntry& entry : session.catalog.Entries()) {
-    if (entry.indexed && names.contains(entry.name)) names.insert(entry.indexed->name);
-  }
-  names = session.catalog.WithDependants(std::move(names));
-  const auto uses_one = [&](const Session* other) {
-    return other != &session &&
-           std::ranges::any_of(other->in_use, [&](const auto& name) { return names.contains(name); });
+// The objects that it may take from under a running statement.
+ObjectNames AtStake(const ast::Statement& statement, Session& session) {
+  ObjectNames names;
+  const auto add = [&](const CatalogEntry* entry) {
+    if (entry != nullptr) names.insert(entry->name);
   };
-  session.attendant->WaitUntil([&] { return std::ranges::none_of(session.database.sessions, uses_one); });
+  if (const auto* index = std::get_if<ast::CreateIndex>(&statement.node)) add(session.catalog.Find(index->relation));
+  const auto* drop = std::get_if<ast::Drop>(&statement.node);
+  if (drop != nullptr && session.transaction.state != Transaction::State::kOpen) {
+    const bool is_function = drop->kind == ast::ObjectKind::kFunction;
+    for (const ast::Name& name : drop->names)
+      add(is_function ? session.catalog.FindFunction(name) : session.catalog.Find(name));
+  }
+  const std::optional<ast::Name> name = NameDefinedBy(statement);
+  const CatalogEntry* old = name ? session.catalog.FindEvenIfHidden(*name) : nullptr;
+  if (old != nullptr && (Replaces(statement) || session.catalog.IsHidden(*old))) {
+    add(old);
+    names.insert(session.doomed.begin(), session.doomed.end());
+  }
+  return names;
 }
 
-void DropNow(const ObjectNames& named, Session& session) {
-  AwaitUnused(named, session);
-  const ObjectNames all = session.catalog.WithDependants(named);
-  session.transaction.Discard([&](const std::string& name) { return all.contains(name); });
-  DropObjects(named, session);
+// For objects that are about to be dropped or replaced. In a block, what they read has to stay for a rollback.
+void ClaimForChange(const ObjectNames& named, Session& session) {
+  const ObjectNames names = session.catalog.WithDependants(named);
+  for (const std::string& name : names) CheckNotReserved(name, Stake::kReliedOn, session);
+  if (session.transaction.state != Transaction::State::kOpen) return;
+  for (const CatalogEntry& entry : session.catalog.Entries()) {
+    if (!names.contains(entry.name)) continue;
+    Reserve(entry.name, Stake::kChanged, session);
+    for (const std::string& read : entry.reads) Reserve(read, Stake::kReliedOn, session);
+  }
 }
 
-// A rollback has to finish, so it is not cancelled, and an error only becomes a notice.
-void OnRollback(std::function<void()> undo, Session& session) {
-  session.transaction.OnRollback([undo = std::move(undo), &session] {
+// A rollback has to finish: it is not cancelled, it may restore what only an admin could make, and an error only
+// becomes a notice.
+void OnRollback(ObjectNames at_stake, std::function<void()> undo, Session& session) {
+  session.transaction.OnRollback([at_stake = std::move(at_stake), undo = std::move(undo), &session] {
     const InterruptShield shield(/*up=*/true);
+    const absl::Cleanup restore = [&session, role = std::exchange(session.identity.role, Role::kAdmin)] {
+      session.identity.role = role;
+    };
     try {
-      const CatalogLock lock(session);
+      const CatalogLock lock(session, [&] { return at_stake; });
       undo();
     } catch (const Error& error) {
       session.Notice("a definition could not be rolled back: " + error.message);
@@ -77,15 +81,19 @@ void DefineAgain(const Definition& definition, Session& session) {
     create->if_not_exists = false;
   }
   if (auto* create = std::get_if<ast::CreateFunction>(&statement.node)) create->or_replace = true;
-  const Settings own = session.GetSettings();
+  const absl::Cleanup restore = [&session, own = session.GetSettings()] { session.SetSettings(own); };
   session.SetSettings(definition.settings);
-  try {
-    ExecuteDefinition(statement, session);
-  } catch (const Error&) {
-    session.SetSettings(own);
-    throw;
-  }
-  session.SetSettings(own);
+  ExecuteDefinition(statement, session);
+  session.outcomes.clear();
+}
+
+// With a new number, since recovery goes by those, and what it reads may have been defined again.
+void PutBack(CatalogEntry entry, Session& session) {
+  const auto definition = std::make_shared<Definition>(*entry.definitions.front());
+  definition->number = session.runtime.agenda.NextNumber();
+  entry.definitions = {definition};
+  session.catalog.Add(std::move(entry));
+  if (session.keeper) session.keeper->NoteDefinition();
 }
 
 void Doom(const ObjectNames& named, Session& session) {
@@ -98,100 +106,78 @@ void Doom(const ObjectNames& named, Session& session) {
   });
 }
 
-// Another session may have dropped some, or have made something that depends on them.
-ObjectNames CheckDoomed(Session& session) {
-  ObjectNames names;
-  for (const CatalogEntry& entry : session.catalog.Entries()) {
-    if (!session.catalog.IsHidden(entry)) continue;
-    session.catalog.CheckUnused(entry);
-    names.insert(entry.name);
-  }
-  return names;
-}
-
 // For a transaction that wants one of their names again. Tables and streams are kept for a rollback, and the others
 // are defined again.
 void DropDoomedEarly(Session& session) {
-  const ObjectNames names = CheckDoomed(session);
-  std::vector<CatalogEntry> stored;
-  std::vector<std::shared_ptr<const Definition>> derived;
+  std::map<int64_t, std::function<void()>> restorers;  // In the order of the definitions.
   for (const CatalogEntry& entry : session.catalog.Entries()) {
-    if (!names.contains(entry.name)) continue;
-    const bool is_stored = entry.kind == ast::ObjectKind::kTable || entry.kind == ast::ObjectKind::kStream;
-    if (entry.kind == ast::ObjectKind::kSink || (is_stored && entry.dataflow)) {
+    if (!session.catalog.IsHidden(entry)) continue;
+    if (entry.kind == ast::ObjectKind::kSink || (HoldsRows(entry) && entry.dataflow)) {
       session.CheckNoTransaction(fmt::format("replacing {} \"{}\"", KindName(entry.kind), entry.name));
     }
-    if (is_stored) stored.push_back(entry);
-    if (!is_stored) derived.insert(derived.end(), entry.definitions.begin(), entry.definitions.end());
-  }
-  std::ranges::sort(derived, {}, &Definition::number);
-  DropNow(names, session);
-  const auto restore = [&session, stored, derived, doomed = std::exchange(session.doomed, {})] {
-    for (const CatalogEntry& entry : stored) {
-      if (session.catalog.Find({entry.name}) == nullptr) session.catalog.Add(entry);
+    for (const std::shared_ptr<const Definition>& definition : entry.definitions) {
+      restorers[definition->number] = [&session, definition] { DefineAgain(*definition, session); };
+      if (HoldsRows(entry)) restorers[definition->number] = [&session, entry] { PutBack(entry, session); };
     }
-    if (session.keeper) session.keeper->NoteDefinition();
-    for (const std::shared_ptr<const Definition>& definition : derived) DefineAgain(*definition, session);
+  }
+  session.transaction.Discard([&](const std::string& name) { return session.doomed.contains(name); });
+  const ObjectNames doomed = std::exchange(session.doomed, {});
+  const auto restore = [&session, restorers, doomed] {
+    for (const auto& restorer : restorers) restorer.second();
     session.doomed = doomed;
   };
-  OnRollback(restore, session);
-}
-
-bool Replaces(const ast::Statement& statement) {
-  const auto* create = std::get_if<ast::Create>(&statement.node);
-  const auto* function = std::get_if<ast::CreateFunction>(&statement.node);
-  return (create != nullptr && create->or_replace && !create->if_not_exists) ||
-         (function != nullptr && function->or_replace) || std::holds_alternative<ast::Define>(statement.node);
+  DropObjects(doomed, session);
+  OnRollback({}, restore, session);
 }
 
 // Gives the object that it is going to replace, if any.
-const CatalogEntry* MakeRoomInBlock(const ast::Name& name, const ast::Statement& statement, Session& session) {
+const CatalogEntry* MakeRoom(const ast::Name& name, const ast::Statement& statement, Session& session) {
+  CheckNotReserved(name.text, Stake::kChanged, session);
   const CatalogEntry* old = session.catalog.FindEvenIfHidden(name);
-  if (old == nullptr) return nullptr;
-  if (!session.catalog.IsHidden(*old)) {
-    if (!Replaces(statement)) return nullptr;
-    if (old->kind == ast::ObjectKind::kSink || old->kind == ast::ObjectKind::kRule) {
-      session.CheckNoTransaction(fmt::format("changing {} \"{}\"", KindName(old->kind), old->name));
-    }
-    const auto* create = std::get_if<ast::Create>(&statement.node);
-    const bool is_stored = old->kind == ast::ObjectKind::kTable || old->kind == ast::ObjectKind::kStream;
-    if (!is_stored || create == nullptr || create->kind != old->kind) return old;
+  if (old != nullptr && session.catalog.IsHidden(*old)) {
+    DropDoomedEarly(session);
+    return nullptr;
+  }
+  if (old == nullptr || !Replaces(statement)) return nullptr;
+  ClaimForChange({old->name}, session);
+  if (session.transaction.state != Transaction::State::kOpen) return old;
+
+  if (old->kind == ast::ObjectKind::kSink || old->kind == ast::ObjectKind::kRule) {
+    session.CheckNoTransaction(fmt::format("changing {} \"{}\"", KindName(old->kind), old->name));
+  }
+  const auto* create = std::get_if<ast::Create>(&statement.node);
+  const bool goes = HoldsRows(*old) && create != nullptr && create->kind == old->kind;
+  if (goes) {
     session.catalog.CheckUnused(*old);
     Doom({old->name}, session);
   }
-  DropDoomedEarly(session);
-  return nullptr;
+  const auto is_doomed = [&](const std::string& other) { return session.doomed.contains(other); };
+  if (std::ranges::any_of(session.catalog.WithDependants({old->name}), is_doomed)) DropDoomedEarly(session);
+  return goes ? nullptr : old;
 }
 
 void Define(const ast::Statement& statement, Session& session) {
-  const bool is_in_block = session.transaction.state == Transaction::State::kOpen;
   const std::optional<ast::Name> name = NameDefinedBy(statement);
-  const CatalogEntry* old = nullptr;
-  if (name) old = is_in_block ? MakeRoomInBlock(*name, statement, session) : session.catalog.Find(*name);
-  if (old != nullptr && Replaces(statement)) AwaitUnused({old->name}, session);
+  const CatalogEntry* old = name ? MakeRoom(*name, statement, session) : nullptr;
   if (const auto* index = std::get_if<ast::CreateIndex>(&statement.node)) {
-    AwaitUnused({session.catalog.Get(index->relation).name}, session);
+    session.Use(session.catalog.Get(index->relation));
+    CheckNotReserved(index->relation.text, Stake::kChanged, session);
   }
   const std::shared_ptr<const Definition> former = old != nullptr ? old->definitions.front() : nullptr;
+  const ObjectNames replaced = old != nullptr ? ObjectNames{old->name} : ObjectNames();
   const size_t objects = session.catalog.Entries().size();
   ExecuteDefinition(statement, session);
   session.outcomes.clear();
-  if (!is_in_block) return;
+  if (session.transaction.state != Transaction::State::kOpen) return;
 
-  if (former) {
-    const auto put_back = [&session, former, name] {
-      AwaitUnused({name->text}, session);
-      DefineAgain(*former, session);
-    };
-    return OnRollback(put_back, session);
-  }
+  if (former)
+    return OnRollback(
+        replaced, [&session, former] { DefineAgain(*former, session); }, session);
   if (session.catalog.Entries().size() == objects) return;  // IF NOT EXISTS
   const CatalogEntry& made = session.catalog.Entries().back();
-  const auto drop = [&session, made_name = made.name, definition = made.definitions.front()] {
-    const CatalogEntry* entry = session.catalog.Find({made_name, /*quoted=*/true});
-    if (entry != nullptr && entry->definitions.front()->identity == definition->identity) DropNow({made_name}, session);
-  };
-  OnRollback(drop, session);
+  Reserve(made.name, Stake::kMade, session);
+  OnRollback(
+      {made.name}, [&session, made_name = made.name] { DropObjects({made_name}, session); }, session);
 }
 
 }  // namespace
@@ -205,24 +191,23 @@ bool NeedsCatalog(const ast::Statement& statement) {
 void ExecuteWithCatalog(const ast::Statement& statement, Session& session) {
   const bool is_in_block = session.transaction.state == Transaction::State::kOpen;
   if (!is_in_block) session.transaction.Commit(session.scheduler, session.catalog);  // Of the statements before it.
-  const CatalogLock lock(session);
+  session.transaction.NoteDefinition();
+  const CatalogLock lock(session, [&] { return AtStake(statement, session); });
   CheckAllowed(statement, session);  // Again, since the catalog may have changed while it waited.
   if (IsDefinition(statement)) return Define(statement, session);
   const auto* drop = std::get_if<ast::Drop>(&statement.node);
   if (drop == nullptr) return Dispatch(statement, session);
   const ObjectNames names = NamesToDrop(*drop, session);
-  is_in_block ? Doom(names, session) : DropNow(names, session);
+  ClaimForChange(names, session);
+  is_in_block ? Doom(names, session) : DropObjects(names, session);
 }
 
 // The writes go first, so that a crash in between loses no rows that the transaction has moved.
 void CommitWithDrops(const std::function<void()>& commit, Session& session) {
-  const CatalogLock lock(session);
-  const ObjectNames names = CheckDoomed(session);
-  AwaitUnused(names, session);
+  const CatalogLock lock(session, [&] { return session.doomed; });
   session.attendant->KeepTurn();
   commit();
-  session.doomed.clear();
-  DropObjects(names, session);
+  DropObjects(std::exchange(session.doomed, {}), session);
 }
 
 }  // namespace tailrace

@@ -34,10 +34,14 @@ void Mailbox::Post(const Wave& wave, size_t bytes) {
   Announce();
 }
 
-void Mailbox::End(const std::optional<Error>& failure) {
-  if (std::exchange(will_end_, true)) return;
-  coming_failure_ = failure;
+void Mailbox::End() {
+  will_end_ = true;
   Announce();
+}
+
+void Mailbox::Fail(const Error& failure) {
+  if (!will_end_) coming_failure_ = failure;
+  End();
 }
 
 void Mailbox::Withdraw(const Error& failure) {

@@ -26,7 +26,8 @@ class Mailbox : public std::enable_shared_from_this<Mailbox> {
   void Open();
   void Post(const Wave& wave, size_t bytes);
   bool IsClosed() const { return will_end_; }
-  void End(const std::optional<Error>& failure);
+  void End();
+  void Fail(const Error& failure);
   // What has been posted will never be durable.
   void Withdraw(const Error& failure);
   // What has been posted can be taken once that ticket of the journal is done. Gives whether to Ring.

@@ -58,7 +58,8 @@ void JoinIndex::Discard(std::unique_ptr<RowIndex> rows) {
 // Finding out takes a pass over the borrowers, so where those are many, several have to go first.
 void JoinIndex::Narrow() {
   constexpr size_t kBorrowersPerLoss = 16;
-  if (!extent_ || !dataflow_->Started() || lost_borrowers_ * kBorrowersPerLoss < borrowers_.size()) return;
+  if (!dataflow_->Started() || (store_ != nullptr && store_->IsGone())) return;
+  if (!extent_ || lost_borrowers_ * kBorrowersPerLoss < borrowers_.size()) return;
   lost_borrowers_ = 0;
   if (IndexExtent needed = NeededExtent(); extent_->IsWorthNarrowingTo(needed)) Rebuild(std::move(needed));
 }
