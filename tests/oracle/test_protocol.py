@@ -380,3 +380,14 @@ def test_copy_in(both, options):
     for data in COPIES[options]:
         both.ask(copy_in(f"COPY t FROM STDIN {options}", *(data[at : at + 999] for at in range(0, len(data), 999))))
         both.ask(f"{ALL}; DELETE FROM t WHERE a > 3")
+
+
+def test_copy_rounds_and_drops_offsets_as_a_cast_does(both):
+    both.ask("SET TIME ZONE 'Europe/Berlin'; CREATE TABLE u (n DECIMAL(4,1), a TIMESTAMP, b TIMESTAMPTZ, c DATE)")
+    numbers = ["1", "-1.25", "0.04", "999.94", "12.", "999.95", "10000"]
+    times = ["", " 02:30:00", " 10:00:00.25+02", "T10:00:00-03:30", " 10:00:00Z", " 23:59:59.9999999", " 25:00:00"]
+    for number, time in zip(numbers, times, strict=True):
+        both.ask(copy_in("COPY u FROM STDIN", (number + f"\t2024-03-31{time}" * 3 + "\n") * 2))
+        data = both.ask(f"COPY (SELECT '{number}'::DECIMAL(12,6)) TO STDOUT BINARY").copied
+        both.ask(copy_in("COPY u (n) FROM STDIN BINARY", data))
+        both.ask("SELECT * FROM u ORDER BY a; DELETE FROM u")

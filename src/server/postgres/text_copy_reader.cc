@@ -1,8 +1,11 @@
 #include <array>
 #include <charconv>
+#include <variant>
+#include <vector>
 
 #include "base/text.h"
 #include "data/value_text.h"
+#include "formats/fixed_layout.h"
 #include "server/postgres/copy_reader.h"
 #include "server/postgres/wire.h"
 
@@ -46,10 +49,36 @@ void UnescapeCopyText(std::string_view field, std::string& out) {
   }
 }
 
+// The parsers that files have for the usual spellings.
+using QuickParser = std::variant<std::monostate, QuickInteger, QuickDecimal, QuickTime>;
+
+QuickParser QuickParserFor(Type type, const TimeZone& zone) {
+  if (type.IsInteger()) return QuickInteger(type);
+  if (type.id == TypeId::kDecimal) return QuickDecimal(type, '.');
+  if (type.IsPointInTime()) return QuickTime(type, zone);
+  return {};
+}
+
+// The 8 bytes before the text have to be readable.
+bool StoreQuickly(QuickParser& parser, std::string_view text, Column& column, size_t row) {
+  if (const auto* integer = std::get_if<QuickInteger>(&parser))
+    return (*integer)(text, column.MutableValues<int64_t>()[row]);
+  if (const auto* decimal = std::get_if<QuickDecimal>(&parser))
+    return (*decimal)(text, column.MutableValues<Int128>()[row]);
+  auto* time = std::get_if<QuickTime>(&parser);
+  if (time == nullptr) return false;
+  // It would apply an offset that PostgreSQL drops.
+  constexpr size_t kUpToSeconds = 19;
+  if (column.GetType().id == TypeId::kTimestamp && text.find_first_of("+-", kUpToSeconds) != std::string_view::npos)
+    return false;
+  return (*time)(text, column.MutableValues<int64_t>()[row]);
+}
+
 class TextCopyReader final : public RowCopyReader {
  public:
   explicit TextCopyReader(const CopyTarget& target) : RowCopyReader(target), rules_{.zone = target.zone} {
     for (const char c : {'\n', '\r', '\\', target.options.delimiter}) stops_[static_cast<uint8_t>(c)] = true;
+    for (const Field& field : target.columns) parsers_.push_back(QuickParserFor(field.type, target.zone));
   }
 
  private:
@@ -58,8 +87,9 @@ class TextCopyReader final : public RowCopyReader {
     if (is_last && WholeLines(bytes).size() < bytes.size()) bytes += '\n';
     const std::string_view lines = WholeLines(bytes);
     is_well_encoded_ = IsValidUtf8(lines) && lines.find('\0') == std::string_view::npos;
+    start_ = lines.data();
     const char* const end = lines.data() + lines.size();
-    for (next_ = lines.data(); next_ < end && !has_ended_; ++line_) {
+    for (next_ = start_; next_ < end && !has_ended_; ++line_) {
       const std::string_view rest(next_, end);
       has_ended_ = rest[0] == '\\' && (rest.starts_with("\\.\n") || rest.starts_with("\\.\r\n"));
       if (!has_ended_) line_ == 1 && target_.options.header ? SkipLine() : ReadRow();
@@ -107,15 +137,20 @@ class TextCopyReader final : public RowCopyReader {
     if (has_escapes_) {
       UnescapeCopyText(text, unescaped_);
       text = unescaped_;
+    } else if (text.data() - start_ >= 8 &&
+               StoreQuickly(parsers_[field_ - target_.columns.data()], text, column, row)) {
+      return;
     }
     if (has_escapes_ || !is_well_encoded_) CheckEncoding(text);
     ParseValue(text, rules_, column, row);
   }
 
   ParseRules rules_;
+  std::vector<QuickParser> parsers_;  // For each column.
   std::array<bool, 256> stops_{};
   bool has_ended_ = false;
   bool is_well_encoded_ = false;
+  const char* start_ = nullptr;
   const char* next_ = nullptr;
   // Of the last field.
   bool has_escapes_ = false;

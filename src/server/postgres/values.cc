@@ -76,6 +76,24 @@ void ReadBinaryArray(std::string_view bytes, Oid oid, Column& column, size_t row
   column.Set(row, array);
 }
 
+// Most have at most 16 digits, and need no way round through text. Nothing for any other, valid or not.
+std::optional<Decimal> ReadShortNumeric(std::string_view bytes) {
+  if (bytes.size() < 8 || bytes.size() > 16) return std::nullopt;
+  const auto field = [&](size_t index) { return LoadNumber<uint16_t>(&bytes[2 * index]); };
+  const int count = field(0);
+  const int sent_places = 4 * (count - 1 - static_cast<int16_t>(field(1)));
+  if (std::ssize(bytes) != 8 + 2 * count || sent_places < 0 || sent_places > 16 || (field(2) & ~kNegativeSign) != 0)
+    return std::nullopt;
+  int64_t digits = 0;
+  for (int i = 0; i < count; ++i) {
+    if (field(4 + i) > 9999) return std::nullopt;
+    digits = digits * 10000 + field(4 + i);
+  }
+  const int places = std::min<int>(field(3), sent_places);
+  digits /= static_cast<int64_t>(kPowersOfTen[sent_places - places]);
+  return Decimal{field(2) == kNegativeSign ? -digits : digits, places};
+}
+
 int64_t CheckedTime(Int128 since_2000, Type type) {
   const Int128 time = since_2000 + kYear2000;
   if (time < kMinTime || time > kMaxTime) ThrowOutOfRange(type);
@@ -149,6 +167,7 @@ void ReadBinary(std::string_view bytes, Oid oid, Column& column, size_t row) {
     case TypeId::kBigInt:
       return column.Set<int64_t>(row, oid == kOidOid ? LoadNumber<Oid>(sized(4)) : LoadNumber<int64_t>(sized(8)));
     case TypeId::kDecimal: {
+      if (const std::optional<Decimal> value = ReadShortNumeric(bytes)) return column.Set(row, value->Fit(type));
       thread_local std::string text;
       text.clear();
       AppendNumericText(text, bytes);
