@@ -161,6 +161,7 @@ BlockTicket BlockSource::NextByOffset() {
       size_ - begin <= kBlockBytes ? size_ : std::min(size_, CutNear(*stream_->File(), begin + kBlockBytes));
   offset_ = end;
   const auto load = [file = stream_->File(), path = stream_->Path(), begin, end] {
+    if (const auto* resident = dynamic_cast<const ResidentFile*>(&*file)) return resident->BlockAt(begin, end - begin);
     std::span<char> bytes;
     Block block = AllocateBlock(end - begin, bytes);
     if (file->ReadAt(begin, bytes) < bytes.size()) throw Error(sqlstate::kIo, "\"{}\" shrank while it was read", path);

@@ -60,7 +60,8 @@ void CopyFrom(const ast::Copy& copy, Session& session) {
   const PlanPtr scan = !upload        ? ScanFile(copy, copy.path, session.runtime.world.files, columns, target, session)
                        : upload->rows ? ScanRows(*upload->rows, SchemaOf(columns, target.Definition()))
                                       : ScanFile(copy, upload->name, *uploaded, columns, target, session);
-  if (!session.OnlyChecks()) InsertRows(scan, columns, target, session);
+  if (session.OnlyChecks()) return;
+  upload ? InsertUploadedRows(scan, columns, target, session) : InsertRows(scan, columns, target, session);
   if (target.table) target.table->CheckKeys();
 }
 

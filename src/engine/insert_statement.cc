@@ -112,6 +112,12 @@ void InsertRows(const PlanPtr& plan, const ColumnList& columns, const WriteTarge
   for (Wave wave; !(wave = cursor()).empty();) write(wave);
 }
 
+void InsertUploadedRows(const PlanPtr& scan, const ColumnList& columns, const WriteTarget& target, Session& session) {
+  ForEachWave(scan, session, [&](const Wave& wave) {
+    Write(MakeRows(wave, columns, target.Definition(), session), target, session, nullptr);
+  });
+}
+
 void Execute(const ast::Insert& insert, Session& session) {
   const WriteTarget target = OpenTarget(insert.target, session);
   const StreamDefinition& definition = target.Definition();

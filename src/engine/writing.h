@@ -121,5 +121,7 @@ void AddRecords(Draft& table, const Wave& rows, Session& session);
 // Inserts what a plan from PlanQuery gives for these columns of the target.
 void InsertRows(const PlanPtr& plan, const ColumnList& columns, const WriteTarget& target, Session& session,
                 Returning* returning = nullptr);
+// Likewise for rows whose text stays in memory anyway, and so need not be copied.
+void InsertUploadedRows(const PlanPtr& scan, const ColumnList& columns, const WriteTarget& target, Session& session);
 
 }  // namespace tailrace

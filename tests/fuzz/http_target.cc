@@ -51,7 +51,8 @@ void Tolerate(const Action& action) {
   }
 }
 
-void Interpret(const http::Head& head, const std::vector<std::string>& pieces) {
+void Interpret(const http::Head& head, ByteBuffer bytes) {
+  const std::string text(bytes.View());
   static constexpr std::string_view kOffers[] = {"application/json", "text/csv"};
   Tolerate([&] { http::Target::Parse(head.target).Allow({"header"}); });
   Tolerate([&] { http::CheckHost(head, {}); });
@@ -61,10 +62,10 @@ void Interpret(const http::Head& head, const std::vector<std::string>& pieces) {
     http::Credentials::Parse(value);
     http::ChooseMediaType(value, kOffers);
   }
-  Tolerate([&] { TR_CHECK(Join(http::Unpack(pieces, kMostFuzzedBodyBytes), "").size() <= kMostFuzzedBodyBytes); });
+  Tolerate([&] { TR_CHECK(http::Unpack(std::move(bytes), kMostFuzzedBodyBytes).Size() <= kMostFuzzedBodyBytes); });
   for (const Type type : {Type(TypeId::kText), Type(TypeId::kJsonb), Type::ArrayOf(TypeId::kBigInt)}) {
     Tolerate([&] {
-      const http::SqlBody body = http::SqlBody::Parse(Join(pieces, ""));
+      const http::SqlBody body = http::SqlBody::Parse(text);
       body.ParametersAs(std::vector(body.parameters.size(), type), {});
     });
   }
@@ -77,9 +78,9 @@ std::vector<std::string> RequestsIn(std::string_view input, size_t at_once, bool
   Tolerate([&] {
     while (reader.AwaitRequest(kNever)) {
       const http::Head head = reader.ReadHead(kNever);
-      const std::vector<std::string> pieces = reader.ReadBody(kMostFuzzedBodyBytes, "the limit", kSecond);
-      requests.push_back(fmt::format("{} {} {} {}", head.method, head.target, head.fields.size(), Join(pieces, "")));
-      if (interprets) Interpret(head, pieces);
+      ByteBuffer body = reader.ReadBody(kMostFuzzedBodyBytes, "the limit", kSecond);
+      requests.push_back(fmt::format("{} {} {} {}", head.method, head.target, head.fields.size(), body.View()));
+      if (interprets) Interpret(head, std::move(body));
     }
   });
   return requests;

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/byte_buffer.h"
 #include "base/time_zone.h"
 #include "data/batch.h"
 #include "engine/identity.h"
@@ -32,9 +33,9 @@ class Receiver {
 
 // All that a client has sent for a COPY FROM STDIN.
 struct Upload {
-  std::string name = "STDIN";      // For messages. It is read as a file of this name would be, by the COPY's options.
-  std::vector<std::string> bytes;  // In pieces of any size.
-  std::optional<Wave> rows;        // In their place, if the protocol has decoded them: see Description::copied.
+  std::string name = "STDIN";  // For messages. It is read as a file of this name would be, by the COPY's options.
+  ByteBuffer bytes;
+  std::optional<Wave> rows;  // In their place, if the protocol has decoded them: see Description::copied.
   // If a committed upload had this key, nothing is written. It is an error if that had another target or other bytes.
   std::optional<std::string> idempotency_key;
 };

@@ -2,22 +2,19 @@
 
 #include <xxhash.h>
 
-#include <algorithm>
-#include <cstring>
-
 #include "base/file_watch.h"
+#include "base/hash.h"
 #include "base/text.h"
+#include "connectors/block_memory.h"
 
 namespace tailrace {
 namespace {
 
 FileStatus StatusOfUpload(uint64_t size) { return {.identity = {UINT64_MAX, 0}, .size = size, .regular = true}; }
 
-class UploadedFile final : public InputFile {
+class UploadedFile final : public ResidentFile {
  public:
-  explicit UploadedFile(std::shared_ptr<const Upload> upload) : upload_(std::move(upload)) {
-    for (const std::string& piece : upload_->bytes) ends_.push_back(Size() + piece.size());
-  }
+  explicit UploadedFile(std::shared_ptr<const Upload> upload) : upload_(std::move(upload)) {}
 
   FileStatus Status() const override { return StatusOfUpload(Size()); }
   int Descriptor() const override { return -1; }
@@ -29,13 +26,12 @@ class UploadedFile final : public InputFile {
   }
 
   size_t ReadAt(uint64_t offset, std::span<char> into) const override {
-    size_t done = 0;
-    for (size_t i = std::ranges::upper_bound(ends_, offset) - ends_.begin(); i < ends_.size() && done < into.size();
-         ++i) {
-      const std::string& piece = upload_->bytes[i];
-      done += piece.copy(into.data() + done, into.size() - done, piece.size() - (ends_[i] - (offset + done)));
-    }
-    return done;
+    return offset < Size() ? upload_->bytes.View().copy(into.data(), into.size(), offset) : 0;
+  }
+
+  Block BlockAt(uint64_t offset, size_t size) const override {
+    static_assert(ByteBuffer::kPadding >= Block::kPadding);
+    return size == 0 ? CopyBlock({}) : Block{upload_->bytes.View().substr(offset, size), upload_};
   }
 
   bool PassOver(uint64_t size) override {
@@ -45,10 +41,9 @@ class UploadedFile final : public InputFile {
   }
 
  private:
-  uint64_t Size() const { return ends_.empty() ? 0 : ends_.back(); }
+  uint64_t Size() const { return upload_->bytes.Size(); }
 
   std::shared_ptr<const Upload> upload_;
-  std::vector<uint64_t> ends_;  // Of the pieces.
   uint64_t position_ = 0;
 };
 
@@ -71,13 +66,9 @@ class UploadFiles final : public FileSystem {
   std::shared_ptr<const Upload> upload_;
 };
 
-std::string WideHash(std::string_view name, std::span<const std::string> pieces) {
-  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
-  XXH3_128bits_reset_withSeed(state.get(), name.size());
-  XXH3_128bits_update(state.get(), name.data(), name.size());
-  for (const std::string& piece : pieces) XXH3_128bits_update(state.get(), piece.data(), piece.size());
+std::string WideHash(std::string_view name, std::string_view bytes) {
   XXH128_canonical_t hash;
-  XXH128_canonicalFromHash(&hash, XXH3_128bits_digest(state.get()));
+  XXH128_canonicalFromHash(&hash, XXH3_128bits_withSeed(bytes.data(), bytes.size(), HashBytes(name)));
   return {std::begin(hash.digest), std::end(hash.digest)};
 }
 
@@ -88,7 +79,7 @@ std::unique_ptr<FileSystem> FilesOf(std::shared_ptr<const Upload> upload) {
 }
 
 UploadKeys::Entry IdentifyUpload(const Upload& upload, const ast::Copy& copy, const Identity& identity) {
-  return {WideHash(identity.user, {&*upload.idempotency_key, 1}), WideHash(ToLower(copy.target.text), upload.bytes)};
+  return {WideHash(identity.user, *upload.idempotency_key), WideHash(ToLower(copy.target.text), upload.bytes.View())};
 }
 
 }  // namespace tailrace

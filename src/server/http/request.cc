@@ -15,17 +15,14 @@ namespace beast = boost::beast;
 
 constexpr size_t kFirstBufferBytes = 4 << 10;
 constexpr size_t kMostBufferBytes = 256 << 10;
-constexpr size_t kFirstPieceBytes = 64 << 10;
-constexpr size_t kMostPieceBytes = 4 << 20;
+// So a length that is only claimed costs no memory.
+constexpr size_t kMostBytesPerRead = 1 << 20;
 
 Refusal Malformed(std::string_view cause) {
   return {400, Error(sqlstate::kProtocolViolation, "the request is malformed: {}", cause)};
 }
 
 Refusal TooSlow() { return {408, Error(sqlstate::kIdleSession, "the rest of the request did not come in time")}; }
-
-// Pieces grow with what has come, so that a length that is only claimed costs no memory.
-size_t NextPieceBytes(size_t received) { return std::clamp(received, kFirstPieceBytes, kMostPieceBytes); }
 
 }  // namespace
 
@@ -37,8 +34,7 @@ class RequestReader::Parser final : public beast::http::basic_parser<true> {
   }
 
   Head head;
-  std::vector<std::string> pieces;
-  size_t received = 0;
+  ByteBuffer body;
   uint64_t announced = 0;  // With all of the chunk in progress.
 
  private:
@@ -56,18 +52,14 @@ class RequestReader::Parser final : public beast::http::basic_parser<true> {
   }
   void on_header_impl(Code&) override { has_head_ = true; }
   void on_chunk_header_impl(uint64_t size, Text, Code&) override {
-    announced = size > UINT64_MAX - received ? UINT64_MAX : received + size;
+    announced = size > UINT64_MAX - body.Size() ? UINT64_MAX : body.Size() + size;
   }
   size_t on_chunk_body_impl(uint64_t, Text bytes, Code&) override {
-    if (pieces.empty() || pieces.back().size() + bytes.size() > pieces.back().capacity()) {
-      pieces.emplace_back().reserve(NextPieceBytes(received));
-    }
-    pieces.back().append(bytes.data(), bytes.size());
-    received += bytes.size();
+    body.Append({bytes.data(), bytes.size()});
     return bytes.size();
   }
 
-  // A body of known size goes past the parser, straight into its pieces.
+  // A body of known size goes past the parser.
   size_t on_body_impl(Text, Code&) override { TR_UNREACHABLE(); }
   void on_response_impl(int, Text, int, Code&) override { TR_UNREACHABLE(); }
   void on_body_init_impl(const boost::optional<uint64_t>&, Code&) override {}
@@ -154,19 +146,18 @@ Head RequestReader::ReadHead(int64_t deadline) {
 }
 
 void RequestReader::ReadSizedBody(size_t size, int64_t patience) {
-  for (size_t received = 0; received < size; received += parser_->pieces.back().size()) {
-    std::string& piece = parser_->pieces.emplace_back(std::min(size - received, NextPieceBytes(received)), '\0');
-    size_t filled = Unread().copy(piece.data(), piece.size());
-    begin_ += filled;
-    while (filled < piece.size()) {
-      const size_t more = socket_.Read(std::span(piece).subspan(filled), SystemClock().Now() + patience);
-      if (more == 0) throw TooSlow();
-      filled += more;
-    }
+  ByteBuffer& body = parser_->body;
+  body.Append(Unread().substr(0, size));
+  begin_ += body.Size();
+  while (body.Size() < size) {
+    const std::span<char> room = body.Room(std::min(size - body.Size(), kMostBytesPerRead));
+    const size_t more = socket_.Read(room, SystemClock().Now() + patience);
+    if (more == 0) throw TooSlow();
+    body.Resize(body.Size() + more);
   }
 }
 
-std::vector<std::string> RequestReader::ReadBody(size_t most_bytes, std::string_view flag, int64_t patience) {
+ByteBuffer RequestReader::ReadBody(size_t most_bytes, std::string_view flag, int64_t patience) {
   if (has_read_all_) return {};
   const Head& head = parser_->head;
   const auto check_size = [&](uint64_t size) {
@@ -182,7 +173,7 @@ std::vector<std::string> RequestReader::ReadBody(size_t most_bytes, std::string_
     check_size(parser_->announced);
   }
   has_read_all_ = true;
-  return std::move(parser_->pieces);
+  return std::move(parser_->body);
 }
 
 }  // namespace tailrace::http

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/byte_buffer.h"
 #include "server/socket.h"
 
 namespace tailrace::http {
@@ -37,8 +38,8 @@ class RequestReader {
   // False if no byte of another request has come by the deadline.
   bool AwaitRequest(int64_t deadline);
   Head ReadHead(int64_t deadline);
-  // In pieces. It waits up to `patience` for each further byte. `flag` names the limit in a message.
-  std::vector<std::string> ReadBody(size_t most_bytes, std::string_view flag, int64_t patience);
+  // It waits up to `patience` for each further byte. `flag` names the limit in a message.
+  ByteBuffer ReadBody(size_t most_bytes, std::string_view flag, int64_t patience);
   // Of the last request, so that the next can be read.
   bool HasReadAll() const;
 

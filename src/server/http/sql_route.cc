@@ -47,7 +47,7 @@ void PostSql(Call& call) {
   const Limits& limits = call.context.limits;
   call.target.Allow({});
   const SqlBody body =
-      SqlBody::Parse(Join(call.reader.ReadBody(limits.message_bytes, "--max-message-size", limits.idle_time), ""));
+      SqlBody::Parse(call.reader.ReadBody(limits.message_bytes, "--max-message-size", limits.idle_time).View());
   const std::vector<ast::Statement> statements = ParseStatements(body);
   const ast::Statement& last = statements.back();
   const ResultFormat format = ChooseResultFormat(call.head, IsSubscription(last));

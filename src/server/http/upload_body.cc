@@ -9,12 +9,9 @@
 namespace tailrace::http {
 namespace {
 
-constexpr size_t kLeastUnpackedPiece = 64 << 10;
-constexpr size_t kMostUnpackedPiece = 4 << 20;
+constexpr size_t kUnpackedAtOnce = 64 << 10;
 
-Compression CompressionOf(const std::vector<std::string>& pieces) {
-  return pieces.empty() ? Compression::kNone : *DetectCompression(pieces[0], /*at_end=*/true);
-}
+Compression CompressionOf(const ByteBuffer& body) { return *DetectCompression(body.View(), /*at_end=*/true); }
 
 }  // namespace
 
@@ -24,27 +21,21 @@ void CheckContentEncoding(const Head& head) {
   throw Refusal(415, Error(sqlstate::kNotSupported, "Content-Encoding can be gzip or zstd, not {}", Excerpt(coding)));
 }
 
-std::vector<std::string> Unpack(std::vector<std::string> pieces, size_t most_bytes) {
-  const std::unique_ptr<Decompressor> decompressor = Decompressor::For(CompressionOf(pieces));
-  if (!decompressor) return pieces;
-  std::vector<std::string> unpacked;
+ByteBuffer Unpack(ByteBuffer body, size_t most_bytes) {
+  const std::unique_ptr<Decompressor> decompressor = Decompressor::For(CompressionOf(body));
+  if (!decompressor) return body;
+  ByteBuffer unpacked;
   std::span<char> room;
-  size_t total = 0;
-  for (const std::string& piece : pieces) {
-    // While the room is filled, more may be waiting inside the decompressor.
-    for (std::string_view rest = piece; !rest.empty() || room.empty();) {
-      if (room.empty()) room = unpacked.emplace_back(std::clamp(total, kLeastUnpackedPiece, kMostUnpackedPiece), '\0');
-      const size_t before = room.size();
-      decompressor->Run(rest, room);
-      total += before - room.size();
-      if (total <= most_bytes) continue;
-      throw Refusal(413, Error(sqlstate::kLimitExceeded, "unpacked, the body is over the limit of {} bytes", most_bytes)
-                             .WithHint("Send it in parts, or raise --max-upload-size."));
-    }
+  // While the room is filled, more may be waiting inside the decompressor.
+  for (std::string_view rest = body.View(); !rest.empty() || room.empty();) {
+    room = unpacked.Room(kUnpackedAtOnce);
+    decompressor->Run(rest, room);
+    unpacked.Resize(unpacked.Size() + kUnpackedAtOnce - room.size());
+    if (unpacked.Size() <= most_bytes) continue;
+    throw Refusal(413, Error(sqlstate::kLimitExceeded, "unpacked, the body is over the limit of {} bytes", most_bytes)
+                           .WithHint("Send it in parts, or raise --max-upload-size."));
   }
   if (!decompressor->AtBoundary()) throw Error(sqlstate::kBadRecord, "the compressed body is cut short");
-  unpacked.back().resize(unpacked.back().size() - room.size());
-  if (unpacked.back().empty()) unpacked.pop_back();
   // The engine would unpack that too, past the limit.
   if (CompressionOf(unpacked) != Compression::kNone) throw Error(sqlstate::kBadRecord, "the body is compressed twice");
   return unpacked;

@@ -11,6 +11,6 @@ namespace tailrace::http {
 void CheckContentEncoding(const Head& head);
 
 // Undoes gzip or zstd, which it knows by the first bytes. The limit is on what comes out.
-std::vector<std::string> Unpack(std::vector<std::string> pieces, size_t most_bytes);
+ByteBuffer Unpack(ByteBuffer body, size_t most_bytes);
 
 }  // namespace tailrace::http

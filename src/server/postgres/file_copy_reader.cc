@@ -6,8 +6,6 @@
 namespace tailrace::postgres {
 namespace {
 
-constexpr size_t kUploadPieceBytes = size_t{1} << 20;
-
 struct CsvRecordShape {
   size_t fields = 1;
   size_t lines = 1;
@@ -40,27 +38,23 @@ class FileCopyReader final : public CopyReader {
   explicit FileCopyReader(const CopyTarget& target) : target_(target) {}
 
   void Add(std::string_view bytes) override {
-    if (pieces_.back().size() >= kUploadPieceBytes) pieces_.emplace_back().reserve(kUploadPieceBytes + bytes.size());
-    pieces_.back() += bytes;
+    has_nul_ = has_nul_ || bytes.find('\0') != std::string_view::npos;
+    bytes_.Append(bytes);
   }
 
   Upload Finish(std::vector<ast::Option>& options) override {
     DropEndMarker();
     options = target_.options.for_reader;
     if (target_.options.format == CopyOptions::Format::kCsv) SettleCsv(options);
-    return {.bytes = std::move(pieces_)};
+    return {.bytes = std::move(bytes_)};
   }
 
  private:
   // psql sends the line that ends the data in a script.
   void DropEndMarker() {
-    if (pieces_.size() > 1 && pieces_.back().size() < 8) {
-      pieces_[pieces_.size() - 2] += pieces_.back();
-      pieces_.pop_back();
-    }
-    std::string& last = pieces_.back();
+    const std::string_view all = bytes_.View();
     for (const std::string_view marker : {"\n\\.\n", "\n\\.\r\n", "\n\\."}) {
-      if (last.ends_with(marker) || last == marker.substr(1)) return last.resize(last.size() + 1 - marker.size());
+      if (all.ends_with(marker) || all == marker.substr(1)) return bytes_.Resize(all.size() + 1 - marker.size());
     }
   }
 
@@ -80,18 +74,12 @@ class FileCopyReader final : public CopyReader {
     settle("trailing_delimiter", "false");
     settle("timestamp_format", "month_first");
     if (settle("thousands_separator", "")) settle("decimal_separator", ".");
-    if (settle("encoding", "utf-8")) RefuseNul();
+    if (settle("encoding", "utf-8") && has_nul_) CheckEncoding({"\0", 1});
     // A header is passed over. The reader would match its names to the columns.
     settle("header", "false");
-    std::string_view head = pieces_.front();
+    std::string_view head = bytes_.View();
     const size_t header_lines = csv.header ? TakeCsvRecord(head, csv).lines : 0;
     if (settle("skip_rows", std::to_string(header_lines)) && csv.for_reader.empty()) CheckWidth(head, header_lines + 1);
-  }
-
-  void RefuseNul() const {
-    for (const std::string& piece : pieces_) {
-      if (const size_t at = piece.find('\0'); at != std::string::npos) CheckEncoding({&piece[at], 1});
-    }
   }
 
   // The reader would leave out further fields, if most records at the start had them.
@@ -106,7 +94,8 @@ class FileCopyReader final : public CopyReader {
   }
 
   const CopyTarget& target_;
-  std::vector<std::string> pieces_ = std::vector<std::string>(1);
+  ByteBuffer bytes_;
+  bool has_nul_ = false;
 };
 
 }  // namespace
