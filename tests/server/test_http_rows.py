@@ -60,11 +60,11 @@ def test_an_empty_body_adds_nothing(web, table):
 
 
 @pytest.mark.parametrize("chunked", [False, True])
-def test_a_body_of_many_pieces(web, table, chunked):
-    body = "".join(f"{i},{'x' * 100}\n" for i in range(3000)).encode()
+def test_a_large_body(web, table, chunked):
+    body = "".join(f"{i},{'x' * 100}\n" for i in range(100_000)).encode()  # More than a first mapping holds.
     chunks = (body[at : at + 7001] for at in range(0, len(body), 7001))
-    assert web.post(table, chunks if chunked else body).json["row_count"] == 3000
-    assert web.rows(f"SELECT sum(id), sum(length(name)) FROM {table}") == [(sum(range(3000)), 300_000)]
+    assert web.post(table, chunks if chunked else body).json["row_count"] == 100_000
+    assert web.rows(f"SELECT sum(id), sum(length(name)) FROM {table}") == [(sum(range(100_000)), 10_000_000)]
 
 
 def test_a_stream_feeds_its_views_before_the_answer(web):
