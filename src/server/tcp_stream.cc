@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <thread>
 
 #include "base/calendar.h"
 #include "base/clock.h"
@@ -19,6 +21,9 @@ namespace {
 // A read whose deadline is further off than this blocks in recv, which saves a call of poll for each message.
 constexpr int64_t kBlockingReadTime = 30 * kSecond;
 constexpr int64_t kLingerTime = 2 * kSecond;
+// A sender pays for each time that it wakes us, so one that has sent this much with no answer is left to get ahead.
+constexpr size_t kBulkBytes = 1 << 20;
+constexpr std::chrono::microseconds kBulkNap{100};
 
 void SetSocketOption(int descriptor, int level, int name, int value) {
   setsockopt(descriptor, level, name, &value, sizeof value);
@@ -69,11 +74,16 @@ bool TcpStream::Await(short events, int64_t deadline) {
 size_t TcpStream::Receive(std::span<char> into, int64_t deadline, int flags) {
   is_reading_ = true;
   const absl::Cleanup leave = [this] { is_reading_ = false; };
+  if (is_drained_ && unanswered_bytes_ > kBulkBytes) std::this_thread::sleep_for(kBulkNap);
   for (;;) {
     ThrowIfStopping();
     const bool blocks = deadline > SystemClock().Now() + kBlockingReadTime;
     const ssize_t size = recv(*descriptor_, into.data(), into.size(), flags | (blocks ? 0 : MSG_DONTWAIT));
-    if (size > 0) return size;
+    if (size > 0) {
+      is_drained_ = size < std::ssize(into);
+      unanswered_bytes_ += size;
+      return size;
+    }
     const int code = errno;
     ThrowIfStopping();
     if (size == 0) throw Error(sqlstate::kConnectionLost, "the client has closed the connection");
@@ -88,6 +98,7 @@ std::optional<char> TcpStream::Peek(int64_t deadline) {
 }
 
 void TcpStream::Write(std::string_view bytes) {
+  unanswered_bytes_ = 0;
   while (!bytes.empty()) {
     const ssize_t size = send(*descriptor_, bytes.data(), bytes.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (size >= 0) {

@@ -52,6 +52,8 @@ class TcpStream {
   OwnedDescriptor descriptor_;
   const StopSignal& stop_;
   int64_t write_patience_;
+  bool is_drained_ = false;  // By the last read.
+  size_t unanswered_bytes_ = 0;
   std::atomic<bool> is_reading_ = false;
 };
 
