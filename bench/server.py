@@ -1,6 +1,5 @@
 """The server: lookups against PostgreSQL's, the way from a write to its subscribers, and uploads against a file."""
 
-import http.client
 import os
 import re
 import resource
@@ -10,11 +9,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from bench import uploads
 from bench.dataset import Dataset
 from bench.postgres import PROGRAMS, Address, environment, loopback, running_postgres
 from bench.report import Target
@@ -158,16 +158,7 @@ def _uploads(binary: Path, events: int, rounds: int) -> Iterator[Target]:
     def copy(server: Server) -> None:
         _psql(server.address, f"\\copy bids FROM '{path}' WITH (FORMAT csv)")
 
-    def post(server: Server) -> None:
-        with closing(http.client.HTTPConnection("127.0.0.1", server.http_port)) as client, path.open("rb") as file:
-            headers = {"Content-Type": "text/csv", "Content-Length": str(size)}
-            client.request("POST", "/v1/relations/bids/rows", headers=headers)
-            client.sock.sendfile(file)
-            response = client.getresponse()
-            if response.status != http.HTTPStatus.OK:
-                raise RuntimeError(f"the upload has failed: {response.read()!r}")
-
-    def upload(send: Callable[[Server], None]) -> float:
+    def upload(send: Callable[[Server], object]) -> float:
         with _serving(binary, f"{stream}; {view}") as server:
             start = time.perf_counter()
             send(server)
@@ -175,11 +166,19 @@ def _uploads(binary: Path, events: int, rounds: int) -> Iterator[Target]:
             answers.add(_psql(server.address, select))
         return seconds
 
-    times = _in_turns("seconds", {"file": read, "COPY": partial(upload, copy), "HTTP": partial(upload, post)}, rounds)
+    parts = uploads.parts_of(path)
+    senders: dict[str, Callable[[Server], object]] = {
+        "psql's \\copy": copy,
+        "one POST": lambda server: uploads.post(server.http_port, path, [(0, size)]),
+        "COPY in parts": lambda server: uploads.in_pairs(uploads.copy, int(server.address["PGPORT"]), path, parts),
+        "POST in parts": lambda server: uploads.in_pairs(uploads.post, server.http_port, path, parts),
+    }
+    runs: dict[str, Callable[[], float]] = {name: partial(upload, send) for name, send in senders.items()}
+    times = _in_turns("seconds", {"file": read} | runs, rounds)
     if len(answers) > 1:
         raise RuntimeError(f"the uploads and the file give different answers: {answers}")
     speeds = {name: size / 1e6 / min(seconds) for name, seconds in times.items()}
-    for name in ("COPY", "HTTP"):
+    for name in senders:
         share = speeds[name] / speeds["file"]
         measured = f"{share:.2f} ({speeds[name]:.0f} and {speeds['file']:.0f} MB/s)"
         yield Target(f"{size / 1e6:.0f} MB by {name}, against reading the file", measured, ">= 0.5", share >= 0.5)

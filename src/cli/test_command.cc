@@ -62,9 +62,9 @@ class SltRunner final : private Client {
     constexpr int kCrashesPerStop = 3;
     engine_->Acknowledge();
     if (++restarts_ % (kCrashesPerStop + 1) == 0) engine_->Shutdown();
-    const Settings settings = engine_->GetSettings();
+    const auto restore_settings = engine_->SaveSettings();
     Open();
-    engine_->SetSettings(settings);
+    restore_settings(*engine_);
   }
 
   void Run(const SltRecord& record) {

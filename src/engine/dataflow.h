@@ -104,6 +104,7 @@ class Dataflow final : private OperatorContext, private Consumer {
   // A step cannot be taken back, so a dataflow that passes a limit in one stops for good, with those that read it.
   void SetAside(const Error& error);
   bool IsSetAside() const { return failure_.has_value(); }
+  const Error& Failure() const { return *failure_; }
   // Throws why it was set aside, if it was.
   void CheckNotSetAside() const;
   // For a fragment whose queries have all finished.

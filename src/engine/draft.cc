@@ -19,6 +19,7 @@ void Draft::Refresh() {
 void Draft::Change(const Wave& wave) { changes_->Apply(wave, table_->Workers(), &journal_); }
 
 void Draft::Truncate() {
+  NoteOverwrite();
   WeightedRecords rows(table_->Rows().Records());
   Overlay(std::nullopt, rows);
   for (size_t i = 0; i < rows.records.size(); ++i) Change(*rows.records[i], -rows.Weight(i));
@@ -101,7 +102,7 @@ std::vector<Record*> Draft::NetChanges() const {
 
 void Draft::Validate(std::span<Record* const> changes, std::optional<int64_t> since) const {
   for (const Record* change : changes) {
-    if (since && change->weight < 0 && table_->IsNewerThan(*since, *change)) throw table_->Conflict();
+    if (since && overwrites_ && change->weight < 0 && table_->IsNewerThan(*since, *change)) throw table_->Conflict();
   }
   if (table_->Version() == table_version_) return;
   for (const Record* change : changes) {

@@ -27,6 +27,9 @@ class Draft {
     return journal_.emplace_back(changes_->Apply(row, weight)).record;
   }
   void Truncate();
+  // A statement sets values that do not come from the old ones, or deletes. The client may have decided that on old
+  // rows.
+  void NoteOverwrite() { overwrites_ = true; }
   // Ends a statement. Throws if it has left two rows with one key.
   void CheckKeys();
 
@@ -42,7 +45,8 @@ class Draft {
 
   // Without those that it has taken back. Deletions come first.
   std::vector<Record*> NetChanges() const;
-  // Throws if those no longer fit the table. With `since`, also if they replace a row that is newer than that step.
+  // Throws if those no longer fit the table. With `since`, also if they may overwrite a row that is newer than that
+  // step.
   void Validate(std::span<Record* const> changes, std::optional<int64_t> since) const;
 
  private:
@@ -54,9 +58,10 @@ class Draft {
   std::unique_ptr<RowStore> changes_;
   RowStore::Journal journal_;
   std::vector<Record*> revived_;  // The records that no change in the journal has made, but a rollback.
-  size_t checked_ = 0;            // How much of it CheckKeys has seen.
-  int64_t table_version_;         // When it began.
-  int64_t seen_version_;          // When it was last refreshed.
+  bool overwrites_ = false;
+  size_t checked_ = 0;     // How much of it CheckKeys has seen.
+  int64_t table_version_;  // When it began.
+  int64_t seen_version_;   // When it was last refreshed.
 };
 
 }  // namespace tailrace

@@ -131,9 +131,18 @@ void Engine::CloseFolder() {
   session.scheduler.ReleaseOutputs();
 }
 
-Settings Engine::GetSettings() const { return session_->GetSettings(); }
-
-void Engine::SetSettings(const Settings& settings) { session_->SetSettings(settings); }
+std::function<void(Engine&)> Engine::SaveSettings() const {
+  const auto of_clients = [](Session& session) {
+    return std::tie(session.default_mode, session.statement_timeout, session.idle_in_transaction_timeout,
+                    session.other_settings);
+  };
+  const auto saved = std::apply([](const auto&... values) { return std::tuple(values...); }, of_clients(*session_));
+  return [of_clients, saved, settings = session_->GetSettings()](Engine& engine) {
+    engine.session_->SetSettings(settings);
+    of_clients(*engine.session_) = saved;
+    engine.session_->transaction.mode = engine.session_->default_mode;
+  };
+}
 
 void Engine::SetConnecting(bool connect) { session_->connecting = connect; }
 

@@ -61,9 +61,8 @@ class Engine {
   void Feed(const ast::Name& name, std::string_view csv);
   // Runs a step in which only time has passed.
   void Tick();
-  // What is left of the session when the engine is opened anew on its data folder.
-  Settings GetSettings() const;
-  void SetSettings(const Settings& settings);
+  // All that is left of the session when the engine is opened anew on its data folder. The result gives it to that one.
+  std::function<void(Engine&)> SaveSettings() const;
   // Returns when all so far is durable.
   void Acknowledge();
   // Builds all operators anew from their saved state.

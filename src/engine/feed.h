@@ -58,7 +58,6 @@ class Feed {
   // In this run or an earlier one.
   bool HasBegun() const { return started_ || ended_ || rows_ > 0 || !tap_.GetPlaces().empty(); }
   int64_t RowsTaken() const { return rows_; }
-  bool HasRejected() const { return obstacles_.last_rejected_at != kDawn; }
   bool TracksTime() const { return tracks_time_; }
   int64_t Watermark() const { return watermark_.Watermark(); }
   bool HasWork() const { return started_ && !ended_ && !is_resting_ && (readers_.HasReaders() || !stream_->connector); }

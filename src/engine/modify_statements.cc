@@ -51,6 +51,7 @@ void Execute(const ast::Modify& modify, Session& session) {
   const PlanPtr plan =
       PlanQuery(assignments.CastValues(bound, width, session.zone), updates ? "UPDATE" : "DELETE", session);
   if (session.OnlyChecks()) return;
+  if (!assignments.AreRelative(alias)) table.NoteOverwrite();
 
   const auto write = [&](const Wave& matches) {
     session.rows_written += static_cast<int64_t>(CountRows(matches));

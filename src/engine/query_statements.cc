@@ -46,8 +46,6 @@ std::shared_ptr<Dataflow> RunAside(const PlanPtr& plan, std::shared_ptr<Output> 
   auto query =
       std::make_shared<Dataflow>(std::string(kQueryName), Piece(plan), std::move(output), session.runtime, as_a_whole);
   session.scheduler.RunAside(*query);
-  const auto has_rejected = [](const std::shared_ptr<Feed>& feed) { return feed->HasRejected(); };
-  if (std::ranges::any_of(query->GetOrigins().feeds, has_rejected)) session.scheduler.ReportRejected();
   return query;
 }
 

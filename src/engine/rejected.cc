@@ -68,6 +68,7 @@ void RejectedLog::Note(const std::string& object, const Rejection& rejection, bo
         {object, rejection.reason, rejection.position, SavedError::Of(rejection.error), rejection.record, publish,
          delay ? std::optional(delay->length) : std::nullopt, delay && delay->is_integer});
   }
+  ++count_;
   Tally& tally = tallies_[{object, rejection.reason}];
   if (delay && (!tally.delay || delay->length > tally.delay->length)) tally.delay = delay;
   if (tally.rows++ == 0) {

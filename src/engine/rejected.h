@@ -40,6 +40,8 @@ class RejectedLog final : public Source {
   // The counts so far, a line for each object and reason. Empty if they have not changed since the last call.
   // With `hints`, each line has the hint of its first row, once.
   std::vector<std::string> TakeSummary(bool hints);
+  // In this run.
+  int64_t Count() const { return count_; }
   bool HasUnreported() const { return tallies_changed_; }
   // Whether an object has had its first row for some reason since the last call.
   bool TakeNewCause() { return std::exchange(has_new_cause_, false); }
@@ -75,6 +77,7 @@ class RejectedLog final : public Source {
   std::vector<Row> unpublished_;
   Publisher readers_;
   std::map<std::pair<std::string, Rejection::Reason>, Tally> tallies_;
+  int64_t count_ = 0;
   bool tallies_changed_ = false;
   bool has_new_cause_ = false;
 };

@@ -49,8 +49,9 @@ struct Session {
   Identity identity;
   Attendant* attendant = nullptr;  // Null unless it is a connection's.
   Transaction transaction;
-  std::map<std::string, Stake> reserved;  // By names in lower case.
-  std::set<std::string> doomed;           // What it has dropped. That goes when it commits.
+  std::map<std::string, Stake> reserved;       // By names in lower case.
+  std::map<std::string, int64_t> temporaries;  // With the identities of their definitions.
+  std::set<std::string> doomed;                // What it has dropped. That goes when it commits.
 
   // Settings.
   TimeZone zone;

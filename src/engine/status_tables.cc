@@ -124,6 +124,16 @@ StatusRows ListSources(Database& database, const ColumnList& /*wanted*/) {
   return rows;
 }
 
+StatusRows ListFailures(Database& database, const ColumnList& /*wanted*/) {
+  StatusRows rows;
+  for (const CatalogEntry& entry : database.catalog.Entries()) {
+    if (!entry.dataflow || !entry.dataflow->IsSetAside()) continue;
+    const Error& failure = entry.dataflow->Failure();
+    rows.push_back({entry.name, std::string(KindName(entry.kind)), std::string(failure.state.code), failure.message});
+  }
+  return rows;
+}
+
 StatusRows ListSinks(Database& database, const ColumnList& /*wanted*/) {
   StatusRows rows;
   for (const CatalogEntry& entry : database.catalog.Entries()) {
@@ -220,6 +230,11 @@ PlanPtr ScanStatusTable(const ast::Name& name, Database& database) {
                  {"watermark", kTimestamp},
                  {"newest_integer", kBigInt},
                  {"watermark_integer", kBigInt}});
+  }
+  if (name.Matches("failures")) {
+    return scan(
+        "failures", ListFailures,
+        {{"name", TypeId::kText}, {"kind", TypeId::kText}, {"sqlstate", TypeId::kText}, {"message", TypeId::kText}});
   }
   if (name.Matches("sinks")) {
     return scan("sinks", ListSinks,

@@ -21,8 +21,8 @@ class Scheduler;
 // It takes no locks. Each statement reads the newest step, and the commit checks that what the transaction has relied
 // on still holds:
 //   always            the rows that it deletes or updates are there, and no key that it inserts has been taken
-//   after a result    those rows are no newer than its first result, which the client may have computed from
-//   REPEATABLE READ   all that it reads is as it was at its first read; this is checked at each read
+//   after a result    the rows that it overwrites are no newer than its first result, which the client may have
+//   computed from REPEATABLE READ   all that it reads is as it was at its first read; this is checked at each read
 //   SERIALIZABLE      and still so at the commit, if it writes. Likewise what it has read FOR UPDATE
 class Transaction {
  public:

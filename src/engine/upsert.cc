@@ -47,6 +47,7 @@ Upsert::Upsert(const ast::OnConflict& clause, Draft& table, const ast::Name& ali
       arbiters_(ChooseArbiters(clause, table.GetTable())),
       assignments_(clause.assignments, table.GetTable().Definition()) {
   if (clause.assignments.empty()) return;
+  if (!session.OnlyChecks() && !assignments_.AreRelative(alias)) table.NoteOverwrite();
   PlanColumns columns = table.GetTable().columns;
   columns.push_back({std::string(kNumber), TypeId::kBigInt});
   existing_ = std::make_shared<RowsAtHand>("the existing rows", columns);

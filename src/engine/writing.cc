@@ -17,6 +17,13 @@ class VisitingWriter final : public RowWriter {
   std::function<void(const Wave&)> visit_;
 };
 
+bool MentionsColumn(const ast::Expr& expr, const ast::Name& table, const std::string& column) {
+  if (expr.kind == ast::Expr::Kind::kColumn) {
+    return expr.name.Matches(column) && (!expr.qualifier || expr.qualifier->Matches(table.text));
+  }
+  return std::ranges::any_of(expr.args, [&](const ast::Expr& arg) { return MentionsColumn(arg, table, column); });
+}
+
 void UseAsTarget(const CatalogEntry& entry, Session& session) {
   CheckNotReserved(entry.name, Stake::kMade, session);
   session.Use(entry);
@@ -147,6 +154,13 @@ Assignments::Assignments(std::span<const ast::Assignment> assignments, const Str
     }
     columns_.push_back(column);
   }
+}
+
+bool Assignments::AreRelative(const ast::Name& alias) const {
+  for (size_t i = 0; i < columns_.size(); ++i) {
+    if (!MentionsColumn(assignments_[i].value, alias, target_.columns[columns_[i]].name)) return false;
+  }
+  return !columns_.empty();
 }
 
 void Assignments::AddTo(ast::Select& select) const {

@@ -81,6 +81,8 @@ class Assignments {
  public:
   Assignments(std::span<const ast::Assignment> assignments, const StreamDefinition& target);
 
+  // Whether there are some, and each computes its column from the old value, as n = n + 1 does.
+  bool AreRelative(const ast::Name& alias) const;
   void AddTo(ast::Select& select) const;
   // The values are the columns from `first` on.
   PlanPtr CastValues(const PlanPtr& plan, size_t first, const TimeZone& zone) const;

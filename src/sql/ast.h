@@ -343,6 +343,7 @@ struct Create {
   QueryPtr query;                    // Also of CREATE TABLE name [(names)] AS.
   Emit emit;
   std::vector<Constraint> constraints;
+  bool is_temporary = false;
 };
 
 // CREATE [UNIQUE] INDEX [IF NOT EXISTS] [name] ON relation [USING method] (columns). ASC and DESC are ignored.

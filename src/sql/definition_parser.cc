@@ -80,7 +80,8 @@ ast::Create ParseCreate(TokenCursor& tokens) {
   ast::Create create;
   tokens.Expect("create");
   create.or_replace = tokens.Accept("or replace");
-  tokens.AcceptAny({"temp", "temporary", "unlogged"});
+  create.is_temporary = tokens.AcceptAny({"temp", "temporary"});
+  tokens.Accept("unlogged");
   if (tokens.AtAny({"index", "unique", "function"})) tokens.Fail("STREAM, TABLE, VIEW, MATERIALIZED VIEW or SINK");
   if (tokens.At("rule")) tokens.Unsupported("CREATE RULE", "For a rule on events, write DEFINE name(...) FROM ...");
   create.kind = ExpectObjectKind(tokens, "CREATE");

@@ -87,7 +87,7 @@ Node ParseNode(TokenCursor& tokens) {
   if (tokens.Accept("show")) return ParseShow(tokens);
   if (tokens.Accept("set")) return ParseSet(tokens);
   if (tokens.Accept("reset")) return ParseReset(tokens);
-  tokens.Refuse({"alter", "merge", "grant", "revoke", "listen", "notify", "lock", "vacuum"});
+  tokens.Refuse({"alter", "merge", "grant", "revoke", "listen", "notify", "lock", "vacuum", "analyze", "comment"});
   tokens.FailWithKeywords(
       "a statement, such as SELECT or CREATE",
       "SELECT SUBSCRIBE CREATE DEFINE DROP INSERT UPDATE DELETE TRUNCATE COPY BEGIN COMMIT ROLLBACK ADVANCE "

@@ -118,9 +118,9 @@ def test_sources_sinks_and_operators(tailrace):
         SELECT * FROM m;
         SELECT * FROM tailrace.sources ORDER BY name;
         SELECT * FROM tailrace.sinks;
-        CREATE TABLE t (k INTEGER);
+        CREATE TABLE t (k INTEGER, v INTEGER);
         CREATE MATERIALIZED VIEW groups AS SELECT k, count(*) FROM t GROUP BY k;
-        INSERT INTO t VALUES (1), (1), (2);
+        INSERT INTO t VALUES (1, 1), (1, 2), (2, 3);
         SELECT rows_in, rows_out, state_rows, state_bytes > 0 AS weighs FROM tailrace.operators
         WHERE object = 'groups' AND operator ILIKE 'aggregate%';"""
     assert tailrace.run(sql).splitlines()[2:] == [

@@ -60,7 +60,9 @@ def test_an_empty_body_adds_nothing(web, table):
 
 
 @pytest.mark.parametrize("chunked", [False, True])
-def test_a_large_body(web, table, chunked):
+def test_a_large_body(server, chunked):
+    web, table = Web(server), "t"
+    web.rows("CREATE TABLE t (id INT PRIMARY KEY, name TEXT)")
     body = "".join(f"{i},{'x' * 100}\n" for i in range(100_000)).encode()  # More than a first mapping holds.
     chunks = (body[at : at + 7001] for at in range(0, len(body), 7001))
     assert web.post(table, chunks if chunked else body).json["row_count"] == 100_000

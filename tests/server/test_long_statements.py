@@ -11,8 +11,8 @@ ROWS = 110_000  # More than a view loads without pausing.
 CANCELLED = "57014"
 
 
-def is_answered(client):
-    return bool(select.select([client.socket], [], [], 0)[0])
+def is_answered_soon(client):
+    return bool(select.select([client.socket], [], [], 0.05)[0])
 
 
 @contextlib.contextmanager
@@ -56,11 +56,12 @@ def test_endless_statements_stop_nobody(start_server, tmp_path):
             f"INSERT INTO t SELECT count(*) {endless}",
         ]:
             slow.send(query(statement))
+            assert not is_answered_soon(slow), slow.read().brief
             for _ in range(10):
                 inserted += 1
                 assert other.rows("INSERT INTO s VALUES (1); TABLE counted") == [(str(inserted),)]
-            assert not is_answered(slow), slow.read().brief
-            slow.cancel()
+            # A cancel that comes before its statement has begun is ignored.
+            assert any(slow.cancel() or is_answered_soon(slow) for _ in range(1000))
             assert slow.read().error["C"] == CANCELLED
         assert other.query("TABLE v").error["C"] == "42P01"
         assert slow.query(f"SET statement_timeout = 20; SELECT count(*) {endless}").error["C"] == CANCELLED

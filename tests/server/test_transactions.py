@@ -5,7 +5,7 @@ import random
 import threading
 
 import pytest
-from pg_client import Client
+from pg_client import Client, message
 from serving import Server
 
 CONFLICT = "40001"
@@ -63,6 +63,7 @@ def test_writes_are_private_until_the_commit(pair):
         ("INSERT INTO t VALUES (3, 1)", "DROP TABLE t CASCADE", "", CONFLICT),
         ("SELECT v FROM t WHERE k = 1", "UPDATE t SET v = 2 WHERE k = 1", "UPDATE t SET v = 101 WHERE k = 1", CONFLICT),
         ("TABLE total", "UPDATE t SET v = 2 WHERE k = 1", "UPDATE t SET v = 101 WHERE k = 1", CONFLICT),
+        ("TABLE total", "UPDATE t SET v = 2 WHERE k = 1", "UPDATE t SET v = v + 1 WHERE k = 1", None),
         ("TABLE t", "UPDATE t SET v = 2 WHERE k = 2", "UPDATE t SET v = 101 WHERE k = 1", None),
         (
             "UPDATE t SET v = 1 WHERE k = 1",
@@ -193,6 +194,44 @@ def test_a_rollback_restores_a_table_with_its_function(start_server, undone):
         server.kill()
     with Client(start_server("--data", "d").port) as a:
         assert (a.rows("TABLE t"), state(a, "INSERT INTO t VALUES (-1)")) == ([("1",)], "23514")
+
+
+def test_temporary_objects_go_with_their_connection(shared, pair):
+    a, _ = pair
+    with Client(shared.port) as brief:
+        brief.rows("CREATE TEMP TABLE gone (k INT); CREATE TEMP VIEW above AS TABLE gone; CREATE INDEX ON gone (k)")
+        brief.rows("CREATE TEMP TABLE u (k INT)")
+        a.rows("CREATE VIEW built_on_it AS TABLE u")
+        brief.ask(message("X"), until="")
+    assert any(state(a, "TABLE gone") == "42P01" for _ in range(100_000))
+    assert (state(a, "TABLE above"), state(a, "TABLE built_on_it")) == ("42P01", None)
+
+
+def test_a_writer_hears_of_its_own_rejected_rows(pair):
+    a, b = pair
+    a.rows("CREATE STREAM timed (ts INT, WATERMARK FOR ts AS ts)")
+    a.rows("CREATE MATERIALIZED VIEW recent AS SELECT count(*) FROM timed [RANGE 5]")
+    for values, count in [("(9), (1), (2)", "2 rows"), ("(3)", "1 row ")]:
+        (notice,) = a.query(f"INSERT INTO timed VALUES {values}").of("N")
+        assert notice.report()["M"].startswith(count)
+        assert b.query("DELETE FROM t").of("N") == []
+
+
+def test_a_failed_view_is_listed(pair):
+    a, _ = pair
+    a.rows("CREATE STREAM strict (n INT) WITH (on_error = 'fail')")
+    a.rows("CREATE MATERIALIZED VIEW inverse AS SELECT 1 / n FROM strict; INSERT INTO strict VALUES (0)")
+    assert a.rows("SELECT name, sqlstate FROM tailrace.failures") == [("inverse", "22012")]
+
+
+def test_a_write_whose_fate_is_unknown_is_not_called_refused(start_server, tmp_path):
+    server = start_server("--data", "d", "--allow-folder", ".")
+    with Client(server.port) as a:
+        a.rows("CREATE STREAM s (n INT); CREATE SINK o WITH (path = 'o.csv') AS TABLE s; INSERT INTO s VALUES (1)")
+        (tmp_path / "o.csv").unlink()
+        error = a.query("INSERT INTO s VALUES (2)").of("E")[0].report()
+        assert error["C"] == "58030" and "may or may not" in error["D"]
+    server.kill()
 
 
 def test_statements_that_come_together_fail_together(pair):

@@ -21,6 +21,13 @@ int64_t SteadyNow() {
   return std::chrono::duration_cast<microseconds>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
+// Whatever the cause, it must not look like a refusal: the journal may have the step.
+Error OutcomeUnknown(Error failure) {
+  if (failure.state != sqlstate::kDiskFull) failure.state = sqlstate::kIo;
+  failure.detail = "What the statement has written may or may not be there after a restart. " + failure.detail;
+  return failure;
+}
+
 Error PeerHasGone() { return {sqlstate::kConnectionLost, "the client has closed the connection"}; }
 
 }  // namespace
@@ -44,6 +51,7 @@ void Attendant::Begin(const Request& request, Receiver* receiver) {
 void Attendant::Enter() {
   board_.turns.Take();
   statement_ = ++board_.statements;
+  rejected_by_others_ = 0;
   Resume();
 }
 
@@ -52,6 +60,7 @@ void Attendant::Resume() {
   session_.database.TurnTo(session_);
   runtime.facts = std::exchange(facts_, nullptr);
   runtime.spiller.WorkFor(statement_);
+  rejected_by_others_ += runtime.rejected.Count();
   pause_at_ = SteadyNow() + kTimeSlice;
   step_at_entry_ = runtime.step;
   enlisted_at_entry_ = session_.scheduler.Enlisted();
@@ -60,6 +69,7 @@ void Attendant::Resume() {
 void Attendant::Suspend() {
   facts_ = std::exchange(session_.runtime.facts, nullptr);
   session_.runtime.spiller.Suspend();
+  rejected_by_others_ -= session_.runtime.rejected.Count();
 }
 
 void Attendant::Leave() {
@@ -167,10 +177,20 @@ void Attendant::AwaitBell(int64_t deadline) {
   if (watched[1].revents != 0) throw PeerHasGone();
 }
 
-uint64_t Attendant::CommitJournal() { return session_.keeper ? session_.keeper->Commit() : 0; }
+uint64_t Attendant::CommitJournal() {
+  try {
+    return session_.keeper ? session_.keeper->Commit() : 0;
+  } catch (const Error& error) {
+    throw OutcomeUnknown(error);
+  }
+}
 
 void Attendant::AwaitDurable(uint64_t ticket) const {
-  if (session_.keeper) session_.keeper->Await(ticket);
+  try {
+    if (session_.keeper) session_.keeper->Await(ticket);
+  } catch (const Error& error) {
+    throw OutcomeUnknown(error);
+  }
 }
 
 void Attendant::Adopt(std::shared_ptr<Dataflow> query, bool shows_changes) {

@@ -40,6 +40,8 @@ class Attendant final : public Supervisor {
   // Around a statement, outside the turn.
   void Begin(const Request& request, Receiver* receiver);
   const Request& GetRequest() const { return *request_; }
+  // How many rows have been rejected in the statement's turns so far.
+  int64_t CountRejected() const { return session_.runtime.rejected.Count() - rejected_by_others_; }
   // For a statement that cannot finish while others write.
   void KeepTurn() { keeps_turn_ = true; }
 
@@ -104,7 +106,8 @@ class Attendant final : public Supervisor {
   int64_t pause_at_ = 0;
   int64_t step_at_entry_ = 0;
   int64_t enlisted_at_entry_ = 0;
-  Facts* facts_ = nullptr;  // While it is suspended.
+  int64_t rejected_by_others_ = 0;  // While it is suspended, less all that had been by then.
+  Facts* facts_ = nullptr;          // While it is suspended.
 };
 
 }  // namespace tailrace

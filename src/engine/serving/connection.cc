@@ -143,6 +143,10 @@ void Connection::Parts::Run(const ast::Statement& statement, const Request& requ
   }
   for (const std::function<void()>& show : std::exchange(session.when_durable, {})) show();
   has_uncommitted = bounds.more_follows;
+  if (const int64_t rejected = attendant.CountRejected(); rejected > 0) {
+    session.Notice(fmt::format("{} {} late or could not be used, and went to tailrace.rejected", rejected,
+                               rejected == 1 ? "row was" : "rows were"));
+  }
 }
 
 Connection::Connection(Service& service, Identity identity, int socket)
@@ -159,6 +163,7 @@ Connection::~Connection() {
   parts_->attendant.Begin(kPlainRequest, nullptr);
   const Attendant::Turn turn(parts_->attendant);
   RollBackTransaction(session);
+  DropTemporaries(session);
   std::erase(session.database.sessions, &session);
   session.database.TurnTo(parts_->service.engine.GetSession());
 }

@@ -168,6 +168,12 @@ void Define(const ast::Statement& statement, Session& session) {
   const size_t objects = session.catalog.Entries().size();
   ExecuteDefinition(statement, session);
   session.outcomes.clear();
+  const auto* create = std::get_if<ast::Create>(&statement.node);
+  if (create != nullptr && create->is_temporary && session.catalog.Entries().size() > objects) {
+    const CatalogEntry& made = session.catalog.Get(create->name);
+    session.temporaries[made.name] = made.definitions.front()->identity;
+    session.Notice(fmt::format("\"{}\" is dropped when this connection ends, but others see it until then", made.name));
+  }
   if (session.transaction.state != Transaction::State::kOpen) return;
 
   if (former)
@@ -200,6 +206,34 @@ void ExecuteWithCatalog(const ast::Statement& statement, Session& session) {
   const ObjectNames names = NamesToDrop(*drop, session);
   ClaimForChange(names, session);
   is_in_block ? Doom(names, session) : DropObjects(names, session);
+}
+
+void DropTemporaries(Session& session) {
+  if (session.temporaries.empty()) return;
+  const auto removable = [&] {
+    ObjectNames own;
+    for (const auto& [name, identity] : session.temporaries) {
+      const CatalogEntry* entry = session.catalog.Find({name, /*quoted=*/true});
+      if (entry != nullptr && entry->definitions.front()->identity == identity) own.insert(name);
+    }
+    const auto goes = [&](const std::string& name) {
+      return own.contains(name) || session.catalog.Get({name, /*quoted=*/true}).indexed;
+    };
+    ObjectNames names = own;
+    std::erase_if(names, [&](const std::string& name) {
+      return !std::ranges::all_of(session.catalog.WithDependants({name}), goes);
+    });
+    return names;
+  };
+  const InterruptShield shield(/*up=*/true);
+  try {
+    const CatalogLock lock(session, removable);
+    ClaimForChange(removable(), session);
+    DropObjects(removable(), session);
+    session.attendant->CommitJournal();
+  } catch (const Error& error) {
+    session.database.client.Notice("temporary objects could not be dropped: " + error.message);
+  }
 }
 
 // The writes go first, so that a crash in between loses no rows that the transaction has moved.

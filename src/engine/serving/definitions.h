@@ -16,6 +16,9 @@ struct Session;
 bool NeedsCatalog(const ast::Statement& statement);
 void ExecuteWithCatalog(const ast::Statement& statement, Session& session);
 
+// At the end of its connection. Those that others have built on stay.
+void DropTemporaries(Session& session);
+
 // `commit` commits the writes.
 void CommitWithDrops(const std::function<void()>& commit, Session& session);
 

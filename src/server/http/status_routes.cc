@@ -30,6 +30,7 @@ const std::vector<MetricQuery>& MetricQueries() {
         {"source_lag_bytes", "Bytes of its files that a source has yet to read."},
         {"source_watermark_seconds", "A source's watermark, as Unix time."}}},
       {"sink", R"(SELECT name, "rows" FROM tailrace.sinks)", {{"sink_rows_total", "Rows that a sink has written."}}},
+      {"object", "SELECT name, 1 FROM tailrace.failures", {{"set_aside", "1 for a view or a sink that has failed."}}},
       {"object",
        R"(SELECT object, sum(state_rows), sum(extract(epoch FROM "time")) FROM tailrace.operators GROUP BY object)",
        {{"state_rows", "Entries in the state of a view's or a sink's operators."},

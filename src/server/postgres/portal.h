@@ -74,7 +74,7 @@ struct Portal {
   std::optional<Reply> reply;  // If it has run without an error.
   HeldRows rows;
   bool is_binary = false;  // For a FETCH in a simple query, which cannot name a format.
-  bool holds = false;  // Beyond the commit of its transaction.
+  bool holds = false;      // Beyond the commit of its transaction.
   bool is_committed = false;
 };
 
