@@ -177,9 +177,7 @@ def test_edits_that_would_lose_or_repeat_rows_are_refused(tailrace, old, new):
 
 def test_from_now_is_said_of_one_change(tailrace):
     tailrace.run(COUNTED.split("CREATE SINK")[0].replace("m AS", "m WITH (apply = 'from_now') AS"), *DATA)
-    assert "would lose" in tailrace.fail(
-        "INSERT INTO i VALUES (1); CREATE OR REPLACE VIEW v AS TABLE i LIMIT 5", *DATA
-    )
+    assert "would lose" in tailrace.fail("INSERT INTO i VALUES (1); CREATE OR REPLACE VIEW v AS TABLE i LIMIT 5", *DATA)
 
 
 def test_files_that_grew_in_turns_are_not_read_again_in_another_order(tailrace):

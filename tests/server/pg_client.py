@@ -34,7 +34,9 @@ def fields(values):
 
 
 def startup(version=VERSION_3, **settings):
-    return message("", struct.pack("!i", version) + b"".join(string(k) + string(v) for k, v in settings.items()) + b"\0")
+    return message(
+        "", struct.pack("!i", version) + b"".join(string(k) + string(v) for k, v in settings.items()) + b"\0"
+    )
 
 
 def query(sql):
