@@ -10,7 +10,8 @@ endif()
 
 if(TAILRACE_SANITIZERS)
   add_compile_options(-fsanitize=${TAILRACE_SANITIZERS} -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=${TAILRACE_SANITIZERS})
+  # The checks' tables have millions of pointers, and relocating them would be much of the time of a short test.
+  add_link_options(-fsanitize=${TAILRACE_SANITIZERS} -no-pie)
 endif()
 
 find_program(CCACHE ccache)

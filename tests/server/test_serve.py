@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from pg_client import Client, query, startup
@@ -102,7 +103,9 @@ def test_both_protocols_share_the_limit_on_connections(start_server):
         assert "tailrace_refused_connections_total 2\n" in Web(server).get("/metrics").text
 
 
-def test_it_outlasts_a_shortage_of_descriptors(start_server):
+def test_it_outlasts_a_shortage_of_descriptors(start_server, binary):
+    if b"__ubsan_handle" in Path(binary).read_bytes():
+        pytest.skip("UBSan needs descriptors of its own to check a pointer")
     server = start_server(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40)))
     web = Web(server)
     with contextlib.ExitStack() as clients:
