@@ -117,7 +117,12 @@ void RequestReader::Parse(int64_t deadline) {
                                              in_head ? "request" : "chunk", kMostHeadBytes));
   }
   if (code && !needs_more) throw Malformed(code.message());
-  if (needs_more && !Fill(deadline)) throw TooSlow();
+  if (!needs_more) return;
+  // Beast asserts that it is given this much of a last chunk that it has begun.
+  const size_t least = in_head ? 0 : std::string_view("0\r\n\r\n").size();
+  do {
+    if (!Fill(deadline)) throw TooSlow();
+  } while (Unread().size() < least);
 }
 
 Head RequestReader::ReadHead(int64_t deadline) {
