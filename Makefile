@@ -6,6 +6,7 @@ JOBS ?= $(shell nproc)
 TEST_JOBS ?= $(shell expr $(JOBS) + 1)
 # Warnings are errors only with the compiler that the code is kept clean for.
 WERROR ?= $(if $(shell scripts/is_debian_12 && echo yes),ON,OFF)
+TEST_FLAGS ?=
 BENCH_FLAGS ?=
 # For each fuzz target, and which of them. The default is all.
 SECONDS ?= 60
@@ -38,7 +39,7 @@ test: all
 	@scripts/install_packages test
 	cmake --build $(BUILD) --parallel $(JOBS) --target tailrace_tests
 	$(BUILD)/bin/tailrace_tests --gtest_brief=1
-	$(PYTEST) tests --ignore=tests/oracle --ignore=tests/integration --numprocesses $(TEST_JOBS)
+	$(PYTEST) tests --ignore=tests/oracle --ignore=tests/integration --numprocesses $(TEST_JOBS) $(TEST_FLAGS)
 
 test-oracle: all
 	@scripts/install_packages test oracle

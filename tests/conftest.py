@@ -1,7 +1,9 @@
 """Fixtures shared by the tests that drive the command line."""
 
+import itertools
 import os
 import subprocess
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -48,6 +50,20 @@ class Tailrace:
     def write(self, name, content):
         (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         return name
+
+
+def pytest_addoption(parser):
+    parser.addoption("--property-stride", type=int, default=1, help="of each property test, run every Nth case")
+
+
+def pytest_collection_modifyitems(config, items):
+    stride = config.getoption("--property-stride")
+    counters = defaultdict(itertools.count)
+    items[:] = [
+        item
+        for item in items
+        if item.path.parent.name != "property" or next(counters[item.path, item.originalname]) % stride == 0
+    ]
 
 
 @pytest.fixture(scope="session")
