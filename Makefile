@@ -70,7 +70,7 @@ lint: configure drivers
 	$(LINT_VENV)/bin/ruff check
 	$(LINT_VENV)/bin/ruff format --check
 	$(LINT_VENV)/bin/mypy
-	cd tests/integration/go && test -z "$$(gofmt -l . | tee /dev/stderr)" && go vet
+	cd tests/integration/go && ! gofmt -l . | grep . && go vet
 	javac -Xlint:all -Werror -encoding UTF-8 -cp $(DRIVERS)/pgjdbc.jar -d $(DRIVERS)/classes tests/integration/java/*.java
 	cd tests/integration/node && NODE_PATH=$(DRIVERS)/node_modules $(DRIVERS)/node_modules/.bin/eslint
 	scripts/check_includes.py
