@@ -1,4 +1,5 @@
 #include "engine/draft.h"
+#include "runtime/worker_pool.h"
 
 #include <absl/container/flat_hash_map.h>
 
@@ -16,7 +17,12 @@ void Draft::Refresh() {
   if (std::exchange(seen_version_, table_->Version()) != table_->Version()) changes_->SetIndexes(table_->Indexes());
 }
 
-void Draft::Change(const Wave& wave) { changes_->Apply(wave, table_->Workers(), &journal_); }
+// On this thread alone, which is the one that frees the records. Those of other threads would stay with the allocator:
+// 38 bytes for each row of a large INSERT.
+void Draft::Change(const Wave& wave) {
+  WorkerPool alone(1);
+  changes_->Apply(wave, alone, &journal_);
+}
 
 void Draft::Truncate() {
   NoteOverwrite();
