@@ -94,6 +94,16 @@ def test_a_bad_row_can_be_skipped_after_it_has_stopped_the_run(tailrace):
     assert resumed == lines(tailrace, "sums.csv")
 
 
+@pytest.mark.parametrize(("flags", "first"), [((), 0), (("--skip-replay",), 41)])
+def test_skipping_the_replay_leaves_a_gap(tailrace, flags, first):
+    tailrace.write("in.csv", "n\n" + "".join("many\n" if n == 40 else f"{n}\n" for n in range(60)))
+    job = """CREATE STREAM s (n INT) WITH (path = 'in.csv', on_error = '{}');
+             CREATE MATERIALIZED VIEW v AS SELECT min(n), count(*) FROM s; TABLE v"""
+    tailrace.fail(job.format("fail"), *DATA, "--batch-rows", 8, "--checkpoint-interval", "1 hour")
+    kept = [n for n in range(first, 60) if n != 40]
+    assert tailrace.run(job.format("skip"), *DATA, *flags) == f"min,count\n{first},{len(kept)}\n"
+
+
 @pytest.mark.parametrize(
     "script",
     [
