@@ -8,6 +8,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <future>
 #include <thread>
 
 #include "scoreboard.h"
@@ -37,15 +38,17 @@ bool WriteAll(int descriptor, std::string_view text) {
   return true;
 }
 
-std::string LinesOf(std::span<const Record> records) {
-  std::string lines;
+// The text keeps its memory from one second to the next.
+std::string_view Format(std::span<const Record> records, std::string& lines) {
+  lines.clear();
   for (const Record& record : records) record.AppendTo(lines);
   return lines;
 }
 
 void PrintTraffic(const Settings& settings) {
   Traffic traffic(settings.expressways, settings.seed);
-  for (int time = 0; time < settings.seconds && WriteAll(STDOUT_FILENO, LinesOf(traffic.Next()));) ++time;
+  std::string lines;
+  for (int time = 0; time < settings.seconds && WriteAll(STDOUT_FILENO, Format(traffic.Next(), lines));) ++time;
 }
 
 void PrintHistory(const Settings& settings) {
@@ -53,7 +56,7 @@ void PrintHistory(const Settings& settings) {
   std::string lines;
   for (int vid = 0; vid < history.Vehicles(); ++vid) {
     for (int day = 1; day <= History::kDays; ++day)
-      AppendLine(lines, {vid, day, history.Of(vid, day).xway, history.Of(vid, day).tolls});
+      AppendLine(lines, vid, day, history.Of(vid, day).xway, history.Of(vid, day).tolls);
     if (lines.size() > size_t{1} << 16 && !WriteAll(STDOUT_FILENO, std::exchange(lines, {}))) return;
   }
   WriteAll(STDOUT_FILENO, lines);
@@ -87,12 +90,23 @@ void Feed(const Settings& settings, int descriptor, Scoreboard& board) {
   Traffic traffic(settings.expressways, settings.seed);
   Validator validator(settings.expressways,
                       settings.has_history ? std::optional(History{settings.expressways}) : std::nullopt);
+  // A second is made while the one before it is fed.
+  std::array<std::string, 2> lines;
+  std::vector<Answer> answers;
+  const auto make = [&](int time) {
+    const std::vector<Record>& records = traffic.Next();
+    Format(records, lines[time % 2]);
+    validator.Take(records, answers);
+    board.Expect(time, answers);
+    return std::ssize(records);
+  };
   const Clock::time_point start = Clock::now();
   std::optional<Clock::time_point> due;
   int64_t count = 0;
+  std::future<ptrdiff_t> next = std::async(std::launch::async, make, 0);
   for (int time = 0; time < settings.seconds; ++time) {
-    const std::vector<Record>& records = traffic.Next();
-    const std::string lines = LinesOf(records);
+    const ptrdiff_t records = next.get();
+    if (time + 1 < settings.seconds) next = std::async(std::launch::async, make, time + 1);
     if (due) {
       *due += std::chrono::seconds(1);
     } else if (time >= settings.seconds - settings.real_seconds) {
@@ -101,10 +115,12 @@ void Feed(const Settings& settings, int descriptor, Scoreboard& board) {
       std::cout << count << " records were fed ahead, in " << std::chrono::duration<double>(*due - start).count()
                 << " s" << std::endl;
     }
-    board.Expect(time, validator.Take(records), due);
-    if (due) std::this_thread::sleep_until(*due);
-    if (!WriteAll(descriptor, lines)) return;
-    count += std::ssize(records);
+    if (due) {
+      board.SetDue(time, *due);
+      std::this_thread::sleep_until(*due);
+    }
+    if (!WriteAll(descriptor, lines[time % 2])) return;
+    count += records;
   }
   std::cout << count << " records in all\n";
 }

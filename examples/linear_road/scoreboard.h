@@ -20,11 +20,18 @@ class Scoreboard {
 
   explicit Scoreboard(int seconds) : seconds_(seconds) {}
 
-  // Before the second's records are fed. `due` is when that is, if the clock counts by then.
-  void Expect(int time, std::span<const Answer> answers, std::optional<Clock::time_point> due) {
+  // Before the second's records are fed.
+  void Expect(int time, std::span<const Answer> answers) {
+    std::array<Digest, kTypes> expected;
+    for (const Answer& answer : answers) expected[answer[0]].Add(answer);
+    const std::lock_guard lock(mutex_);
+    seconds_[time].expected = expected;
+  }
+
+  // When they are to be fed, if the clock counts by then.
+  void SetDue(int time, Clock::time_point due) {
     const std::lock_guard lock(mutex_);
     seconds_[time].due = due;
-    for (const Answer& answer : answers) seconds_[time].expected[answer[0]].Add(answer);
   }
 
   void Receive(std::span<const Answer> answers) {

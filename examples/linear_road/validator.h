@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "history.h"
@@ -21,34 +20,43 @@ using Answer = std::array<int64_t, 6>;
 class Validator {
  public:
   Validator(int expressways, std::optional<History> history)
-      : history_(history), minutes_(static_cast<size_t>(expressways) * 2 * kSegments) {}
+      : history_(history), minutes_(static_cast<size_t>(expressways) * 2 * kSegments), accidents_(expressways) {}
 
   // For all records of one second. A balance includes what is charged in that second.
-  std::vector<Answer> Take(std::span<const Record> records) {
-    std::vector<Answer> answers;
-    for (const Record& record : records) {
-      if (record.vid >= std::ssize(vehicles_)) vehicles_.resize(record.vid + 1);
-      if (record.type == kReport) TakeReport(record, answers);
+  void Take(std::span<const Record> records, std::vector<Answer>& answers) {
+    answers.clear();
+    for (size_t i = 0; i < records.size(); ++i) {
+      if (i + kPrefetchDistance < records.size()) __builtin_prefetch(&VehicleOf(records[i + kPrefetchDistance]));
+      if (records[i].type == kReport) TakeReport(records[i], answers);
     }
     for (const Record& record : records) {
-      if (record.type == kBalance) answers.push_back({2, record.time, record.qid, vehicles_[record.vid].balance});
+      if (record.type == kBalance) answers.push_back({2, record.time, record.qid, VehicleOf(record).balance});
       if (record.type != kDailySpend || !history_ || record.day == 0 || record.vid >= history_->Vehicles()) continue;
       const History::Row row = history_->Of(record.vid, record.day);
       if (row.xway == record.xway) answers.push_back({3, record.time, record.qid, row.tolls});
     }
-    return answers;
   }
 
  private:
   static constexpr int kLavMinutes = 5;
   static constexpr int kSegmentsAhead = 4;
+  static constexpr int kReportsToStop = 4;
+  static constexpr size_t kPrefetchDistance = 16;
 
-  using Place = std::tuple<int, int, int, int>;  // The expressway, the direction, the position and the lane.
+  struct Place {
+    auto operator<=>(const Place&) const = default;
 
+    int pos = -1;
+    int16_t xway = -1;
+    uint8_t dir = 0;
+    uint8_t lane = 0;
+  };
+
+  // It is small, since 512 expressways have 80 million.
   struct Vehicle {
-    Place place{-1, -1, -1, -1};
-    int time = 0;
-    int reports_from_there = 0;
+    Place place;
+    int time : 28 = 0;
+    int reports_from_there : 4 = 0;  // Up to one more than kReportsToStop.
     int quoted = 0;
     int64_t balance = 0;
   };
@@ -67,8 +75,8 @@ class Validator {
   };
 
   void TakeReport(const Record& report, std::vector<Answer>& answers) {
-    Vehicle& vehicle = vehicles_[report.vid];
-    const auto [xway, dir, pos, lane] = vehicle.place;
+    Vehicle& vehicle = VehicleOf(report);
+    const auto [pos, xway, dir, lane] = vehicle.place;
     const bool begins_trip = xway < 0 || (report.lane == kEntryLane && report.time > vehicle.time + 60);
     const bool crosses = begins_trip || pos / kFeetInSegment != report.Seg();
     const int minute = report.time / 60;
@@ -105,15 +113,16 @@ class Validator {
   }
 
   void NoteStops(Vehicle& vehicle, const Record& report) {
-    const Place place{report.xway, report.dir, report.pos, report.lane};
-    if (place != vehicle.place && vehicle.reports_from_there >= 4 && stopped_[vehicle.place]-- == 2) {
-      for (Accident& accident : accidents_[std::get<0>(vehicle.place)]) {
+    const Place place{report.pos, static_cast<int16_t>(report.xway), static_cast<uint8_t>(report.dir),
+                      static_cast<uint8_t>(report.lane)};
+    if (place != vehicle.place && vehicle.reports_from_there >= kReportsToStop && stopped_[vehicle.place]-- == 2) {
+      for (Accident& accident : accidents_[vehicle.place.xway]) {
         if (accident.place == vehicle.place) accident.cleared_in = std::min(accident.cleared_in, report.time / 60);
       }
     }
-    vehicle.reports_from_there = place == vehicle.place ? vehicle.reports_from_there + 1 : 1;
+    vehicle.reports_from_there = place == vehicle.place ? std::min(+vehicle.reports_from_there, kReportsToStop) + 1 : 1;
     vehicle.place = place;
-    if (vehicle.reports_from_there == 4 && ++stopped_[place] == 2)
+    if (vehicle.reports_from_there == kReportsToStop && ++stopped_[place] == 2)
       accidents_[report.xway].push_back({place, report.time / 60});
   }
 
@@ -122,11 +131,17 @@ class Validator {
     const int step = report.dir == 0 ? 1 : -1;
     int nearest = kSegmentsAhead + 1;
     for (const Accident& accident : accidents_[report.xway]) {
-      const int ahead = (std::get<2>(accident.place) / kFeetInSegment - report.Seg()) * step;
+      const int ahead = (accident.place.pos / kFeetInSegment - report.Seg()) * step;
       const bool is_visible = accident.detected_in < report.time / 60 && report.time / 60 <= accident.cleared_in;
-      if (is_visible && std::get<1>(accident.place) == report.dir && ahead >= 0) nearest = std::min(nearest, ahead);
+      if (is_visible && accident.place.dir == report.dir && ahead >= 0) nearest = std::min(nearest, ahead);
     }
     return nearest <= kSegmentsAhead ? std::optional(report.Seg() + nearest * step) : std::nullopt;
+  }
+
+  Vehicle& VehicleOf(const Record& record) {
+    constexpr int kPage = 1 << 16;
+    while (record.vid / kPage >= std::ssize(vehicles_)) vehicles_.emplace_back(kPage);
+    return vehicles_[record.vid / kPage][record.vid % kPage];
   }
 
   std::array<Minute, kLavMinutes + 1>& MinutesOf(const Record& report) {
@@ -134,10 +149,10 @@ class Validator {
   }
 
   std::optional<History> history_;
-  std::vector<Vehicle> vehicles_;
+  std::vector<std::vector<Vehicle>> vehicles_;  // In pages, so that growing copies none.
   std::vector<std::array<Minute, kLavMinutes + 1>> minutes_;  // The last ones of each segment.
   std::map<Place, int> stopped_;
-  std::map<int, std::vector<Accident>> accidents_;  // By expressway.
+  std::vector<std::vector<Accident>> accidents_;  // By expressway.
 };
 
 }  // namespace linear_road
