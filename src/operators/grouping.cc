@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "functions/distinct_counts.h"
 
@@ -43,6 +44,23 @@ void FinishRows(const Accumulator& accumulator, Entries groups, uint32_t from, s
       result.SetNull(row);
       errors.push_back({row, error});
     }
+  }
+}
+
+void AddByLegs(const Accumulator& accumulator, const AggregateCall& call, const Batch& batch, Entries groups,
+               Selection rows, std::span<const Stops::Leg> legs, absl::FunctionRef<void(uint32_t, uint32_t)> look) {
+  const Column none;
+  const Column& values = call.argument ? batch.columns[*call.argument] : none;
+  RowList scratch;
+  const Selection admitted = AdmittedRows(batch, call, rows, scratch);
+  size_t added = 0;
+  uint32_t begin = 0;
+  for (const auto [due, end] : legs) {
+    size_t upto = admitted.size() == rows.size() ? due : added;
+    while (upto < admitted.size() && due > 0 && admitted[upto] <= rows[due - 1]) ++upto;
+    if (upto > added) accumulator.Add({groups, admitted.subspan(added, upto - added), values, batch.Weights()});
+    added = upto;
+    look(std::exchange(begin, end), end);
   }
 }
 
@@ -161,29 +179,17 @@ Grouping::Trace Grouping::AddAndTrace(const Batch& batch, Entries groups, Select
   std::vector<Column> results;
   for (const Aggregate& aggregate : aggregates_) results.emplace_back(aggregate.type, count);
 
-  const Column none;
-  RowList scratch;
   for (const Aggregate& owner : aggregates_) {
     if (!owner.owns_state) continue;
     ColumnList readers;
     for (size_t i = 0; i < aggregates_.size(); ++i) {
       if (aggregates_[i].first_word == owner.first_word) readers.push_back(i);
     }
-    const Column& values = owner.call.argument ? batch.columns[*owner.call.argument] : none;
-    const Selection admitted = AdmittedRows(batch, owner.call, rows, scratch);
-    size_t added = 0;
-    uint32_t begin = 0;
-    for (const auto [due, end] : stops.legs) {
-      size_t upto = admitted.size() == rows.size() ? due : added;
-      while (upto < admitted.size() && due > 0 && admitted[upto] <= rows[due - 1]) ++upto;
-      if (upto > added)
-        owner.accumulator->Add({groups, admitted.subspan(added, upto - added), values, batch.Weights()});
-      added = upto;
+    AddByLegs(*owner.accumulator, owner.call, batch, groups, rows, stops.legs, [&](uint32_t from, uint32_t to) {
       for (const size_t i : readers) {
-        FinishRows(*aggregates_[i].accumulator, stops.groups, begin, end, results[i], trace.finished.errors);
+        FinishRows(*aggregates_[i].accumulator, stops.groups, from, to, results[i], trace.finished.errors);
       }
-      begin = end;
-    }
+    });
   }
   KeepFirstErrors(trace.finished.errors);
   for (const size_t aggregate : results_) trace.finished.batch.columns.push_back(results[aggregate]);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include "operators/error_output.h"
 #include "state/keyed_state.h"
 #include "state/state_store.h"
@@ -11,6 +13,29 @@ Selection AdmittedRows(const Batch& batch, const AggregateCall& call, Selection 
 // The results of groups[from] up to groups[to], each in the same row. One that fails is NULL.
 void FinishRows(const Accumulator& accumulator, Entries groups, uint32_t from, size_t to, Column& result,
                 std::vector<RowError>& errors);
+
+// Where to look at groups while rows are added.
+struct Stops {
+  struct Leg {
+    uint32_t rows;
+    uint32_t groups;
+  };
+
+  // Gives the number of the stop.
+  uint32_t Add(Entry group) {
+    groups.push_back(group);
+    return groups.size() - 1;
+  }
+  // The groups that were added since the last call are looked at after so many of the rows.
+  void After(size_t rows) { legs.push_back({static_cast<uint32_t>(rows), static_cast<uint32_t>(groups.size())}); }
+
+  std::vector<Entry> groups;
+  std::vector<Leg> legs;  // Each says where it ends.
+};
+// Adds each of `rows` that the call admits to groups[row], a leg at a time. After each it calls look(from, to), with the
+// numbers of the leg's stops.
+void AddByLegs(const Accumulator& accumulator, const AggregateCall& call, const Batch& batch, Entries groups,
+               Selection rows, std::span<const Stops::Leg> legs, absl::FunctionRef<void(uint32_t, uint32_t)> look);
 
 // The keys and the aggregates of a GROUP BY: how a group lies in an entry, and what can be done with groups in bulk.
 class Grouping {
@@ -39,24 +64,6 @@ class Grouping {
   // A row for each group: `leading`, the keys, and the first `calls` results.
   Failures Finish(Entries groups, std::vector<Column> leading, size_t calls = SIZE_MAX) const;
 
-  // Where to look at groups while rows are added.
-  struct Stops {
-    struct Leg {
-      uint32_t rows;
-      uint32_t groups;
-    };
-
-    // Gives the number of the stop.
-    uint32_t Add(Entry group) {
-      groups.push_back(group);
-      return groups.size() - 1;
-    }
-    // The groups that were added since the last call are looked at after so many of the rows.
-    void After(size_t rows) { legs.push_back({static_cast<uint32_t>(rows), static_cast<uint32_t>(groups.size())}); }
-
-    std::vector<Entry> groups;
-    std::vector<Leg> legs;  // Each says where it ends.
-  };
   // A row for each stop.
   struct Trace {
     Failures finished;

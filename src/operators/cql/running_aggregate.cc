@@ -116,7 +116,7 @@ class RunningAggregate final : public Operator {
     PaneTable& table = state_.Table(shard, 0);
     table.FindOrInsert(share.keys, share.keys.data());
     const auto groups = std::make_unique_for_overwrite<Entry[]>(batch.rows);
-    Grouping::Stops stops;
+    Stops stops;
     stops.groups.reserve(2 * share.rows.size());
     history.events.reserve(share.rows.size());
 

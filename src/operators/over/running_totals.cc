@@ -29,19 +29,15 @@ RunningTotals::RunningTotals(const Plan& over, PayloadLayout& layout) : order_(o
 void RunningTotals::Add(const Batch& rows, Entries entries, Failures& results) const {
   std::vector<uint8_t> is_peer;  // Of the row before.
   if (std::ranges::any_of(totals_, &Total::counts_peers)) is_peer = SortAndGroup(rows, order_).ties_with_previous;
-  const Column none;
-  RowList scratch;
-  for (const auto& [call, aggregate, counts_peers, accumulator] : totals_) {
-    const Column& values = aggregate.argument ? rows.columns[*aggregate.argument] : none;
-    Selection ahead = AdmittedRows(rows, aggregate, AllRows(rows.rows), scratch);
-    for (uint32_t begin = 0, end = 1; begin < rows.rows; begin = end++) {
-      while (counts_peers && end < rows.rows && is_peer[end] != 0) ++end;
-      size_t due = 0;
-      while (due < ahead.size() && ahead[due] < end) ++due;
-      accumulator->Add({entries, ahead.first(due), values, nullptr});
-      ahead = ahead.subspan(due);
-      FinishRows(*accumulator, entries, begin, end, results.batch.columns[call], results.errors);
+  for (const Total& total : totals_) {
+    std::vector<Stops::Leg> legs;
+    for (uint32_t end = 1; end <= rows.rows; ++end) {
+      if (!total.counts_peers || end == rows.rows || is_peer[end] == 0) legs.push_back({end, end});
     }
+    AddByLegs(*total.accumulator, total.aggregate, rows, entries, AllRows(rows.rows), legs,
+              [&](uint32_t from, uint32_t to) {
+                FinishRows(*total.accumulator, entries, from, to, results.batch.columns[total.call], results.errors);
+              });
   }
 }
 
