@@ -167,7 +167,7 @@ std::vector<RecordList> RowIndex::Extract(const KeyRange& range, int64_t limit) 
 }
 
 void RowIndex::Drop(const KeyRange& range, int64_t limit) {
-  if (limit == kNever) return DropAll(range, /*waits=*/false);
+  if (limit == kNever) return DropAll(range);
   std::vector<RecordList> lists;
   for (size_t group = range.begin; group < range.end; ++group) {
     Part* part = parts_[group].get();
@@ -180,7 +180,7 @@ void RowIndex::Drop(const KeyRange& range, int64_t limit) {
 }
 
 // Freeing a record is a cache miss, so a hundred million would hold up the step's output for half a minute.
-void RowIndex::DropAll(const KeyRange& range, bool waits) {
+void RowIndex::DropAll(const KeyRange& range) {
   constexpr size_t kRowsWorthAThread = 20'000;
   std::vector<KeySlots> tables;
   size_t rows = 0;
@@ -202,7 +202,7 @@ void RowIndex::DropAll(const KeyRange& range, bool waits) {
       }
     }
   };
-  waits || rows < kRowsWorthAThread ? free_all() : FreeInBackground(std::move(free_all));
+  rows < kRowsWorthAThread ? free_all() : FreeInBackground(std::move(free_all));
 }
 
 void RowIndex::ForEachKey(const std::function<void(const RecordList&)>& visit, const KeyRange& range) const {
@@ -250,7 +250,7 @@ void RowIndex::FreeResident(Part& part) const {
 
 void RowIndex::Clear() {
   Reclaim();
-  DropAll({0, 0, kKeyGroups}, /*waits=*/true);
+  DropAll({0, 0, kKeyGroups});
   has_evicted_ = false;
   for (std::unique_ptr<Part>& part : parts_) {
     if (part && (!part->unsaved || part->unsaved->Count() == 0)) part.reset();

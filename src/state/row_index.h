@@ -124,7 +124,7 @@ class RowIndex final : public Container, private Spillable {
   void Free(Record* record) const;
   void Shrink(Part& part) const;
   void ExtractResident(Part& part, int64_t limit, std::vector<RecordList>& lists);
-  void DropAll(const KeyRange& range, bool waits);
+  void DropAll(const KeyRange& range);
   void FreeResident(Part& part) const;
 
   // In row_index_saving.cc.
