@@ -16,7 +16,17 @@ constexpr size_t kMaxInlineText = 15;
 // No hash is zero, which marks an erased entry.
 constexpr int64_t kHashMark = int64_t{1} << 47;
 
-bool IsNullIn(const int64_t* key, size_t column) { return (key[1 + column / 64] >> (column % 64) & 1) != 0; }
+// Nothing reads these bits of a hash: a slot goes by the lowest 32, and a key group by those from 40 on.
+constexpr size_t kFirstNullBit = 32;
+constexpr size_t kNullsInHash = 8;
+constexpr uint64_t kNullBits = ((uint64_t{1} << kNullsInHash) - 1) << kFirstNullBit;
+
+// Among all bits of a key.
+size_t NullBitOf(size_t column) { return column < kNullsInHash ? kFirstNullBit + column : 64 + column - kNullsInHash; }
+bool IsNullIn(const int64_t* key, size_t column) {
+  return (key[NullBitOf(column) / 64] >> (NullBitOf(column) % 64) & 1) != 0;
+}
+void SetNullIn(Entry key, size_t column) { key[NullBitOf(column) / 64] |= int64_t{1} << (NullBitOf(column) % 64); }
 
 std::string_view TextAt(const int64_t* words) {
   if (KeyLayout::IsLong(words)) return {LoadUnaligned<const char*>(words), static_cast<size_t>(-words[1])};
@@ -53,7 +63,7 @@ uint64_t Put(const T& value, int64_t* words, uint64_t hash) {
 }  // namespace
 
 KeyLayout::KeyLayout(std::vector<Type> types, bool exact)
-    : types_(std::move(types)), exact_(exact), words_(1 + (types_.size() + 63) / 64) {
+    : types_(std::move(types)), exact_(exact), words_(1 + (types_.size() + 63 - kNullsInHash) / 64) {
   for (const Type type : types_) {
     first_words_.push_back(words_);
     if (type.GetStorage() == Storage::kText) text_words_.push_back(words_);
@@ -74,21 +84,25 @@ void KeyLayout::Encode(const Batch& batch, std::vector<int64_t>& words, std::vec
       const T* values = batch.columns[i].Values<T>();
       const bool* nulls = batch.columns[i].Nulls();
       const size_t first_word = first_words_[i];
+      const uint64_t kept_bits = i + 1 < types_.size() ? ~uint64_t{0} : ~kNullBits;
       int64_t* key = words.data();
       for (size_t row = 0, rows = batch.rows; row < rows; ++row, key += stride) {
         if constexpr (std::is_same_v<T, std::string_view>) {
           constexpr size_t kRowsAhead = 16;
           if (row + kRowsAhead < rows && nulls == nullptr) __builtin_prefetch(values[row + kRowsAhead].data());
         }
-        if (nulls != nullptr && nulls[row]) {
-          key[1 + i / 64] |= int64_t{1} << (i % 64);
-          key[0] = static_cast<int64_t>(HashCombine(key[0], kHashSeed)) | kHashMark;
-        } else {
-          const T value = exact_ ? values[row] : Canonical(values[row]);
-          key[0] = static_cast<int64_t>(Put(value, key + first_word, key[0])) | kHashMark;
-        }
+        const uint64_t hash = nulls != nullptr && nulls[row]
+                                  ? HashCombine(key[0], kHashSeed)
+                                  : Put(exact_ ? values[row] : Canonical(values[row]), key + first_word, key[0]);
+        key[0] = static_cast<int64_t>(hash & kept_bits) | kHashMark;
       }
     });
+  }
+  for (size_t i = 0; i < types_.size(); ++i) {
+    const bool* nulls = batch.columns[i].Nulls();
+    for (size_t row = 0; nulls != nullptr && row < batch.rows; ++row) {
+      if (nulls[row]) SetNullIn(keys[row], i);
+    }
   }
 }
 
@@ -141,9 +155,13 @@ size_t KeyLayout::TextBytes(const int64_t* key) const {
   return bytes;
 }
 
-// The words with the bits for NULL, as counts, and then each other value, compactly.
+// The bits for NULL, as a count for each 64 columns, and then each other value, compactly.
 void KeyLayout::Save(const int64_t* key, ByteWriter& out) const {
-  for (size_t i = 0; i < types_.size(); i += 64) out.PutCount(key[1 + i / 64]);
+  for (size_t first = 0; first < types_.size(); first += 64) {
+    uint64_t nulls = 0;
+    for (size_t i = first; i < std::min(first + 64, types_.size()); ++i) nulls |= uint64_t{IsNullIn(key, i)} << i % 64;
+    out.PutCount(nulls);
+  }
   for (size_t i = 0; i < types_.size(); ++i) {
     if (IsNullIn(key, i)) continue;
     WithStorage(types_[i],
@@ -153,7 +171,11 @@ void KeyLayout::Save(const int64_t* key, ByteWriter& out) const {
 
 void KeyLayout::Restore(Entry key, ByteReader& in) const {
   std::fill_n(key, words_, 0);
-  for (size_t i = 0; i < types_.size(); i += 64) key[1 + i / 64] = static_cast<int64_t>(in.GetCount());
+  uint64_t nulls = 0;
+  for (size_t i = 0; i < types_.size(); ++i, nulls >>= 1) {
+    if (i % 64 == 0) nulls = in.GetCount();
+    if ((nulls & 1) != 0) SetNullIn(key, i);
+  }
   uint64_t hash = kHashSeed | kHashMark;
   for (size_t i = 0; i < types_.size(); ++i) {
     const auto put = [&]<typename T>(std::type_identity<T>) {
@@ -161,7 +183,7 @@ void KeyLayout::Restore(Entry key, ByteReader& in) const {
     };
     hash = (IsNullIn(key, i) ? HashCombine(hash, kHashSeed) : WithStorage(types_[i], put)) | kHashMark;
   }
-  key[0] = static_cast<int64_t>(hash);
+  key[0] |= static_cast<int64_t>(types_.empty() ? hash : hash & ~kNullBits);
 }
 
 void KeyLayout::AppendOrdered(const int64_t* key, std::string& out) const {

@@ -16,7 +16,7 @@ inline size_t KeyGroupOf(const int64_t* key) { return static_cast<uint64_t>(key[
 
 // Encodes keys of any shape as a fixed number of words, so that one hash table serves them all:
 //
-//   hash | a bit per column for NULL | one or two words per column
+//   hash, with a bit for NULL for each of 8 columns | such bits for any others | one or two words per column
 //
 // Text of up to 15 bytes lies in its two words; longer text is a pointer and a length. An entry starts with its key,
 // so an entry of one table can be looked up in another as it is.

@@ -14,10 +14,14 @@ constexpr uint64_t kSavedMarks = kWasSaved | kUnchanged;
 constexpr size_t kMaxPageEntries = 1024;
 constexpr size_t kCachedSlots = size_t{1} << 12;  // Smaller tables gain nothing from prefetching.
 constexpr size_t kSmallSlots = size_t{1} << 14;   // Up to here a table grows fourfold.
-constexpr size_t kPrefetchDistance = 8;
+constexpr size_t kLargeSlots = size_t{1} << 24;   // From here on it may be fuller: doubling costs 128 MB and a pause.
+constexpr size_t kCachedEntries = size_t{1} << 16;  // In slots. Up to here a missed prefetch costs little.
+constexpr size_t kPrefetchDistance = 12;
 
 Entry EntryIn(uint64_t slot) { return std::bit_cast<Entry>(slot & kPointerMask & ~kSavedMarks); }
 uint64_t SlotFor(const int64_t* entry) { return (entry[0] & ~kPointerMask) | std::bit_cast<uint64_t>(entry); }
+
+size_t MostEntries(size_t slots) { return slots < kLargeSlots ? slots / 2 : slots / 3 * 2; }
 
 template <typename Equal>
 [[gnu::always_inline]] inline size_t FindSlot(std::span<const uint64_t> slots, const int64_t* key, const Equal& equal) {
@@ -48,10 +52,10 @@ inline size_t KeyTable::Probe(const int64_t* key) const {
 
 void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found) {
   const KeyLayout& key = layout_.key;
-  // A key of one number has the hash, the bits for NULL and that number.
-  if (key.Words() == 3) {
+  // A key of one number has the hash and that number.
+  if (key.Words() == 2) {
     return FindOrInsert(keys, found,
-                        [](const int64_t* a, const int64_t* b) { return ((a[1] ^ b[1]) | (a[2] ^ b[2])) == 0; });
+                        [](const int64_t* a, const int64_t* b) { return ((a[0] ^ b[0]) | (a[1] ^ b[1])) == 0; });
   }
   FindOrInsert(keys, found, [&](const int64_t* a, const int64_t* b) { return key.Equal(a, b); });
 }
@@ -59,16 +63,27 @@ void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found) {
 template <typename Equal>
 void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found, const Equal& equal) {
   const bool has_text = layout_.key.HasText();
+  const size_t last_word = stride_ - 1;
+  const auto home = [&](size_t i) { return &slots_[keys[i][0] & (slots_.size() - 1)]; };
+  // By the bits of the hash that its slot has, since a third of the keys are not in their first slot.
+  const auto likely_entry = [&](size_t i) {
+    return EntryIn(slots_[FindSlot(slots_, keys[i], [](const int64_t*, const int64_t*) { return true; })]);
+  };
+  if (slots_.size() > kCachedSlots) {
+    for (size_t i = 0; i < std::min(keys.size(), 3 * kPrefetchDistance); ++i) __builtin_prefetch(home(i));
+  }
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (slots_.size() > kCachedSlots && i + 3 * kPrefetchDistance < keys.size()) {
-      const auto home = [&](size_t stage) {
-        return &slots_[keys[i + stage * kPrefetchDistance][0] & (slots_.size() - 1)];
-      };
-      __builtin_prefetch(home(3));
-      __builtin_prefetch(EntryIn(*home(2)));
-      if (has_text && *home(1) != 0) {
-        layout_.key.PrefetchText(EntryIn(*home(1)));
-        layout_.key.PrefetchText(keys[i + kPrefetchDistance]);
+    if (slots_.size() > kCachedSlots && i + kPrefetchDistance < keys.size()) {
+      __builtin_prefetch(home(std::min(i + 3 * kPrefetchDistance, keys.size() - 1)));
+      const size_t ahead = std::min(i + 3 * kPrefetchDistance / 2, keys.size() - 1);
+      const int64_t* entry = slots_.size() > kCachedEntries ? likely_entry(ahead) : EntryIn(*home(ahead));
+      if (entry != nullptr) {
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + last_word);
+      }
+      if (const size_t next = i + kPrefetchDistance / 2; has_text && *home(next) != 0) {
+        layout_.key.PrefetchText(EntryIn(*home(next)));
+        layout_.key.PrefetchText(keys[next]);
       }
     }
     uint64_t& slot = slots_[FindSlot(slots_, keys[i], equal)];
@@ -82,7 +97,7 @@ void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found, const Equ
     }
     found[i] = Append(keys[i]);
     slot = SlotFor(found[i]);
-    if (size_ * 2 > slots_.size()) Reindex(slots_.size() * (slots_.size() < kSmallSlots ? 4 : 2));
+    if (size_ > MostEntries(slots_.size())) Reindex(slots_.size() * (slots_.size() < kSmallSlots ? 4 : 2));
   }
 }
 

@@ -68,5 +68,32 @@ TEST_F(KeyTableTest, ErasingGivesMemoryBackAndKeepsTheOrder) {
   for (int64_t i = 0; i < 100; ++i) EXPECT_EQ(numbers.Get<int64_t>(i), i * 100);
 }
 
+// The bits for NULL lie in the hash, in the word after it, or in a later one. A NULL leaves its own word zero.
+TEST(KeyLayoutTest, TellsNullFromZeroInEachColumn) {
+  for (const size_t width : {1, 2, 8, 9, 64, 65, 72, 73, 140}) {
+    // Row i has a NULL in column i, and the last has none.
+    Batch batch{width + 1};
+    for (size_t i = 0; i < width; ++i) batch.columns.emplace_back(IntegerColumn(0, batch.rows)).SetNull(i);
+    const EntryLayout layout{KeyLayout(std::vector<Type>(width, TypeId::kBigInt))};
+    std::vector<int64_t> words;
+    std::vector<Entry> entries;
+    layout.key.Encode(batch, words, entries);
+    KeyTable table(layout);
+    table.FindOrInsert(entries, entries.data());
+    ASSERT_EQ(table.Size(), batch.rows) << width;
+
+    const std::vector<Column> decoded = layout.key.Decode(entries);
+    for (size_t row = 0; row < batch.rows; ++row) {
+      for (size_t i = 0; i < width; ++i) ASSERT_EQ(decoded[i].IsNull(row), row == i) << width;
+      ByteWriter out;
+      layout.key.Save(entries[row], out);
+      ByteReader in(out.Bytes());
+      std::vector<int64_t> restored(layout.key.Words());
+      layout.key.Restore(restored.data(), in);
+      ASSERT_EQ(table.Find(restored.data()), entries[row]) << width;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tailrace

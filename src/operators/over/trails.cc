@@ -1,11 +1,12 @@
 #include "operators/over/trails.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tailrace {
 namespace {
 
-constexpr int64_t kDeepestLag = 16;
+constexpr int64_t kDeepestLag = 16;  // The bits of a mark.
 
 // For all but text.
 template <typename Work>
@@ -28,13 +29,13 @@ Trails::Trails(std::span<const OverCall> calls, PayloadLayout& layout) : calls_(
     auto trail = std::ranges::find(trails_, *calls[i].value, &Trail::column);
     if (trail == trails_.end()) trail = trails_.insert(trail, {*calls[i].value, calls[i].result.type});
     trail->readers.push_back(i);
-    trail->depth = std::max(trail->depth, calls[i].count);
+    trail->depth = std::max<size_t>(trail->depth, calls[i].count);
   }
   for (Trail& trail : trails_) {
-    trail.marks = layout.Add<Trail::Marks>();
     trail.first_word = layout.End();
     WithFixedStorage(trail.type, [&]<typename T>(std::type_identity<T>) {
-      for (int64_t age = 0; age < trail.depth; ++age) layout.Add<T>();
+      const size_t bytes = trail.depth * sizeof(T) + sizeof(Trail::Marks);
+      while ((layout.End() - trail.first_word) * sizeof(int64_t) < bytes) layout.Add<int64_t>();
     });
   }
 }
@@ -50,22 +51,25 @@ template <typename T>
 void Trails::Follow(const Trail& trail, const Batch& rows, Selection some, Entries entries, Batch& results,
                     size_t first) const {
   const Column& values = rows.columns[trail.column];
+  const size_t marks_at = trail.depth * sizeof(T);
   for (size_t i = 0; i < some.size(); ++i) {
-    const auto [exist, are_null] = trail.marks.Get(entries[i]);
+    char* last = reinterpret_cast<char*>(entries[i] + trail.first_word);
+    const auto [exist, are_null] = LoadUnaligned<Trail::Marks>(last + marks_at);
     for (const size_t reader : trail.readers) {
       const OverCall& call = calls_[reader];
       Column& result = results.columns[reader];
-      const uint32_t bit = uint32_t{1} << (call.count - 1);
-      const Column* fallback = (exist & bit) == 0 && call.fallback ? &rows.columns[*call.fallback] : nullptr;
-      result.Set(first + i, fallback ? fallback->Get<T>(some[i]) : trail.At<T>(call.count - 1).Get(entries[i]));
-      if (fallback ? fallback->IsNull(some[i]) : (exist & ~are_null & bit) == 0) result.SetNull(first + i);
-    }
-    for (int64_t age = trail.depth - 1; age > 0; --age) {
-      trail.At<T>(age).Set(entries[i], trail.At<T>(age - 1).Get(entries[i]));
+      const size_t age = call.count - 1;
+      const Column* fallback = (exist >> age & 1) == 0 && call.fallback ? &rows.columns[*call.fallback] : nullptr;
+      result.Set(first + i, fallback ? fallback->Get<T>(some[i]) : LoadUnaligned<T>(last + age * sizeof(T)));
+      if (fallback ? fallback->IsNull(some[i]) : ((exist & ~are_null) >> age & 1) == 0) result.SetNull(first + i);
     }
     const bool is_null = values.IsNull(some[i]);
-    trail.At<T>(0).Set(entries[i], is_null ? T() : values.Get<T>(some[i]));
-    trail.marks.Set(entries[i], {exist << 1 | 1, are_null << 1 | (is_null ? 1 : 0)});
+    T moving = is_null ? T() : values.Get<T>(some[i]);
+    for (char* at = last; at < last + marks_at; at += sizeof(T)) {
+      StoreUnaligned(at, std::exchange(moving, LoadUnaligned<T>(at)));
+    }
+    StoreUnaligned(last + marks_at, Trail::Marks{static_cast<uint16_t>(exist << 1 | 1),
+                                                 static_cast<uint16_t>(are_null << 1 | (is_null ? 1 : 0))});
   }
 }
 

@@ -19,24 +19,18 @@ class Trails {
   void Follow(const Batch& rows, Selection some, Entries entries, Batch& results, size_t first) const;
 
  private:
-  // The last values of one column, the newest first.
+  // The last values of one column, the newest first, and then its Marks.
   struct Trail {
-    // A bit for each of them.
+    // A bit for each value.
     struct Marks {
-      uint32_t exist;
-      uint32_t are_null;
+      uint16_t exist;
+      uint16_t are_null;
     };
-
-    template <typename T>
-    Slot<T> At(int64_t age) const {
-      return {first_word + static_cast<size_t>(age) * ((sizeof(T) + 7) / 8)};
-    }
 
     size_t column;
     Type type;
     std::vector<size_t> readers;  // Among the calls.
-    int64_t depth;
-    Slot<Marks> marks;
+    size_t depth;
     size_t first_word;
   };
 
