@@ -61,7 +61,11 @@ class Bag final : public PatchedBag<T> {
   const Map& Counts() const { return counts_; }
   template <typename Visit>
   void ForEach(const Visit& visit) const {
-    for (const auto& [value, count] : counts_) visit(value, count);
+    if constexpr (requires { counts_.ForEach(visit); }) {
+      counts_.ForEach(visit);
+    } else {
+      for (const auto& [value, count] : counts_) visit(value, count);
+    }
   }
 
   size_t CountBytes() const override { return this->BytesOf(counts_.size()); }

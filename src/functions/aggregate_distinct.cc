@@ -5,6 +5,7 @@
 #include "data/bag.h"
 #include "functions/aggregate_families.h"
 #include "functions/distinct_counts.h"
+#include "functions/flat_counts.h"
 
 namespace tailrace {
 namespace {
@@ -70,7 +71,7 @@ class SeenValues final : public PatchedValue {
   }
 
   // One of the two is empty.
-  HashBag<T> many_;
+  std::conditional_t<sizeof(T) == sizeof(int64_t), Bag<T, FlatCounts<T>>, HashBag<T>> many_;
   absl::InlinedVector<std::pair<Kept<T>, int64_t>, kFew> few_;
 };
 
@@ -87,6 +88,7 @@ class Seeing : public Accumulator {
       const uint32_t row = rows[i];
       if (i + 2 * kAhead < rows.size() && input.groups[rows[i + kAhead]] != input.groups[row]) {
         const uint32_t ahead = rows[i + kAhead];
+        if (i + 3 * kAhead < rows.size()) __builtin_prefetch(input.groups[rows[i + 3 * kAhead]] + seen_.word);
         if (const auto* seen = seen_.Find(input.groups[rows[i + 2 * kAhead]])) seen->PrefetchHead();
         if (const auto* seen = seen_.Find(input.groups[ahead])) seen->Prefetch(Canonical(values[ahead]));
       }
