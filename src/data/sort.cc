@@ -107,11 +107,23 @@ void SortTexts(const std::string_view* texts, bool descending, Run rows, size_t 
   }
 }
 
+// Whether they are in order already, as times mostly are. If so, it notes the runs of ties.
+template <typename T>
+bool TakeAsSorted(const T* values, bool descending, Run rows, std::vector<Run>& ties) {
+  const size_t old_ties = ties.size();
+  for (size_t begin = 0, end = 1; begin < rows.size(); begin = end++) {
+    const T value = values[rows[begin]];
+    while (end < rows.size() && ValueEqual(value, values[rows[end]])) ++end;
+    if (end < rows.size() && ValueLess(value, values[rows[end]]) == descending) return ties.resize(old_ties), false;
+    if (end - begin > 1) ties.push_back(rows.subspan(begin, end - begin));
+  }
+  return true;
+}
+
 // Sorts rows that are not NULL, and notes the runs of ties.
 template <typename T>
 void SortValues(const T* values, bool descending, Run rows, std::vector<Run>& ties) {
-  // A row that goes and comes, with a change in a later column.
-  if (rows.size() == 2 && ValueEqual(values[rows[0]], values[rows[1]])) return ties.push_back(rows);
+  if (TakeAsSorted(values, descending, rows, ties)) return;
   if (rows.size() <= (sizeof(T) <= sizeof(uint64_t) ? kFewNumbers : kFewRows)) {
     SortFew(values, descending, rows);
   } else if constexpr (sizeof(T) <= sizeof(uint64_t)) {
@@ -125,10 +137,7 @@ void SortValues(const T* values, bool descending, Run rows, std::vector<Run>& ti
   } else {
     SortByComparing(values, descending, rows);
   }
-  for (size_t begin = 0, end = 1; begin < rows.size(); begin = end++) {
-    while (end < rows.size() && ValueEqual(values[rows[begin]], values[rows[end]])) ++end;
-    if (end - begin > 1) ties.push_back(rows.subspan(begin, end - begin));
-  }
+  TakeAsSorted(values, descending, rows, ties);
 }
 
 void SortRun(const Column& column, const SortKey& key, Run rows, std::vector<Run>& ties) {

@@ -7,22 +7,39 @@
 namespace tailrace {
 namespace {
 
-int64_t AddIntegers(int64_t a, int64_t b) {
-  if (__builtin_add_overflow(a, b, &a)) ThrowOutOfRange(TypeId::kBigInt);
+bool SumOverflows(int64_t a, int64_t b, int64_t& sum) { return __builtin_add_overflow(a, b, &sum); }
+bool DifferenceOverflows(int64_t a, int64_t b, int64_t& rest) { return __builtin_sub_overflow(a, b, &rest); }
+bool ProductOverflows(int64_t a, int64_t b, int64_t& product) { return __builtin_mul_overflow(a, b, &product); }
+
+template <auto kOverflows>
+int64_t Checked(int64_t a, int64_t b) {
+  if (kOverflows(a, b, a)) ThrowOutOfRange(TypeId::kBigInt);
   return a;
 }
 
-int64_t SubtractIntegers(int64_t a, int64_t b) {
-  if (__builtin_sub_overflow(a, b, &a)) ThrowOutOfRange(TypeId::kBigInt);
-  return a;
+// The commonest arithmetic of all. The adapter's loop, which looks at the type for each row, takes twice as long.
+template <auto kOverflows>
+void IntegerKernel(KernelCall& call) {
+  const row_adapter::Reader<int64_t> left(call.args, 0);
+  const row_adapter::Reader<int64_t> right(call.args, 1);
+  auto* const results = call.result.MutableValues<int64_t>();
+  const int64_t most = call.result.GetType().IntegerMax();
+  for (const uint32_t row : Selection(call.rows)) {
+    int64_t value = 0;
+    if (kOverflows(left(row), right(row), value) || value > most || value < -most - 1) [[unlikely]] {
+      call.row = row;
+      ThrowOutOfRange(call.result.GetType());
+    }
+    results[row] = value;
+  }
 }
 
-int64_t MultiplyIntegers(int64_t a, int64_t b) {
-  if (__builtin_mul_overflow(a, b, &a)) ThrowOutOfRange(TypeId::kBigInt);
-  return a;
+template <auto kOverflows>
+void AddIntegerOperator(FunctionRegistry& registry, std::string_view name) {
+  registry.Add<Checked<kOverflows>>(name).Returns(WidestType).kernel = IntegerKernel<kOverflows>;
 }
 
-int64_t NegateInteger(int64_t a) { return SubtractIntegers(0, a); }
+int64_t NegateInteger(int64_t a) { return Checked<DifferenceOverflows>(0, a); }
 
 // Processors divide 32 bits faster than 64.
 bool BothSmall(int64_t a, int64_t b) { return ((a | b) >> 32) == 0; }
@@ -158,9 +175,9 @@ Type RemainderType(std::span<const Type> args) {
 }  // namespace
 
 void RegisterArithmetic(FunctionRegistry& registry) {
-  registry.Add<AddIntegers>("+").Returns(WidestType);
-  registry.Add<SubtractIntegers>("-").Returns(WidestType);
-  registry.Add<MultiplyIntegers>("*").Returns(WidestType);
+  AddIntegerOperator<SumOverflows>(registry, "+");
+  AddIntegerOperator<DifferenceOverflows>(registry, "-");
+  AddIntegerOperator<ProductOverflows>(registry, "*");
   registry.Add<DivideIntegers>("/").Returns(WidestType);
   registry.Add<IntegerRemainder>("%").Returns(WidestType);
   registry.Add<NegateInteger>("-").Returns(FirstType);

@@ -18,8 +18,9 @@ size_t SortedRuns::CountBefore(const Batch& sorted, int64_t time) const {
 }
 
 Batch SortedRuns::Merged(std::span<const Batch> rows) const {
-  const Batch all = Batch::Concat(rows);
-  return all.Take(SortedRows(all, {{SortKey{time_}}})).Detach();
+  // A single batch may be a slice of a far larger one, which it would keep alive.
+  const Batch all = InOrder(rows);
+  return (rows.size() > 1 ? all : all.Take(AllRows(all.rows))).Detach();
 }
 
 void SortedRuns::Add(Wave rows) {

@@ -4,6 +4,7 @@
 #include "operators/asof/asof.h"
 #include "plan/asof.h"
 #include "state/due_time.h"
+#include "state/key_runs.h"
 #include "state/row_buffer.h"
 #include "state/row_set.h"
 #include "state/sequencer.h"
@@ -130,27 +131,30 @@ class FinalAsOf final : public AsOfJunction {
   }
 
   std::vector<const Record*> Probe(const Batch& left) const {
-    constexpr size_t kPrefetchDistance = 12;
-    const PackedRows probes = unmatched_.Format().PackPrefixes(left, 1);
     std::vector<const Record*> matches(left.rows);
-    recent_.Fetch(probes.rows);
-    newest_.Fetch(probes.rows);
+    if (recent_.Size() + newest_.Size() == 0) return matches;
+    const PackedRows probes = unmatched_.Format().PackPrefixes(left, 1);
+    const DistinctKeys keys(probes.rows);
+    std::vector<KeyedRow> firsts(keys.firsts.size());
+    std::ranges::transform(keys.firsts, firsts.begin(), [&](uint32_t row) { return probes.rows[row]; });
+    const std::vector<RecordList> recent = recent_.FindAll(firsts);
+    const std::vector<RecordList> older = newest_.FindAll(firsts);
     for (size_t row = 0; row < left.rows; ++row) {
-      recent_.Prefetch(probes.rows[std::min(row + kPrefetchDistance, left.rows - 1)]);
-      matches[row] = node_.forward ? Next(probes.rows[row]) : Live(Previous(probes.rows[row]), recent_.Format());
+      const std::string_view probe = probes.rows[row].record->Bytes();
+      const uint32_t key = keys.key_of[row];
+      matches[row] =
+          node_.forward ? Next(recent[key], probe) : Live(Previous(recent[key], older[key], probe), recent_.Format());
     }
     return matches;
   }
 
-  const Record* Previous(const KeyedRow& probe) const {
-    if (const Record* match = LastUpTo(recent_.Find(probe), probe.record->Bytes(), node_.strict)) return match;
-    const RecordList older = newest_.Find(probe);
-    return older.Empty() ? nullptr : older.Front();
+  const Record* Previous(const RecordList& recent, const RecordList& older, std::string_view probe) const {
+    const Record* match = recent.Empty() ? nullptr : LastUpTo(recent, probe, node_.strict);
+    return match != nullptr || older.Empty() ? match : older.Front();
   }
 
-  const Record* Next(const KeyedRow& probe) const {
-    const RecordList rows = recent_.Find(probe);
-    const auto at = node_.strict ? rows.UpperBound(probe.record->Bytes()) : rows.LowerBound(probe.record->Bytes());
+  const Record* Next(const RecordList& rows, std::string_view probe) const {
+    const auto at = node_.strict ? rows.UpperBound(probe) : rows.LowerBound(probe);
     return at == rows.end() ? nullptr : LastUpTo(rows, recent_.Format().Prefix(**at, 1), /*strict=*/false);
   }
 
