@@ -149,7 +149,7 @@ class Validator {
   }
 
   std::optional<History> history_;
-  std::vector<std::vector<Vehicle>> vehicles_;  // In pages, so that growing copies none.
+  std::vector<std::vector<Vehicle>> vehicles_;                // In pages, so that growing copies none.
   std::vector<std::array<Minute, kLavMinutes + 1>> minutes_;  // The last ones of each segment.
   std::map<Place, int> stopped_;
   std::vector<std::vector<Accident>> accidents_;  // By expressway.

@@ -8,9 +8,9 @@
 
 namespace tailrace {
 
-// The map of a Bag of numbers, with as much of the standard interface as that needs. A count lies beside its value, and a
-// free slot is one whose count is zero. So a lookup reads one cache line, and one prefetch is enough. With Abseil's map,
-// whose slot can be any of 16, counting the distinct values of many groups mostly waited for memory.
+// The map of a Bag of numbers, with as much of the standard interface as that needs. A count lies beside its value, and
+// a free slot is one whose count is zero. So a lookup reads one cache line, and one prefetch is enough. With Abseil's
+// map, whose slot can be any of 16, counting the distinct values of many groups mostly waited for memory.
 template <typename T>
 class FlatCounts {
  public:

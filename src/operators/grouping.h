@@ -32,8 +32,8 @@ struct Stops {
   std::vector<Entry> groups;
   std::vector<Leg> legs;  // Each says where it ends.
 };
-// Adds each of `rows` that the call admits to groups[row], a leg at a time. After each it calls look(from, to), with the
-// numbers of the leg's stops.
+// Adds each of `rows` that the call admits to groups[row], a leg at a time. After each it calls look(from, to), with
+// the numbers of the leg's stops.
 void AddByLegs(const Accumulator& accumulator, const AggregateCall& call, const Batch& batch, Entries groups,
                Selection rows, std::span<const Stops::Leg> legs, absl::FunctionRef<void(uint32_t, uint32_t)> look);
 
