@@ -12,9 +12,10 @@
 namespace tailrace {
 namespace {
 
+template <typename Cells>
 class ColumnFiller {
  public:
-  ColumnFiller(std::span<const Cell> cells, const FormatOptions& options, size_t index, Decoded& decoded)
+  ColumnFiller(const Cells& cells, const FormatOptions& options, size_t index, Decoded& decoded)
       : cells_(cells),
         index_(static_cast<uint32_t>(index)),
         column_(decoded.batch.columns[index]),
@@ -24,11 +25,12 @@ class ColumnFiller {
   // `quick(cell, value)` knows the usual spellings, and says false for all others, right or wrong.
   template <typename T, typename Quick>
   [[gnu::noinline]] void Fill(Quick quick) {
-    const std::span<const Cell> cells = cells_;
+    const Cells cells = cells_;
     T* values = column_.MutableValues<T>();
     for (size_t row = 0; row < cells.size(); ++row) {
       T value = T();
-      const bool done = cells[row].data() != nullptr && quick(cells[row], value);
+      const Cell cell = cells[row];
+      const bool done = cell.data() != nullptr && quick(cell, value);
       values[row] = value;
       if (!done) [[unlikely]]
         FillSlowly(row);
@@ -48,7 +50,7 @@ class ColumnFiller {
     }
   }
 
-  std::span<const Cell> cells_;
+  Cells cells_;
   uint32_t index_;
   Column& column_;
   Decoded& decoded_;
@@ -90,7 +92,8 @@ char* CellParser::Rewrite(std::string_view raw) {
   return rewritten_.get() + Block::kPadding + (raw.data() - block_.bytes.data());
 }
 
-void CellParser::Parse(std::span<const Cell> cells, Type type, size_t column, Decoded& decoded) const {
+template <typename Cells>
+void CellParser::ParseAny(const Cells& cells, Type type, size_t column, Decoded& decoded) const {
   Column& values = decoded.batch.columns[column] = Column(type, cells.size());
   ColumnFiller filler(cells, options_, column, decoded);
   const Spelling& spelling = options_.spelling;
@@ -101,41 +104,50 @@ void CellParser::Parse(std::span<const Cell> cells, Type type, size_t column, De
   const bool is_formatted = type.IsPointInTime() && spelling.time_pattern;
   switch (is_odd_null || is_formatted ? TypeId::kUnknown : type.id) {
     case TypeId::kBoolean:
-      return filler.Fill<bool>([](Cell cell, bool& value) { return QuickBoolean(cell, value); });
+      return filler.template Fill<bool>([](Cell cell, bool& value) { return QuickBoolean(cell, value); });
     case TypeId::kSmallInt:
     case TypeId::kInteger:
     case TypeId::kBigInt:
-      if (!inferred) return filler.Fill<int64_t>(QuickInteger(type));
-      return filler.Fill<int64_t>(
+      if (!inferred) return filler.template Fill<int64_t>(QuickInteger(type));
+      return filler.template Fill<int64_t>(
           [quick = QuickInteger(type)](Cell cell, int64_t& value) { return quick(cell, value) && !MayBeCode(cell); });
     case TypeId::kDecimal:
-      return filler.Fill<Int128>([quick = QuickDecimal(type, mark), inferred](Cell cell, Int128& value) {
+      return filler.template Fill<Int128>([quick = QuickDecimal(type, mark), inferred](Cell cell, Int128& value) {
         return quick(cell, value) && !(inferred && MayBeCode(cell));
       });
     case TypeId::kReal:
-      return filler.Fill<double>([mark](Cell cell, double& value) { return QuickFloat<float>(cell, mark, value); });
+      return filler.template Fill<double>(
+          [mark](Cell cell, double& value) { return QuickFloat<float>(cell, mark, value); });
     case TypeId::kDouble:
-      return filler.Fill<double>([mark, inferred](Cell cell, double& value) {
+      return filler.template Fill<double>([mark, inferred](Cell cell, double& value) {
         return QuickFloat<double>(cell, mark, value) && !(inferred && (std::abs(value) >= 0x1p53 || MayBeCode(cell)));
       });
     case TypeId::kTimestamp:
     case TypeId::kTimestampTz:
-      if (const Epoch* epoch = spelling.Of(column).epoch) return filler.Fill<int64_t>(QuickEpoch(*epoch));
+      if (const Epoch* epoch = spelling.Of(column).epoch) return filler.template Fill<int64_t>(QuickEpoch(*epoch));
       [[fallthrough]];
     case TypeId::kDate:
-      return filler.Fill<int64_t>(QuickTime(type, options_.zone));
+      return filler.template Fill<int64_t>(QuickTime(type, options_.zone));
     case TypeId::kText:
       values.Arena().Borrow(block_.owner);
       values.Arena().Borrow(rewritten_);
-      return filler.Fill<std::string_view>([valid = valid_utf8_](Cell cell, std::string_view& value) {
+      return filler.template Fill<std::string_view>([valid = valid_utf8_](Cell cell, std::string_view& value) {
         value = cell;
         return valid || IsValidUtf8(cell);
       });
     default:
       return WithStorage(type, [&]<typename T>(std::type_identity<T>) {
-        filler.Fill<T>([](Cell /*cell*/, T& /*value*/) { return false; });
+        filler.template Fill<T>([](Cell /*cell*/, T& /*value*/) { return false; });
       });
   }
+}
+
+void CellParser::Parse(std::span<const Cell> cells, Type type, size_t column, Decoded& decoded) const {
+  ParseAny(cells, type, column, decoded);
+}
+
+void CellParser::Parse(const CellGrid& cells, Type type, size_t column, Decoded& decoded) const {
+  ParseAny(cells, type, column, decoded);
 }
 
 void RowLocator::Resize(size_t capacity) {

@@ -12,6 +12,22 @@ namespace tailrace {
 // The text of one value, inside a Block or from CellParser::Rewrite. A default-constructed one is NULL.
 using Cell = std::string_view;
 
+// The cells of one column, where each row has the same number of fields and none needs rewriting. An empty one is NULL.
+struct CellGrid {
+  size_t size() const { return rows; }
+  Cell operator[](size_t row) const {
+    const uint32_t begin = ends[row * fields] + 1;
+    const uint32_t length = ends[row * fields + 1] - surplus - begin;
+    return length == 0 ? Cell() : Cell(bytes + begin, length);
+  }
+
+  const char* bytes;
+  const uint32_t* ends;  // Of all fields, from the one before the first cell on.
+  size_t fields;
+  size_t rows;
+  uint32_t surplus;  // Bytes at the end of each field that are not part of it: a CR.
+};
+
 class CellParser {
  public:
   CellParser(const Block& block, const FormatOptions& options) : block_(block), options_(options) {}
@@ -23,8 +39,12 @@ class CellParser {
 
   // Fills column number `column` of the result, and adds to its bad cells.
   void Parse(std::span<const Cell> cells, Type type, size_t column, Decoded& decoded) const;
+  void Parse(const CellGrid& cells, Type type, size_t column, Decoded& decoded) const;
 
  private:
+  template <typename Cells>
+  void ParseAny(const Cells& cells, Type type, size_t column, Decoded& decoded) const;
+
   const Block& block_;
   const FormatOptions& options_;
   bool valid_utf8_ = false;

@@ -22,6 +22,10 @@ std::string SuggestDelimiter(std::string_view text, size_t fields) {
   return "";
 }
 
+CellGrid ColumnOf(const CellGrid& grid, size_t field) {
+  return {grid.bytes, grid.ends + field, grid.fields, grid.rows, field + 1 == grid.fields ? grid.surplus : 0};
+}
+
 class CsvDecoder final : public Decoder {
  public:
   CsvDecoder(Schema schema, FormatOptions options, CsvShape shape)
@@ -45,7 +49,8 @@ class CsvDecoder final : public Decoder {
     Scratch& scratch = reused;
     scratch.index.Build(block.bytes, dialect_, at_end);
     Decoded decoded;
-    FindRows(block.bytes, at_end, scratch, decoded);
+    const std::optional<CellGrid> grid = at_end ? std::nullopt : FindGrid(block.bytes, scratch.index, decoded);
+    if (!grid) FindRows(block.bytes, at_end, scratch, decoded);
 
     CellParser parser(block, options_);
     bool encoding_known = false;
@@ -55,8 +60,12 @@ class CsvDecoder final : public Decoder {
       if (type.id == TypeId::kText && !std::exchange(encoding_known, true)) {
         parser.AssumeValidUtf8(scratch.index.is_ascii || IsValidUtf8Block(block.bytes.substr(0, decoded.consumed)));
       }
-      CutCells(block.bytes, decoded, column, parser, scratch);
-      parser.Parse(scratch.cells, type, column, decoded);
+      if (grid) {
+        parser.Parse(ColumnOf(*grid, shape_.fields[column]), type, column, decoded);
+      } else {
+        CutCells(block.bytes, decoded, column, parser, scratch);
+        parser.Parse(scratch.cells, type, column, decoded);
+      }
     }
     SuggestHeader(block.bytes, decoded);
     return decoded;
@@ -69,6 +78,51 @@ class CsvDecoder final : public Decoder {
     std::vector<Cell> cells;
   };
 
+  // Most records are plainly rows by their length and their number of fields, without a look at their bytes.
+  struct PlainRows {
+    bool Include(size_t fields, size_t size) const {
+      return fields == field_count && size > 3 * field_count && size - header_size > kByteOrderMark.size();
+    }
+
+    size_t field_count;  // Zero if none is plain.
+    size_t header_size;
+  };
+
+  PlainRows Plain() const {
+    const bool can_be =
+        shape_.empty_from == SIZE_MAX && !dialect_.HasPadding() && !dialect_.IsDrawn() && !skips_totals_;
+    return {can_be ? shape_.field_count : 0, shape_.header.size()};
+  }
+
+  // Finds the rows of a block that has only plain ones, with one kind of line end. Their cells need no list.
+  [[gnu::noinline]] std::optional<CellGrid> FindGrid(std::string_view bytes, const CsvIndex& index,
+                                                     Decoded& decoded) const {
+    const PlainRows plain = Plain();
+    const size_t count = index.line_count;
+    if (index.has_quotes || options_.spelling.null || plain.field_count == 0 || count == 0) return std::nullopt;
+    const uint32_t* ends = index.ends.get();
+    const uint32_t* lines = index.lines.get();
+    const auto ends_in_return = [&](uint32_t end) { return bytes.data()[ptrdiff_t{end} - 1] == '\r'; };
+    const bool has_returns = ends[lines[0]] > 0 && ends_in_return(ends[lines[0]]);
+    RowLocator rows(count);
+    const RowLocator::Room room = rows.GetRoom();
+    uint32_t begin = 0;
+    for (uint32_t row = 0, fields = 0; row < count; ++row) {
+      const uint32_t line_end = ends[lines[row]];
+      const uint32_t end = line_end - (has_returns ? 1 : 0);
+      if (!plain.Include(lines[row] - fields, end - begin) || ends_in_return(line_end) != has_returns)
+        return std::nullopt;
+      fields = lines[row];
+      room.Set(row, begin, end, row);
+      begin = line_end + 1;
+    }
+    decoded.consumed = begin;
+    decoded.lines = static_cast<int64_t>(count);
+    rows.SetRows(count);
+    rows.Finish(schema_.size(), decoded);
+    return CellGrid{bytes.data(), ends, plain.field_count, count, has_returns ? 1U : 0U};
+  }
+
   [[gnu::noinline]] void FindRows(std::string_view bytes, bool at_end, Scratch& scratch, Decoded& decoded) const {
     const CsvIndex& index = scratch.index;
     RowLocator rows(index.line_count);
@@ -76,17 +130,10 @@ class CsvDecoder final : public Decoder {
     uint32_t* const first_fields = scratch.first_fields.data();
     const RowLocator::Room room = rows.GetRoom();
     uint32_t row = 0;
-    // Most records are plainly rows by their length and their number of fields, without a look at their bytes.
-    const size_t usual_count =
-        shape_.empty_from == SIZE_MAX && !dialect_.HasPadding() && !dialect_.IsDrawn() && !skips_totals_
-            ? shape_.field_count
-            : 0;
-    const size_t longest_empty_row = 3 * shape_.field_count;
-    const size_t header_size = shape_.header.size();
+    const PlainRows plain = Plain();
     ForEachRecord(bytes, index, decoded.consumed, decoded.lines, [&](IndexedRecord record) {
-      const size_t size = record.end - record.begin;
-      const bool is_plain = record.field_count == usual_count && record.fault == CsvIndex::Fault::kNone &&
-                            size > longest_empty_row && size - header_size > kByteOrderMark.size();
+      const bool is_plain =
+          record.fault == CsvIndex::Fault::kNone && plain.Include(record.field_count, record.end - record.begin);
       if (is_plain || IsRow(bytes, index, record, row, decoded)) [[likely]] {
         room.Set(row, record.begin, record.end, record.line);
         first_fields[row++] = record.first_field;

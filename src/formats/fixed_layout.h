@@ -18,12 +18,17 @@ static_assert(std::endian::native == std::endian::little);
 constexpr uint64_t EachByte(uint8_t byte) { return uint64_t{0x0101010101010101} * byte; }
 constexpr bool EachByteIsBelowTen(uint64_t word) { return ((word | (word + EachByte(0x76))) & EachByte(0x80)) == 0; }
 
+// Each byte is a digit's value, the first in the lowest.
+constexpr uint64_t NumberOfEightDigits(uint64_t digits) {
+  const uint64_t pairs = (digits * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
+  const uint64_t fours = (pairs * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF;
+  return fours * (uint64_t{10000} << 32 | 1) >> 32;
+}
+
 // The `count` digits, from 1 to 8, that stop before `end`.
 [[gnu::always_inline]] inline bool ReadUpToEightDigits(const char* end, size_t count, uint64_t& value) {
   const uint64_t digits = (LoadUnaligned<uint64_t>(end - 8) ^ EachByte('0')) & (UINT64_MAX << (64 - 8 * count));
-  const uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00FF00FF00FF00FF;
-  const uint64_t fours = (pairs * 100 + (pairs >> 16)) & 0x0000FFFF0000FFFF;
-  value = static_cast<uint32_t>(fours * 10000 + (fours >> 32));
+  value = NumberOfEightDigits(digits);
   return EachByteIsBelowTen(digits);
 }
 
@@ -122,12 +127,19 @@ class QuickEpoch {
 class QuickTime {
  public:
   QuickTime(Type type, const TimeZone& zone)
-      : has_time_(type.id != TypeId::kDate), zone_(type.id == TypeId::kTimestampTz ? zone : TimeZone()) {}
+      : has_time_(type.id != TypeId::kDate),
+        zone_(type.id == TypeId::kTimestampTz ? zone : TimeZone()),
+        is_utc_(zone_.IsUtc()) {}
 
   [[gnu::always_inline]] bool operator()(std::string_view text, int64_t& value) {
     if (text.size() >= kDateTimeSize && has_time_) {
       // Neighbouring events are nearly always of one minute.
       if (LoadUnaligned<UInt128>(text.data()) != minute_text_ && !ReadMinute(text)) return false;
+      if (uint64_t micros = 0; ReadSecondsWithFraction(text, micros)) {
+        value = minute_ + static_cast<int64_t>(micros);
+        if (!is_utc_) value = zone_.ToInstant(value);
+        return true;
+      }
       const unsigned tens = static_cast<unsigned char>(text[17] - '0');
       const unsigned ones = static_cast<unsigned char>(text[18] - '0');
       if (text[16] != ':' || tens > 5 || ones > 9) return false;
@@ -140,13 +152,14 @@ class QuickTime {
     } else {
       return false;
     }
-    if (!zone_.IsUtc()) value = zone_.ToInstant(value);
+    if (!is_utc_) value = zone_.ToInstant(value);
     return true;
   }
 
  private:
   static constexpr size_t kDateSize = 10;
   static constexpr size_t kDateTimeSize = 19;
+  static constexpr size_t kPlaces = 6;
 
   bool ReadDate(std::string_view text) {
     if (std::memcmp(text.data(), date_text_.data(), kDateSize) == 0) return true;
@@ -178,16 +191,23 @@ class QuickTime {
     return true;
   }
 
+  // Where the text ends with the fraction. With zeros after it, SS.ffffff is eight digits.
+  [[gnu::always_inline]] static bool ReadSecondsWithFraction(std::string_view text, uint64_t& micros) {
+    const size_t places = text.size() - kDateTimeSize - 1;
+    if (places - 1 >= kPlaces || text[16] != ':' || text[kDateTimeSize] != '.') return false;
+    const uint64_t fraction =
+        (LoadUnaligned<uint64_t>(text.data() + text.size() - 8) ^ EachByte('0')) >> (64 - 8 * places);
+    const uint64_t digits = fraction << 16 | (LoadUnaligned<uint16_t>(&text[17]) ^ (EachByte('0') & UINT16_MAX));
+    micros = NumberOfEightDigits(digits);
+    return EachByteIsBelowTen(digits) && micros < kMinute;
+  }
+
   // Removes the point and the digits.
   [[gnu::always_inline]] static bool AddFraction(std::string_view& text, int64_t& value) {
-    constexpr size_t kPlaces = 6;
-    size_t places = text.size() - 1;
+    size_t places = 0;
+    while (places + 1 < text.size() && IsDigit(text[places + 1])) ++places;
     uint64_t fraction = 0;
-    if (places > kPlaces || !ReadDigits({text.data() + 1, places}, fraction)) {
-      places = 0;
-      while (places + 1 < text.size() && IsDigit(text[places + 1])) ++places;
-      if (places > kPlaces || !ReadDigits({text.data() + 1, places}, fraction)) return false;
-    }
+    if (places > kPlaces || !ReadDigits({text.data() + 1, places}, fraction)) return false;
     value += static_cast<int64_t>(fraction) * static_cast<int64_t>(kPowersOfTen[kPlaces - places]);
     text.remove_prefix(places + 1);
     return true;
@@ -204,6 +224,7 @@ class QuickTime {
 
   bool has_time_;
   TimeZone zone_;
+  bool is_utc_;
   // The last date and the last minute that were read.
   std::array<char, kDateSize + 1> date_text_{"1970-01-01"};
   int64_t midnight_ = 0;

@@ -36,7 +36,7 @@ class FormatsTest : public testing::Test {
 
   // The padding of a real block may hold anything.
   Block Padded(std::string_view text) {
-    const std::string padding(Block::kPadding, "}\",\n]1"[random_() % 6]);
+    const std::string padding(Block::kPadding, "}\",\n\r]1"[random_() % 7]);
     const auto bytes = std::make_shared<std::string>(padding + std::string(text) + padding);
     return {std::string_view(*bytes).substr(Block::kPadding, text.size()), bytes};
   }
@@ -116,6 +116,20 @@ TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatter) {
   }
 }
 
+// A block of nothing but plain rows is read as a grid, unless it is the last.
+TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatterAmongPlainRows) {
+  const Schema schema = {{"a", TypeId::kText}, {"b", TypeId::kBigInt}};
+  const Pieces pairs = {"abcdefg,12\n", "abcdefg,3\r\n", ",12345678\n", "abcdefg,\n", "abcdefg,\r\n", "\n", "x"};
+  const Pieces singles = {"1234\n", "12345\r\n", "\n", "\r\n", "6"};
+  for (const size_t fields : {1, 2}) {
+    const auto decoder = MakeCsvDecoder(schema, {}, {CsvDialect(), {0, fields - 1}, fields, fields});
+    for (int i = 0; i < 3000; ++i) {
+      const std::string text = Draw(fields == 1 ? singles : pairs, 30);
+      ASSERT_EQ(Read(*decoder, text, SIZE_MAX), Read(*decoder, text, 40)) << Printable(text);
+    }
+  }
+}
+
 TEST_F(FormatsTest, WhereBlocksAreCutDoesNotMatterInAnyShapeOfJson) {
   const Schema schema = {{"a", TypeId::kText}, {"b", TypeId::kText}};
   Pieces pieces = kAnyJson;
@@ -174,7 +188,8 @@ TEST_F(FormatsTest, FixedLayoutsAgreeWithCellReaderAndBothWithCasts) {
     for (int i = 0; i < 3000; ++i) {
       std::string text = Draw({"-", ".", "0", "9", "12", "922337203", "4567", "e"}, 7);
       if (type.IsPointInTime()) {
-        text = i % 5 == 0 ? "2024-02-29" : "2024-02-29 23:59:59" + Draw({".", ".5", "12", "Z", "+02", ":30", "-11"}, 4);
+        text = i % 5 == 0 ? "2024-02-29"
+                          : "2024-02-29 23:59:59" + Draw({".", ".5", ".0345", "12", "Z", "+02", ":30", "-11"}, 4);
         if (i % 2 == 0) text[random_() % text.size()] = "0123456789:-T /"[random_() % 15];
       }
       const FormatOptions options{.zone = zone};
