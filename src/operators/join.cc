@@ -6,6 +6,7 @@
 #include "operators/join_pairs.h"
 #include "operators/join_rules.h"
 #include "operators/junction.h"
+#include "operators/repeats.h"
 #include "operators/unindexed_rows.h"
 #include "plan/finality.h"
 #include "state/row_set.h"
@@ -131,32 +132,56 @@ class Join final : public Junction {
 
   JoinProbe Probe(size_t side, Batch batch, Purpose purpose) const {
     const JoinSide& own = sides_[side];
-    const JoinSide& other = sides_[1 - side];
     const RowMarks unmatchable = own.Unmatchable(batch);
-    JoinProbe probe{.passing = unmatchable, .stored = unmatchable};
-    bool indexes = false;
-    for (size_t row = 0; row < batch.rows; ++row) {
-      probe.passing[row] = static_cast<uint8_t>(unmatchable[row] != 0 || own.IsPast(batch, row));
-      probe.stored[row] = static_cast<uint8_t>(unmatchable[row] == 0 && own.Keeps(probe.passing[row] != 0));
-      indexes = indexes || (purpose.indexes && probe.stored[row] != 0);
-    }
-    if (indexes) {
-      probe.packed = own.Rows().Format().Pack(batch);
+    JoinProbe probe{std::move(batch)};
+    Mark(own, unmatchable, probe);
+    if (purpose.indexes && std::ranges::find(probe.stored, 1) != probe.stored.end()) {
+      probe.packed = own.Rows().Format().Pack(probe.batch);
       own.Rows().Fetch(probe.packed.rows);
-    } else if (purpose.searches) {
-      probe.packed = own.Rows().Format().PackKeys(batch);
     }
-    if (purpose.searches || IsPreserved(side)) probe.candidates.resize(batch.rows);
+    if (purpose.searches || IsPreserved(side)) probe.candidates.resize(probe.batch.rows);
     if (purpose.searches) {
-      const std::vector<RecordList> lists = other.Searched().FindAll(probe.packed.rows);
-      for (size_t row = 0; row < batch.rows; ++row) {
-        if (unmatchable[row] == 0 && !lists[row].Empty()) probe.candidates[row] = other.Narrow(lists[row], batch, row);
+      const std::vector<RecordList> lists = FindPartners(side, probe);
+      for (size_t row = 0, rows = lists.size(); row < rows; ++row) {
+        if (unmatchable[row] == 0 && !lists[row].Empty())
+          probe.candidates[row] = sides_[1 - side].Narrow(lists[row], probe.batch, row);
       }
     }
-    if (IsPreserved(side)) probe.matches.resize(batch.rows);
-    probe.batch = std::move(batch);
+    if (IsPreserved(side)) probe.matches.resize(probe.batch.rows);
     if (side == kLeftSide && EndsAtMatch(plan_) && node_.condition) TryFirstCandidates(probe);
     return probe;
+  }
+
+  static void Mark(const JoinSide& own, const RowMarks& unmatchable, JoinProbe& probe) {
+    probe.passing = probe.stored = unmatchable;
+    if (own.Horizon() == kDawn && own.Stores()) {
+      for (uint8_t& stored : probe.stored) stored ^= 1;
+    } else if (own.Horizon() == kNever) {
+      std::ranges::fill(probe.passing, 1);
+      std::ranges::fill(probe.stored, 0);
+    } else {
+      for (size_t row = 0; row < unmatchable.size(); ++row) {
+        const bool passes = unmatchable[row] != 0 || own.IsPast(probe.batch, row);
+        probe.stored[row] = static_cast<uint8_t>(unmatchable[row] == 0 && own.Keeps(passes));
+        probe.passing[row] = static_cast<uint8_t>(passes);
+      }
+    }
+  }
+
+  // The other side's rows with the key of each row. A stream's keys mostly repeat, and a number is compared faster than
+  // it is packed and hashed.
+  std::vector<RecordList> FindPartners(size_t side, const JoinProbe& probe) const {
+    const RowIndex& index = sides_[1 - side].Searched();
+    if (!probe.packed.rows.empty()) return index.FindAll(probe.packed.rows);
+    const RowFormat& format = sides_[side].Rows().Format();
+    const Column* key = node_.keys.size() == 1 ? &probe.batch.columns[node_.keys[0].columns[side]] : nullptr;
+    const bool is_number = key != nullptr && key->GetType().GetStorage() == Storage::kInt && key->Nulls() == nullptr;
+    const auto repeats = is_number ? FindRepeats(std::span(key->Values<int64_t>(), probe.batch.rows)) : std::nullopt;
+    if (!repeats) return index.FindAll(format.PackKeys(probe.batch).rows);
+    const std::vector<RecordList> found = index.FindAll(format.PackKeys(probe.batch.Take(repeats->firsts)).rows);
+    std::vector<RecordList> lists(probe.batch.rows);
+    std::ranges::transform(repeats->places, lists.begin(), [&](uint32_t place) { return found[place]; });
+    return lists;
   }
 
   // A row that needs only one match mostly finds it at once, and can then skip its other candidates.

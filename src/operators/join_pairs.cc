@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/hash.h"
+#include "operators/repeats.h"
 
 namespace tailrace {
 namespace {
@@ -24,23 +24,12 @@ void KeepPairs(JoinPiece& piece, const RowList& kept) {
 
 std::vector<Column> UnpackOnce(const RowFormat& format, std::span<const Record* const> records,
                                std::span<const size_t> columns, bool are_stored) {
-  constexpr size_t kFewRecords = 16;
-  constexpr int kRecentBits = 10;
-  if (records.size() <= kFewRecords || columns.empty()) return format.Unpack(records, columns, are_stored);
-  std::vector<const Record*> distinct = {records[0]};
-  RowList places(records.size());
-  std::array<uint32_t, size_t{1} << kRecentBits> recent{};
-  for (size_t i = 0; i < records.size(); ++i) {
-    uint32_t& place = recent[HashCombine(0, std::bit_cast<uintptr_t>(records[i])) >> (64 - kRecentBits)];
-    if (distinct[place] != records[i]) {
-      place = distinct.size();
-      distinct.push_back(records[i]);
-    }
-    places[i] = place;
-  }
-  if (distinct.size() * 4 > records.size() * 3) return format.Unpack(records, columns, are_stored);
+  const std::optional<Repeats> repeats = columns.empty() ? std::nullopt : FindRepeats(records);
+  if (!repeats) return format.Unpack(records, columns, are_stored);
+  std::vector<const Record*> distinct(repeats->firsts.size());
+  std::ranges::transform(repeats->firsts, distinct.begin(), [&](uint32_t row) { return records[row]; });
   std::vector<Column> unpacked = format.Unpack(distinct, columns, are_stored);
-  for (Column& column : unpacked) column = column.Take(places);
+  for (Column& column : unpacked) column = column.Take(repeats->places);
   return unpacked;
 }
 
@@ -94,15 +83,19 @@ PairMaker::PairMaker(const Plan& join, size_t side, const JoinSide& other)
 void PairMaker::Match(JoinPiece& piece, int64_t now) const {
   RowList& rows = piece.rows;
   std::vector<Record*>& records = piece.records;
-  rows.reserve(piece.candidates);
-  records.reserve(piece.candidates);
+  const size_t total = piece.candidates;
+  rows.resize(total);
+  records.resize(total);
   size_t skipped = piece.skipped;
-  for (uint32_t row = piece.first_row; rows.size() < piece.candidates; ++row, skipped = 0) {
-    const auto& [list, first, count] = piece.probe->candidates[row];
+  const JoinSide::Candidates* candidates = piece.probe->candidates.data();
+  for (size_t row = piece.first_row, pair = 0; pair < total; ++row, skipped = 0) {
+    const auto& [list, first, count] = candidates[row];
+    if (count == skipped) continue;
     RecordList::Iterator at = skipped > 0 ? list.Next(first, skipped) : first;
-    for (size_t left = std::min(count - skipped, piece.candidates - rows.size()); left > 0; --left, ++at) {
-      rows.push_back(row);
-      __builtin_prefetch(records.emplace_back(*at));
+    for (const size_t end = std::min(pair + count - skipped, total);; ++at) {
+      rows[pair] = row;
+      __builtin_prefetch(records[pair] = *at);
+      if (++pair == end) break;
     }
   }
   if (const Loan* loan = other_.GetLoan(); loan != nullptr && loan->filter && !rows.empty()) {
