@@ -1,5 +1,7 @@
 #include "base/hash.h"
 
+// Most keys are a few bytes, for which a call into the shared library costs as much as the hash.
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 namespace tailrace {

@@ -41,7 +41,14 @@ Column Feed::MarkLateRows(const ChunkCursor::Piece& piece) {
   std::fill_n(late, marks.Size(), false);
   WatermarkTracker& tracker =
       cursor_->GetChunk().standing ? partitions_.ForRows(cursor_->Partition(), watermark_.Watermark()) : watermark_;
-  for (size_t row = 0, rows = marks.Size(); row < rows; ++row) {
+  const size_t rows = marks.Size();
+  size_t row = 0;
+  if (nulls == nullptr) {
+    WatermarkTracker in_registers = tracker;
+    while (row < rows && in_registers.Observe(times[row], runtime_.now) == WatermarkTracker::Verdict::kOnTime) ++row;
+    tracker = in_registers;
+  }
+  for (; row < rows; ++row) {
     if (nulls != nullptr && nulls[row]) continue;
     const WatermarkTracker::Verdict verdict = tracker.Observe(times[row], runtime_.now);
     if (verdict == WatermarkTracker::Verdict::kOnTime) continue;

@@ -12,9 +12,9 @@ constexpr uint64_t kWasSaved = 1;
 constexpr uint64_t kUnchanged = 2;
 constexpr uint64_t kSavedMarks = kWasSaved | kUnchanged;
 constexpr size_t kMaxPageEntries = 1024;
-constexpr size_t kCachedSlots = size_t{1} << 12;  // Smaller tables gain nothing from prefetching.
-constexpr size_t kSmallSlots = size_t{1} << 14;   // Up to here a table grows fourfold.
-constexpr size_t kLargeSlots = size_t{1} << 24;   // From here on it may be fuller: doubling costs 128 MB and a pause.
+constexpr size_t kCachedSlots = size_t{1} << 14;    // Smaller tables gain nothing from prefetching.
+constexpr size_t kSmallSlots = size_t{1} << 14;     // Up to here a table grows fourfold.
+constexpr size_t kLargeSlots = size_t{1} << 24;     // From here on it may be fuller: doubling costs 128 MB and a pause.
 constexpr size_t kCachedEntries = size_t{1} << 16;  // In slots. Up to here a missed prefetch costs little.
 constexpr size_t kPrefetchDistance = 12;
 
@@ -29,6 +29,24 @@ template <typename Equal>
   for (size_t index = key[0] & mask;; index = (index + 1) & mask) {
     const uint64_t slot = slots[index];
     if (slot == 0 || (((slot ^ key[0]) & ~kPointerMask) == 0 && equal(EntryIn(slot), key))) return index;
+  }
+}
+
+// A slot, then the entry that it leads to, then its text: each for a nearer one of the keys that come next.
+[[gnu::always_inline]] inline void PrefetchAhead(std::span<const uint64_t> slots, std::span<const Entry> keys,
+                                                 size_t last_word, const KeyLayout* with_text) {
+  if (keys.size() <= 3 * kPrefetchDistance / 2) return;
+  const auto home = [&](size_t i) { return &slots[keys[i][0] & (slots.size() - 1)]; };
+  if (keys.size() > 3 * kPrefetchDistance) __builtin_prefetch(home(3 * kPrefetchDistance));
+  const size_t ahead = 3 * kPrefetchDistance / 2;
+  // A third of the keys are not in their first slot. The bits of the hash that a slot has tell which is theirs.
+  const auto any = [](const int64_t*, const int64_t*) { return true; };
+  const uint64_t slot = slots.size() > kCachedEntries ? slots[FindSlot(slots, keys[ahead], any)] : *home(ahead);
+  __builtin_prefetch(EntryIn(slot));
+  __builtin_prefetch(std::bit_cast<Entry>((slot & kPointerMask) + last_word * sizeof(int64_t)));
+  if (const size_t next = kPrefetchDistance / 2; with_text != nullptr && *home(next) != 0) {
+    with_text->PrefetchText(EntryIn(*home(next)));
+    with_text->PrefetchText(keys[next]);
   }
 }
 
@@ -62,31 +80,16 @@ void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found) {
 
 template <typename Equal>
 void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found, const Equal& equal) {
-  const bool has_text = layout_.key.HasText();
   const size_t last_word = stride_ - 1;
-  const auto home = [&](size_t i) { return &slots_[keys[i][0] & (slots_.size() - 1)]; };
-  // By the bits of the hash that its slot has, since a third of the keys are not in their first slot.
-  const auto likely_entry = [&](size_t i) {
-    return EntryIn(slots_[FindSlot(slots_, keys[i], [](const int64_t*, const int64_t*) { return true; })]);
-  };
-  if (slots_.size() > kCachedSlots) {
-    for (size_t i = 0; i < std::min(keys.size(), 3 * kPrefetchDistance); ++i) __builtin_prefetch(home(i));
+  const KeyLayout* with_text = layout_.key.HasText() ? &layout_.key : nullptr;
+  std::span<uint64_t> slots = slots_;
+  if (slots.size() > kCachedSlots) {
+    for (Entry key : keys.first(std::min(keys.size(), 3 * kPrefetchDistance)))
+      __builtin_prefetch(&slots[key[0] & (slots.size() - 1)]);
   }
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (slots_.size() > kCachedSlots && i + kPrefetchDistance < keys.size()) {
-      __builtin_prefetch(home(std::min(i + 3 * kPrefetchDistance, keys.size() - 1)));
-      const size_t ahead = std::min(i + 3 * kPrefetchDistance / 2, keys.size() - 1);
-      const int64_t* entry = slots_.size() > kCachedEntries ? likely_entry(ahead) : EntryIn(*home(ahead));
-      if (entry != nullptr) {
-        __builtin_prefetch(entry);
-        __builtin_prefetch(entry + last_word);
-      }
-      if (const size_t next = i + kPrefetchDistance / 2; has_text && *home(next) != 0) {
-        layout_.key.PrefetchText(EntryIn(*home(next)));
-        layout_.key.PrefetchText(keys[next]);
-      }
-    }
-    uint64_t& slot = slots_[FindSlot(slots_, keys[i], equal)];
+    if (slots.size() > kCachedSlots) PrefetchAhead(slots, keys.subspan(i), last_word, with_text);
+    uint64_t& slot = slots[FindSlot(slots, keys[i], equal)];
     if (slot != 0) {
       found[i] = EntryIn(slot);
       if ((slot & kUnchanged) != 0) [[unlikely]] {
@@ -97,7 +100,9 @@ void KeyTable::FindOrInsert(std::span<const Entry> keys, Entry* found, const Equ
     }
     found[i] = Append(keys[i]);
     slot = SlotFor(found[i]);
-    if (size_ > MostEntries(slots_.size())) Reindex(slots_.size() * (slots_.size() < kSmallSlots ? 4 : 2));
+    if (size_ <= MostEntries(slots.size())) continue;
+    Reindex(slots.size() * (slots.size() < kSmallSlots ? 4 : 2));
+    slots = slots_;
   }
 }
 

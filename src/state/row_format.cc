@@ -59,8 +59,12 @@ void PackColumn(const Column& column, const SortKey& key, std::span<char*> curso
       *cursors[row]++ = key.nulls_first ? ordered::kNullFirst : ordered::kNullLast;
       continue;
     }
-    cursors[row] = put(start, values[row]);
-    if (descending) ordered::Invert(start, cursors[row]);
+    if constexpr (std::is_same_v<T, int64_t>) {
+      cursors[row] = put(start, descending ? ~values[row] : values[row]);  // That inverts each of its bytes.
+    } else {
+      cursors[row] = put(start, values[row]);
+      if (descending) ordered::Invert(start, cursors[row]);
+    }
   }
 }
 
@@ -101,21 +105,27 @@ void RowFormat::AddField(const SortKey& key, bool ordered) {
 
 PackedRows RowFormat::Pack(const Batch& batch, size_t fields) const {
   size_t fixed_room = sizeof(Record);
-  std::vector<size_t> room(batch.rows);
+  const size_t rows = batch.rows;
+  std::vector<size_t> text_room;  // By row, if there is any text.
   for (const Field& field : std::span(fields_).first(fields)) {
     fixed_room += field.storage == Storage::kWide ? sizeof(Int128) + 1 : sizeof(int64_t) + 1;
+    if (field.storage != Storage::kText) continue;
+    text_room.resize(rows);
     const Column& column = batch.columns[field.key.column];
-    for (size_t row = 0; row < batch.rows && field.storage == Storage::kText; ++row) {
-      if (!column.IsNull(row)) room[row] += column.Get<std::string_view>(row).size() * (field.ordered ? 2 : 1);
+    for (size_t row = 0; row < rows; ++row) {
+      if (!column.IsNull(row)) text_room[row] += column.Get<std::string_view>(row).size() * (field.ordered ? 2 : 1);
     }
   }
-  for (size_t& words : room) words = (words + fixed_room) / sizeof(Record) + 1;
-  PackedRows packed{std::vector<KeyedRow>(batch.rows),
-                    std::make_unique_for_overwrite<Record[]>(std::accumulate(room.begin(), room.end(), size_t{0}))};
-  std::vector<char*> cursors(batch.rows);
-  for (size_t row = 0, at = 0; row < batch.rows; at += room[row++]) {
-    packed.rows[row].record = &packed.memory[at];
-    cursors[row] = reinterpret_cast<char*>(&packed.memory[at] + 1);
+  const size_t fixed_words = fixed_room / sizeof(Record) + 1;
+  for (size_t& room : text_room) room = (room + fixed_room) / sizeof(Record) + 1 - fixed_words;
+  const size_t words = std::accumulate(text_room.begin(), text_room.end(), rows * fixed_words);
+  PackedRows packed{std::vector<KeyedRow>(rows), std::make_unique_for_overwrite<Record[]>(words)};
+  const std::span<KeyedRow> keyed = packed.rows;
+  std::vector<char*> cursors(rows);
+  Record* next = packed.memory.get();
+  for (size_t row = 0; row < rows; next += fixed_words + (text_room.empty() ? 0 : text_room[row]), ++row) {
+    keyed[row].record = next;
+    cursors[row] = reinterpret_cast<char*>(next + 1);
   }
 
   const auto pack = [&](const Field& field) {
@@ -132,15 +142,16 @@ PackedRows RowFormat::Pack(const Batch& batch, size_t fields) const {
     });
   };
   std::ranges::for_each(std::span(fields_).first(key_fields_), pack);
-  for (size_t row = 0; row < batch.rows; ++row)
-    packed.rows[row].key_size = cursors[row] - packed.rows[row].record->Data();
+  for (size_t row = 0; row < rows; ++row) {
+    keyed[row].key_size = cursors[row] - keyed[row].record->Data();
+    keyed[row].hash = HashBytes(keyed[row].Key());
+  }
   std::ranges::for_each(std::span(fields_).first(fields).subspan(key_fields_), pack);
 
-  for (size_t row = 0, at = 0; row < batch.rows; at += room[row++]) {
-    const auto size = static_cast<size_t>(cursors[row] - packed.memory[at].Data());
+  for (size_t row = 0; row < rows; ++row) {
+    const auto size = static_cast<size_t>(cursors[row] - keyed[row].record->Data());
     if (size > Record::kMaxSize) throw Error(sqlstate::kLimitExceeded, "a row that is to be stored is over 256 MiB");
-    packed.memory[at] = {0, size};
-    packed.rows[row].hash = HashBytes(packed.rows[row].Key());
+    packed.memory[keyed[row].record - packed.memory.get()] = {0, size};
   }
   return packed;
 }

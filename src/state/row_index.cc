@@ -77,10 +77,15 @@ RecordList RowIndex::Find(const KeyedRow& key) const {
 
 std::vector<RecordList> RowIndex::FindAll(std::span<const KeyedRow> keys) const {
   constexpr size_t kKeysAtOnce = 64;
+  constexpr size_t kRowsInCache = 256;
   Fetch(keys);
+  std::vector<RecordList> lists(keys.size());
+  if (keys.size() > kRowsInCache && !has_evicted_ && Size() <= kRowsInCache) {
+    std::ranges::transform(keys, lists.begin(), [&](const KeyedRow& key) { return Find(key); });
+    return lists;
+  }
   const DistinctKeys distinct(keys);
   const RowList& firsts = distinct.firsts;
-  std::vector<RecordList> lists(keys.size());
   for (size_t at = 0; at < firsts.size(); at += kKeysAtOnce) {
     const std::span some = std::span(firsts).subspan(at, std::min(kKeysAtOnce, firsts.size() - at));
     for (const uint32_t row : some) Prefetch(keys[row]);
