@@ -34,6 +34,16 @@ HWY_INLINE Chunk Classify(const char* from, char delimiter, hn::Vec<Bytes>& seen
   return chunk;
 }
 
+HWY_INLINE bool HasQuote(const char* from) {
+  hn::Mask<Bytes> quotes = hn::FirstN(Bytes(), 0);
+#pragma GCC unroll 4
+  for (size_t i = 0; i < kChunk; i += hn::MaxLanes(Bytes())) {
+    const hn::Vec<Bytes> bytes = hn::LoadU(Bytes(), reinterpret_cast<const uint8_t*>(from) + i);
+    quotes = hn::Or(quotes, hn::Eq(bytes, hn::Set(Bytes(), '"')));
+  }
+  return !hn::AllFalse(Bytes(), quotes);
+}
+
 // Sets each bit that has an odd number of set bits at or below it.
 HWY_INLINE uint64_t PrefixXor(uint64_t bits) {
 #pragma GCC unroll 6
@@ -69,14 +79,39 @@ class QuoteTracker {
   uint64_t just_closed_ = 0;
 };
 
-bool IndexChunks(std::string_view bytes, char delimiter, CsvIndex& index) {
-  uint32_t* const ends = index.ends.get() + 1;
-  uint32_t* lines = index.lines.get();
+struct IndexWriter {
+  HWY_INLINE void Add(const Chunk& chunk, size_t base, uint64_t quoted) {
+    const uint64_t separators = (chunk.delimiters | chunk.newlines) & ~quoted;
+    uint32_t* line = lines;
+    uint64_t newlines = chunk.newlines;
+    do {
+      *line = static_cast<uint32_t>(fields + std::popcount(separators & (newlines ^ (newlines - 1))));
+      if (HWY_UNLIKELY(quoted != 0) && (newlines & (0 - newlines) & quoted) != 0) *line = CsvIndex::kQuoted;
+      ++line;
+      newlines &= newlines - 1;
+    } while (HWY_UNLIKELY(newlines != 0));
+    lines += std::popcount(chunk.newlines);
+    WritePositions(separators, base, ends + fields);
+    fields += std::popcount(separators);
+  }
+
+  uint32_t* ends;
+  uint32_t* lines;
   size_t fields = 0;
+};
+
+bool IndexChunks(std::string_view bytes, char delimiter, CsvIndex& index) {
+  IndexWriter writer{index.ends.get() + 1, index.lines.get()};
   hn::Vec<Bytes> seen = hn::Zero(Bytes());
+  size_t base = 0;
+  // Many files have no quote at all, and without them the loop is a quarter shorter.
+  for (const size_t whole = bytes.size() / kChunk * kChunk; base < whole; base += kChunk) {
+    if (HWY_UNLIKELY(HasQuote(bytes.data() + base))) break;
+    writer.Add(Classify(bytes.data() + base, delimiter, seen), base, 0);
+  }
   QuoteTracker tracker;
   bool has_quotes = false;
-  for (size_t base = 0; base < bytes.size(); base += kChunk) {
+  for (; base < bytes.size(); base += kChunk) {
     Chunk chunk = Classify(bytes.data() + base, delimiter, seen);
     if (HWY_UNLIKELY(bytes.size() - base < kChunk)) {
       const uint64_t real = (uint64_t{1} << (bytes.size() - base)) - 1;
@@ -87,19 +122,10 @@ bool IndexChunks(std::string_view bytes, char delimiter, CsvIndex& index) {
       has_quotes = true;
       if (!tracker.Advance(chunk, bytes, base, delimiter, quoted)) return false;
     }
-    const uint64_t separators = (chunk.delimiters | chunk.newlines) & ~quoted;
-    uint64_t newlines = chunk.newlines;
-    do {
-      *lines = static_cast<uint32_t>(fields + std::popcount(separators & (newlines ^ (newlines - 1))));
-      if (HWY_UNLIKELY(quoted != 0) && (newlines & (0 - newlines) & quoted) != 0) *lines = CsvIndex::kQuoted;
-      lines += newlines != 0 ? 1 : 0;
-      newlines &= newlines - 1;
-    } while (newlines != 0);
-    WritePositions(separators, base, ends + fields);
-    fields += std::popcount(separators);
+    writer.Add(chunk, base, quoted);
   }
-  index.field_count = fields;
-  index.line_count = lines - index.lines.get();
+  index.field_count = writer.fields;
+  index.line_count = writer.lines - index.lines.get();
   index.has_quotes = has_quotes;
   index.is_ascii = IsAscii(seen);
   index.ends_quoted = tracker.Inside();

@@ -29,6 +29,15 @@ HWY_INLINE bool IsAscii(hn::Vec<Bytes> bytes) {
   return hn::AllFalse(Bytes(), hn::TestBit(bytes, hn::Set(Bytes(), 0x80)));
 }
 
+// Any number if none is set. std::countr_zero tests for that, and GCC turns the test into a branch.
+HWY_INLINE uint32_t LowestSetBit(uint64_t bits) {
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  return static_cast<uint32_t>(_tzcnt_u64(bits));
+#else
+  return std::countr_zero(bits | uint64_t{1} << 63);
+#endif
+}
+
 // Writes base + i for each set bit i. It writes before it knows that there is anything to write, since a wasted store
 // is cheaper than a branch that cannot be predicted.
 HWY_INLINE void WritePositions(uint64_t bits, size_t base, uint32_t* to) {
@@ -45,7 +54,7 @@ HWY_INLINE void WritePositions(uint64_t bits, size_t base, uint32_t* to) {
 #pragma GCC unroll 6
     for (int i = 0; i < 6; ++i) {
       // Volatile, or the compiler gathers them in a vector first, which is slower.
-      *static_cast<volatile uint32_t*>(to++) = static_cast<uint32_t>(base + std::countr_zero(bits));
+      *static_cast<volatile uint32_t*>(to++) = static_cast<uint32_t>(base) + LowestSetBit(bits);
       bits &= bits - 1;
     }
   } while (bits != 0);
