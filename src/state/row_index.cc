@@ -11,7 +11,13 @@
 namespace tailrace {
 
 void ForEachKeyRange(Parallel& workers, size_t rows, const std::function<void(const KeyRange&)>& work) {
-  const size_t tasks = workers.TasksFor(rows);
+  ForEachKeyRange(workers, rows, 1, work);
+}
+
+void ForEachKeyRange(Parallel& workers, size_t rows, size_t ranges_per_thread,
+                     const std::function<void(const KeyRange&)>& work) {
+  const size_t threads = workers.TasksFor(rows);
+  const size_t tasks = threads == 1 ? 1 : threads * ranges_per_thread;
   workers.For(tasks, rows, [&](size_t task) {
     work({task, task * kKeyGroups / tasks, (task + 1) * kKeyGroups / tasks});
   });

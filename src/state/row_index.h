@@ -29,6 +29,9 @@ struct KeyRange {
 
 // Runs `work` on workers.TasksFor(rows) ranges that cover all key groups.
 void ForEachKeyRange(Parallel& workers, size_t rows, const std::function<void(const KeyRange&)>& work);
+// The same with several ranges for each of those tasks, unless there is only one.
+void ForEachKeyRange(Parallel& workers, size_t rows, size_t ranges_per_thread,
+                     const std::function<void(const KeyRange&)>& work);
 
 // A Z-set of packed rows, found by key, and in order within a key. A hash table leads from a key to its RecordList.
 // Different key groups can be changed side by side. A record never moves, and once erased it can still be read, until

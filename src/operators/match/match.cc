@@ -28,7 +28,7 @@ class Match final : public Operator {
         searches_(
             context_.State().Create<KeyedValues>([layout = layout_] { return std::make_unique<Search>(*layout); })),
         passed_on_(context_.State().Create<Cell>(kDawn)),
-        workers_(context_.Workers().Threads()),
+        workers_(context_.Workers().Threads() * kRangesPerThread),
         merger_(*layout_, context_, next_, [this](const Batch& batch) { Emit(batch); }) {
     order_.insert(order_.end(), node_.ordering.ties.begin(), node_.ordering.ties.end());
     if (time_) early_rows_ = &context_.State().Create<Sequencer>(order_);
@@ -62,6 +62,8 @@ class Match final : public Operator {
  private:
   // The timer of a search that only the end of the input, or a row, can take further.
   static constexpr int64_t kAtEnd = kNever - 1;
+  // A few busy keys can have most of the rows, so a thread that is done early takes another range.
+  static constexpr size_t kRangesPerThread = 6;
 
   void ReleaseBefore(int64_t watermark, bool ended) {
     const Batch rows = early_rows_->TakeInPieces(
@@ -78,25 +80,30 @@ class Match final : public Operator {
   void Release(const Batch& rows, int64_t watermark, bool ended) {
     if (Satisfied()) return;
     using enum MatchRelease::Stamp;
-    MatchRelease release{time_ ? kTime : by_arrival_ ? kArrival : kNothing, watermark, ended, rows.rows};
+    MatchRelease release{time_ ? kTime : by_arrival_ ? kArrival : kNothing, watermark, ended};
     if (rows.rows > 0 && (time_ || node_.within)) release.times = rows.columns[order_[0].column].Values<int64_t>();
     release.slices.resize((rows.rows + kBatchRows - 1) / kBatchRows);
     Parallel& threads = context_.Workers();
     threads.For(release.slices.size(), rows.rows, [&](size_t i) {
       const Batch part = rows.Slice(i * kBatchRows, std::min(kBatchRows, rows.rows - i * kBatchRows));
-      release.slices[i] = {layout_->keys.PackKeys(part), layout_->Pack(part)};
+      MatchRelease::Slice& slice = release.slices[i];
+      slice = {.first_row = i * kBatchRows, .keys = layout_->keys.PackKeys(part), .cells = layout_->Pack(part)};
+      slice.runs.emplace(slice.keys.rows);
     });
 
-    std::vector<std::vector<KeyedValues::Item*>> visited(threads.Threads());
-    ForEachKeyRange(threads, rows.rows, [&](const KeyRange& range) {
+    std::vector<std::vector<KeyedValues::Item*>> visited(workers_.size());
+    ForEachKeyRange(threads, rows.rows, kRangesPerThread, [&](const KeyRange& range) {
       std::unique_ptr<MatchWorker>& worker = workers_[range.task];
       if (!worker) worker = std::make_unique<MatchWorker>(*layout_, node_.GivesAllRows());
       visited[range.task] = RangeSearch(*layout_, searches_, release, *worker).Run(range);
     });
     merger_.Drain(workers_);
     if (Satisfied()) return;
-    ForEachKeyRange(threads, rows.rows, [&](const KeyRange& range) {
-      for (KeyedValues::Item* item : visited[range.task]) Pause(*item, ended);
+    ForEachKeyRange(threads, rows.rows, kRangesPerThread, [&](const KeyRange& range) {
+      for (std::span left = visited[range.task]; !left.empty(); left = left.subspan(1)) {
+        PrefetchSearches(left);
+        Pause(*left[0], ended);
+      }
     });
   }
 

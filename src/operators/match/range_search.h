@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "operators/match/search.h"
+#include "state/key_runs.h"
 #include "state/keyed_values.h"
 
 namespace tailrace {
@@ -13,17 +15,21 @@ struct MatchRelease {
   enum class Stamp : uint8_t { kTime, kArrival, kNothing };
   // kBatchRows of the rows.
   struct Slice {
+    size_t first_row = 0;
     PackedRows keys;
+    std::optional<KeyRuns> runs;
     std::vector<int64_t> cells;
   };
 
   Stamp stamp;
   int64_t watermark = kDawn;
   bool ended = false;
-  size_t rows = 0;
   const int64_t* times = nullptr;  // Null unless they matter.
   std::vector<Slice> slices;
 };
+
+// For a loop over searches, given those that are left.
+void PrefetchSearches(std::span<KeyedValues::Item* const> next);
 
 // One worker's share of a release: it brings the searches of a range of keys up to the watermark.
 class RangeSearch {
@@ -38,6 +44,8 @@ class RangeSearch {
 
  private:
   void AddRows(const KeyRange& range);
+  void Prefetch(const KeyedRow& key, Selection rows, const MatchRelease::Slice& slice) const;
+  void AddRowsOfKey(const KeyedRow& key, Selection rows, MatchRelease::Slice& slice);
   void Note(Item& item);
   // Lets time pass for a search, and then does more with it.
   template <typename Work>

@@ -121,6 +121,7 @@ void Search::Open(MatchWorker& worker) {
   attempts_.Push({may_be_empty ? start : kNoRow, start, partition_.Deadline(start)});
 
   if (worker.spare_lists.empty()) worker.spare_lists.emplace_back(Layout().threads);
+  cohorts_.reserve(2);  // A row mostly starts an attempt before it ends the last one.
   Cohort& cohort = cohorts_.emplace_back(Cohort{std::move(worker.spare_lists.back()), start, start, start});
   worker.spare_lists.pop_back();
   if (may_be_empty) cohort.earliest_end = start;
@@ -210,7 +211,7 @@ bool Search::MayRegroup(int64_t position) const {
 
 // Drops the cohorts without members, and makes one of those that are the same.
 void Search::Regroup(MatchWorker& worker) {
-  constexpr size_t kMaxSpareLists = 64;
+  constexpr size_t kMaxSpareLists = 256;
   worker.distinct_cohorts.Clear();
   size_t kept = 0;
   for (Cohort& cohort : cohorts_) {

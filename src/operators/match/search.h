@@ -31,6 +31,14 @@ class Search final : public PatchedValue {
   void PassTime(int64_t watermark, MatchWorker& worker, bool stamps);
   void Finish(MatchWorker& worker);
 
+  void Prefetch() const {
+    for (size_t at = 0; at < sizeof *this; at += 64) __builtin_prefetch(reinterpret_cast<const char*>(this) + at);
+  }
+  void PrefetchAttempts() const {
+    if (!attempts_.Empty()) __builtin_prefetch(&attempts_[0]);
+    __builtin_prefetch(cohorts_.data());
+  }
+
   // Lets go of the rows that only settled starts needed.
   void Trim() { partition_.rows.DropBefore(front_ - Layout().rows_before); }
 
