@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/cell_reader.h"
 #include "formats/fixed_layout.h"
+#include "formats/short_integers.h"
 
 namespace tailrace {
 namespace {
@@ -24,10 +25,35 @@ class ColumnFiller {
 
   // `quick(cell, value)` knows the usual spellings, and says false for all others, right or wrong.
   template <typename T, typename Quick>
-  [[gnu::noinline]] void Fill(Quick quick) {
+  void Fill(Quick quick) {
+    FillRows<T>(0, cells_.size(), std::move(quick));
+  }
+
+  // `usual(cell)` says false for digits that need a closer look.
+  template <typename Usual>
+  [[gnu::noinline]] void FillIntegers(Type type, const Usual& usual) {
+    const auto quick = [read = QuickInteger(type), &usual](Cell cell, int64_t& value) {
+      return read(cell, value) && usual(cell);
+    };
+    const Cells cells = cells_;
+    int64_t* values = column_.MutableValues<int64_t>();
+    size_t row = 0;
+    const size_t end = type.id == TypeId::kSmallInt ? 0 : cells.size() - cells.size() % kShortIntegersAtOnce;
+    // It gives up on a column that has many NULLs, signs or long numbers.
+    for (size_t missed = 0; row < end && 2 * missed <= row + kShortIntegersAtOnce; row += kShortIntegersAtOnce) {
+      if (ReadShortIntegers(cells, row, usual, values + row)) continue;
+      FillRows<int64_t>(row, row + kShortIntegersAtOnce, quick);
+      missed += kShortIntegersAtOnce;
+    }
+    FillRows<int64_t>(row, cells.size(), quick);
+  }
+
+ private:
+  template <typename T, typename Quick>
+  [[gnu::noinline]] void FillRows(size_t begin, size_t end, Quick quick) {
     const Cells cells = cells_;
     T* values = column_.MutableValues<T>();
-    for (size_t row = 0; row < cells.size(); ++row) {
+    for (size_t row = begin; row < end; ++row) {
       T value = T();
       const Cell cell = cells[row];
       const bool done = cell.data() != nullptr && quick(cell, value);
@@ -37,7 +63,6 @@ class ColumnFiller {
     }
   }
 
- private:
   [[gnu::noinline]] void FillSlowly(size_t row) {
     const Cell cell = cells_[row];
     if (cell.data() == nullptr) return column_.SetNull(row);
@@ -108,9 +133,8 @@ void CellParser::ParseAny(const Cells& cells, Type type, size_t column, Decoded&
     case TypeId::kSmallInt:
     case TypeId::kInteger:
     case TypeId::kBigInt:
-      if (!inferred) return filler.template Fill<int64_t>(QuickInteger(type));
-      return filler.template Fill<int64_t>(
-          [quick = QuickInteger(type)](Cell cell, int64_t& value) { return quick(cell, value) && !MayBeCode(cell); });
+      if (inferred) return filler.FillIntegers(type, [](Cell cell) { return !MayBeCode(cell); });
+      return filler.FillIntegers(type, [](Cell /*cell*/) { return true; });
     case TypeId::kDecimal:
       return filler.template Fill<Int128>([quick = QuickDecimal(type, mark), inferred](Cell cell, Int128& value) {
         return quick(cell, value) && !(inferred && MayBeCode(cell));

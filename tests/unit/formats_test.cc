@@ -179,6 +179,42 @@ TEST_F(FormatsTest, FlatLinesAreSplitAsSimdjsonSplitsThem) {
   EXPECT_GT(accepted, 15'000);
 }
 
+// One cell at a time never takes the path that reads many at once.
+TEST_F(FormatsTest, AColumnOfIntegersIsReadAsEachOfItsCells) {
+  const Pieces flaws = {"-", "0", "/", ":", " ", "\xb1", "123456789"};
+  for (int i = 0; i < 600; ++i) {
+    const Type type = std::array{TypeId::kSmallInt, TypeId::kInteger, TypeId::kBigInt}[i % 3];
+    const FormatOptions options{.inferred = i % 2 == 0};
+    std::string text;
+    std::vector<size_t> ends = {0};
+    for (size_t left = random_() % 200, rarity = 1 + random_() % 100; left > 0; --left) {
+      std::string cell = std::to_string(random_() % 100'000'000 >> random_() % 27);
+      if (random_() % rarity == 0) cell.insert(random_() % (cell.size() + 1), flaws[random_() % flaws.size()]);
+      ends.push_back((text += cell).size());
+    }
+    const Block block = Padded(text);
+    std::vector<Cell> cells;
+    for (size_t row = 1; row < ends.size(); ++row) {
+      cells.push_back(random_() % 300 == 0 ? Cell() : block.bytes.substr(ends[row - 1], ends[row] - ends[row - 1]));
+    }
+    const auto parse = [&](std::span<const Cell> some) {
+      Decoded decoded;
+      decoded.batch.columns.resize(1);
+      decoded.batch.provenance.numbers = IntegerColumn(0, some.size());
+      CellParser(block, options).Parse(some, type, 0, decoded);
+      return decoded;
+    };
+    const Decoded all = parse(cells);
+    size_t bad = 0;
+    for (size_t row = 0; row < cells.size(); ++row) {
+      const Decoded one = parse({&cells[row], 1});
+      ASSERT_EQ(LiteralText(all.batch.columns[0], row), LiteralText(one.batch.columns[0], 0)) << cells[row];
+      bad += one.bad_cells.size();
+    }
+    ASSERT_EQ(all.bad_cells.size(), bad);
+  }
+}
+
 TEST_F(FormatsTest, FixedLayoutsAgreeWithCellReaderAndBothWithCasts) {
   const TimeZone zone = TimeZone::Named("Europe/Berlin");
   const std::vector<Type> types = {TypeId::kSmallInt,     TypeId::kBigInt,    Type::Decimal(5, 2),
