@@ -144,7 +144,7 @@ class Join final : public Junction {
       const std::vector<RecordList> lists = FindPartners(side, probe);
       for (size_t row = 0, rows = lists.size(); row < rows; ++row) {
         if (unmatchable[row] == 0 && !lists[row].Empty())
-          probe.candidates[row] = sides_[1 - side].Narrow(lists[row], probe.batch, row);
+          sides_[1 - side].Narrow(lists[row], probe.batch, row, probe.candidates[row]);
       }
     }
     if (IsPreserved(side)) probe.matches.resize(probe.batch.rows);

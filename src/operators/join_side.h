@@ -42,10 +42,13 @@ class JoinSide {
   // The rows of this side's batch that have a NULL where the join needs a value.
   RowMarks Unmatchable(const Batch& batch) const;
   // Of the rows that have the key of a row of the other side, those that lie within its bounds.
-  Candidates Narrow(const RecordList& list, const Batch& other, size_t row) const {
+  void Narrow(const RecordList& list, const Batch& other, size_t row, Candidates& found) const {
+    // Field by field, since a copy would load in wide words what was just stored in narrow ones, and stall.
+    found.list = list;
+    found.first = list.begin();
+    found.count = list.Size();
     // Searching a few rows costs more than trying them.
-    const size_t size = list.Size();
-    return !order_ || size <= 2 ? Candidates{list, list.begin(), size} : Search(list, other, row);
+    if (order_ && found.count > 2) found = Search(list, other, row);
   }
 
   // A row whose expiry column is less than this is of no more use. kNever if none is of any.

@@ -100,7 +100,8 @@ class InstantJoin final : public Aligner {
     JoinLog::Change change{cursor.side, keyed.record, cursor.batch.Weight(row), instant};
     if (cursor.unmatchable[row] == 0) {
       const JoinSide& other = sides_[1 - cursor.side];
-      JoinSide::Candidates candidates = other.Narrow(other.Searched().Find(keyed), cursor.batch, row);
+      JoinSide::Candidates candidates;
+      other.Narrow(other.Searched().Find(keyed), cursor.batch, row, candidates);
       for (; candidates.count > 0; --candidates.count, ++candidates.first) {
         if (log_.IsFull()) {
           log_.Add(change, /*complete=*/false);
