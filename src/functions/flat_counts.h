@@ -1,7 +1,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "data/bag.h"
