@@ -91,15 +91,21 @@ class Match final : public Operator {
       slice.runs.emplace(slice.keys.rows);
     });
 
-    std::vector<std::vector<KeyedValues::Item*>> visited(workers_.size());
-    ForEachKeyRange(threads, rows.rows, kRangesPerThread, [&](const KeyRange& range) {
+    const auto for_each_range = [&](const std::function<void(const KeyRange&)>& work) {
+      ForEachKeyRange(threads, rows.rows, kRangesPerThread, work);
+    };
+    std::vector<std::optional<RangeSearch>> ranges(workers_.size());
+    for_each_range([&](const KeyRange& range) {
       std::unique_ptr<MatchWorker>& worker = workers_[range.task];
       if (!worker) worker = std::make_unique<MatchWorker>(*layout_, node_.GivesAllRows());
-      visited[range.task] = RangeSearch(*layout_, searches_, release, *worker).Run(range);
+      ranges[range.task].emplace(*layout_, searches_, release, *worker).AddRows(range);
     });
+    // Only now may attempts end, or the budget of all keys would depend on which range goes first.
+    std::vector<std::vector<KeyedValues::Item*>> visited(workers_.size());
+    for_each_range([&](const KeyRange& range) { visited[range.task] = ranges[range.task]->PassTime(range); });
     merger_.Drain(workers_);
     if (Satisfied()) return;
-    ForEachKeyRange(threads, rows.rows, kRangesPerThread, [&](const KeyRange& range) {
+    for_each_range([&](const KeyRange& range) {
       for (std::span left = visited[range.task]; !left.empty(); left = left.subspan(1)) {
         PrefetchSearches(left);
         Pause(*left[0], ended);

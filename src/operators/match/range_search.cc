@@ -88,8 +88,7 @@ void RangeSearch::AddRows(const KeyRange& range) {
   }
 }
 
-std::vector<RangeSearch::Item*> RangeSearch::Run(const KeyRange& range) {
-  AddRows(range);
+std::vector<RangeSearch::Item*> RangeSearch::PassTime(const KeyRange& range) {
   for (Item* item : searches_.TakeDue(range, release_.watermark)) Note(*item);
   for (size_t i = 0; i < visited_.size(); ++i) {
     Item* item = visited_[i];

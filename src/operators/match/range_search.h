@@ -39,11 +39,11 @@ class RangeSearch {
   RangeSearch(const MatchLayout& layout, KeyedValues& searches, MatchRelease& release, MatchWorker& worker)
       : layout_(layout), searches_(searches), release_(release), worker_(worker) {}
 
-  // Gives the searches that it has looked at.
-  std::vector<Item*> Run(const KeyRange& range);
+  void AddRows(const KeyRange& range);
+  // It comes next, and gives the searches that either has looked at.
+  std::vector<Item*> PassTime(const KeyRange& range);
 
  private:
-  void AddRows(const KeyRange& range);
   void Prefetch(const KeyedRow& key, Selection rows, const MatchRelease::Slice& slice) const;
   void AddRowsOfKey(const KeyedRow& key, Selection rows, MatchRelease::Slice& slice);
   void Note(Item& item);
