@@ -13,6 +13,11 @@ if(TAILRACE_WERROR)
   add_compile_options(-Werror)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # GCC collects its garbage less often. That saves 5% of its time, and a job needs up to 1.6 GB instead of 1.2.
+  add_compile_options(--param=ggc-min-heapsize=786432)
+endif()
+
 if(TAILRACE_SANITIZERS)
   add_compile_options(-fsanitize=${TAILRACE_SANITIZERS} -fno-sanitize-recover=all)
   # The checks' tables have millions of pointers, and relocating them would be much of the time of a short test.
@@ -22,7 +27,8 @@ endif()
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With relative paths, a second checkout finds the objects of the first.
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_IGNOREOPTIONS=--param=ggc-min-heapsize=* ${CCACHE})
 endif()
 
 include(CheckLinkerFlag)

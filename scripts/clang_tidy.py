@@ -33,7 +33,8 @@ def read_units(build: Path) -> list[Unit]:
     units = []
     for entry in json.loads((build / "compile_commands.json").read_text()):
         compiler, *words = shlex.split(entry["command"])
-        units.append(Unit(Path(entry["file"]), compiler, words[: words.index("-o")]))
+        flags = [word for word in words[: words.index("-o")] if not word.startswith("--param=")]  # Those tune GCC.
+        units.append(Unit(Path(entry["file"]), compiler, flags))
     # Largest first, so that the workers finish together.
     return sorted(units, key=lambda unit: -sum(path.stat().st_size for path in unit.files()))
 
