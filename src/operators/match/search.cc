@@ -262,8 +262,10 @@ int64_t Search::Threads() const {
 void Search::CheckBudget(MatchWorker& worker) {
   const int64_t threads = Threads();
   const int64_t spent = std::max<int64_t>(threads - kUsualThreads, 0);
-  const int64_t crowding = spent != spent_ ? Layout().crowding += spent - std::exchange(spent_, spent) : 0;
-  worker.output.CheckBudget(threads, crowding, partition_, front_);
+  const int64_t growth = spent - std::exchange(spent_, spent);
+  const int64_t crowding = growth != 0 ? Layout().crowding += growth : 0;
+  // A key that gives some back is not to blame, and may have no row left to name it by.
+  worker.output.CheckBudget(threads, growth > 0 ? crowding : 0, partition_, front_);
 }
 
 // The earliest ends may be those of attempts that are gone, which a restored search would not know of.
